@@ -1,0 +1,53 @@
+"""Run Wiki KB from a clone, on a machine that has only Python and git.
+
+    python3 run.py serve    any wiki-kb command
+    python3 run.py test     the tests; further arguments go to pytest
+    python3 run.py lint     ruff, mypy and the direction of imports
+
+The first run installs the pinned libraries into .venv.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+VENV = HERE / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+LINTERS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports", "--no-logo"])
+
+
+def install(requirements: str) -> None:
+    inputs = (HERE / "pyproject.toml", *sorted(HERE.glob("requirements*.txt")))
+    digest = hashlib.sha256(str(HERE).encode() + b"".join(path.read_bytes() for path in inputs)).hexdigest()
+    stamp = VENV / f"{requirements}.installed"
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    print(f"Installing into {VENV} ...", file=sys.stderr)
+    if subprocess.call([sys.executable, "-m", "venv", str(VENV)], stdout=sys.stderr):
+        sys.exit("Could not create .venv. On Debian and Ubuntu, install the package python3-venv first.")
+    pip = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    if subprocess.call([*pip, "-r", requirements, "-e", "."], cwd=HERE, stdout=sys.stderr):
+        sys.exit("Could not install the libraries; pip's message is above.")
+    stamp.write_text(digest)
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036 (this file starts on whatever Python the machine has)
+        sys.exit("Wiki KB needs Python 3.11 or later.")
+    task = arguments[0] if arguments else ""
+    install("requirements-dev.txt" if task in ("test", "lint") else "requirements.txt")
+    if task == "test":
+        return subprocess.call([str(BIN / "python"), "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=HERE)
+    if task == "lint":
+        return max(subprocess.call([str(BIN / program), *rest], cwd=HERE) for program, *rest in LINTERS)
+    command = [str(BIN / "wiki-kb"), *arguments]
+    if os.name == "posix":
+        os.execv(command[0], command)  # So that signals reach the server itself.
+    return subprocess.call(command)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

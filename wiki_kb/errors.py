@@ -1,0 +1,55 @@
+"""The errors that callers see. Each has a stable code, and a message that says what to do next."""
+
+
+class WikiError(Exception):
+    """The base of every expected failure."""
+
+    code = "error"
+
+
+class InvalidInputError(WikiError):
+    """An argument or a setting is wrong."""
+
+    code = "invalid_input"
+
+
+class NotFoundError(WikiError):
+    """No page, section, entity, commit or tool has that name."""
+
+    code = "not_found"
+
+
+class AmbiguousError(WikiError):
+    """The name fits more than one thing."""
+
+    code = "ambiguous"
+
+
+class ConflictError(WikiError):
+    """The write would overwrite or duplicate something that the caller has not seen."""
+
+    code = "conflict"
+
+
+class ReadOnlyError(WikiError):
+    """This caller may not write there."""
+
+    code = "read_only"
+
+
+class DamagedFileError(WikiError):
+    """A file cannot be read, or cannot be edited without harm, until a person mends it."""
+
+    code = "damaged_file"
+
+
+class GitBusyError(WikiError):
+    """A person's git command, merge or rebase is under way."""
+
+    code = "git_busy"
+
+
+class StorageError(WikiError):
+    """The disk or git failed."""
+
+    code = "storage"

@@ -1,0 +1,52 @@
+"""Making a caller's text safe to splice into a page: it stays text, and cannot reshape the skeleton."""
+
+import re
+from collections.abc import Callable
+
+from wiki_kb.formats.markdown import Blocks, Heading, trim
+from wiki_kb.formats.names import fold
+from wiki_kb.formats.page import TIMELINE, role_of
+
+Warn = Callable[[str], None]
+
+
+def without_own_heading(text: str, title: str) -> str:
+    """Drop a first line that repeats the heading of the section that the text is for."""
+    text = trim(text)
+    first = re.match(r" {0,3}#{1,6}[ \t]([^\n]*)", text)
+    if first and (role_of(first[1]) or fold(first[1])) == (role_of(title) or fold(title)):
+        return trim(text[first.end() :])
+    return text
+
+
+def as_section(text: str, level: int, warn: Warn, start: int = 0) -> str:
+    """Demote the headings, from offset `start` on, that would end a section of this level."""
+    level = max(level, 2)
+    marker = "#" * (level + 1) if level < 6 else "\\######"
+    warning = f"Headings in the text became `{marker}`, so that they stay inside the section."
+    return _demote(_close_fence(text, warn), lambda h: h.level <= level and h.start >= start, marker, warning, warn)
+
+
+def as_body(text: str, warn: Warn) -> str:
+    """A whole body keeps its headings, except one that would pass for the timeline's."""
+    warning = "A timeline heading in the text became `###`. Add events with wiki_append_timeline."
+    closed = _close_fence(text, warn)
+    return _demote(closed, lambda h: h.level == 2 and role_of(h.title) == TIMELINE, "###", warning, warn)
+
+
+def _close_fence(text: str, warn: Warn) -> str:
+    text = trim(text)
+    if fence := Blocks(text).open_fence:
+        warn("A code fence was left open, and has been closed.")
+        return f"{text}\n{fence.marker}"
+    return text
+
+
+def _demote(text: str, chosen: Callable[[Heading], bool], marker: str, warning: str, warn: Warn) -> str:
+    parts, position = [], 0
+    for heading in filter(chosen, Blocks(text).headings()):
+        parts += [text[position : heading.start + heading.indent], marker]
+        position = heading.start + heading.indent + heading.level
+    if parts:
+        warn(warning)
+    return "".join([*parts, text[position:]])

@@ -1,0 +1,50 @@
+"""Dates as people spell them."""
+
+import re
+import unicodedata
+from datetime import date
+
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_SPELLINGS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(?P<year>\d{4}) ?[-/._年] ?(?P<month>\d{1,2}) ?[-/._月] ?(?P<day>\d{1,2})(?!\d)[日号]?",
+        r"(?P<year>\d{4})(?P<month>[01]\d)(?P<day>[0-3]\d)(?!\d)",
+        _DAY + r"\.?[ -](?P<month>[a-z]{3,9})\.?,?[ -](?P<year>\d{4})",
+        r"(?P<month>[a-z]{3,9})\.? " + _DAY + r",? (?P<year>\d{4})",
+        r"(?P<day>\d{1,2})[-/.](?P<either>\d{1,2})[-/.](?P<year>\d{4})",
+    )
+]
+
+
+def leading_date(text: str) -> tuple[date, int] | None:
+    """The date that `text` starts with, and its length.
+
+    Raises ValueError for a date that does not exist, or whose day and month could be either way round.
+    """
+    text = "".join(narrow if len(narrow := unicodedata.normalize("NFKC", c)) == 1 else c for c in text[:40])
+    for spelling in _SPELLINGS:
+        if not (match := spelling.match(text)):
+            continue
+        day = int(match["day"])
+        if other := match.groupdict().get("either"):
+            month, day = sorted((day, int(other)))
+            if month != day and day <= 12:
+                raise ValueError(f"{match[0]!r} could be day first or month first; write it as YYYY-MM-DD")
+        elif not (month := _month_number(match["month"])) and not match["month"].isdigit():
+            continue
+        try:
+            return date(int(match["year"]), month, day), match.end()
+        except ValueError:
+            raise ValueError(f"{match[0]!r} is not a date that exists; write it as YYYY-MM-DD") from None
+    return None
+
+
+def _month_number(month: str) -> int:
+    if month.isdecimal():
+        return int(month)
+    return next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(month.lower())), 0)

@@ -1,0 +1,110 @@
+"""Bytes to text and back. Parsers see only "\\n"; the BOM, encoding and line endings return on saving."""
+
+import codecs
+import hashlib
+import re
+from dataclasses import dataclass
+
+from wiki_kb.errors import DamagedFileError
+from wiki_kb.formats.lines import matching_lines
+
+# UTF-32 comes first, since its little-endian mark starts like UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_GBK = "gb18030"
+_NEWLINE = re.compile(r"\r\n|\r|\n")
+
+
+def content_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def unix_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@dataclass(frozen=True)
+class TextFile:
+    text: str = ""
+    as_saved: str = ""
+    encoding: str = "utf-8"
+    mark: bytes = b""
+    # Set when `text` is only a best effort, so saving it would lose bytes.
+    problem: str = ""
+
+    @property
+    def note(self) -> str:
+        """What a reader should be told about how the bytes were understood."""
+        if self.encoding == _GBK:
+            return "it is not UTF-8 and was read as GBK; save it as UTF-8 if the text looks wrong"
+        return self.problem
+
+    def encode(self, text: str) -> bytes:
+        """Return `text` as bytes in this file's own manner."""
+        if self.problem:
+            raise DamagedFileError(self.problem)
+        data = self.mark + self._with_own_newlines(text).encode(self.encoding)
+        if decode(data).text != text:
+            raise DamagedFileError(f"the new text would not read back in {self.encoding}; save the file as UTF-8")
+        return data
+
+    def _with_own_newlines(self, text: str) -> str:
+        if "\r" not in self.as_saved:
+            return text
+        endings = _NEWLINE.findall(self.as_saved)
+        kinds = sorted(set(endings))
+        usual = max(kinds, key=endings.count)
+        if len(kinds) == 1:
+            return text.replace("\n", usual)
+        *lines, last = text.split("\n")
+        kept = matching_lines(lines, self.text.split("\n")[:-1])
+        parts = [line + (endings[kept[number]] if number in kept else usual) for number, line in enumerate(lines)]
+        # A lone CR before an empty line's LF would fuse with it into one line ending.
+        for number in range(1, len(parts)):
+            if parts[number] == "\n" and parts[number - 1].endswith("\r"):
+                parts[number] = "\r\n"
+        return "".join(parts) + last
+
+
+def decode(data: bytes) -> TextFile:
+    mark, marked = next(((mark, name) for mark, name in _MARKS if data.startswith(mark)), (b"", ""))
+    body = data[len(mark) :]
+    encoding = marked or _guess_encoding(body)
+    problem = ""
+    try:
+        saved = body.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = body.count(b"\n", 0, error.start) + 1
+        problem = f"line {line} is not valid {encoding.upper()}, so some characters are unknown; save it as UTF-8"
+        saved = body.decode(encoding, "replace")
+    if "\0" in saved:
+        problem = "it holds NUL bytes, so it is not plain text; save it as UTF-8"
+        saved = saved.replace("\0", "\ufffd")
+    return TextFile(unix_newlines(saved), saved, encoding, mark, problem)
+
+
+def _guess_encoding(data: bytes) -> str:
+    even, odd = data[0:2000:2].count(0), data[1:2000:2].count(0)
+    if max(even, odd) > min(len(data), 2000) / 8 and min(even, odd) * 8 < max(even, odd):
+        return "utf-16-le" if odd > even else "utf-16-be"
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return _GBK if _looks_like_gbk(data) else "utf-8"
+    return "utf-8"
+
+
+def _looks_like_gbk(data: bytes) -> bool:
+    """Many byte strings are valid GBK by accident; real Chinese is mostly the common characters of GB 2312."""
+    try:
+        text = data.decode(_GBK)
+    except UnicodeDecodeError:
+        return False
+    ascii_count = len(text.encode("ascii", "ignore"))
+    common = (len(text.encode("gb2312", "ignore")) - ascii_count) // 2
+    return common >= 0.75 * (len(text) - ascii_count) and text.encode(_GBK) == data

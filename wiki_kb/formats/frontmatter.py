@@ -1,0 +1,134 @@
+"""Reading a page's frontmatter, however it was typed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import yaml
+
+from wiki_kb.formats import yaml_values
+from wiki_kb.formats.markdown import line_number
+from wiki_kb.formats.names import distinct
+
+_OPENING = re.compile(r"(?:[ \t]*\n)*---+[ \t]*\n")
+_CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
+_KEY = re.compile(r"""^(["']?)(\w[^:：\n"']{0,200})\1[ \t]*(?::(?=\s)|：)""", re.MULTILINE)
+_KEY_LINES = re.compile(r"(?:(?:\w[^:\n]*:|[ \t]+\S|- )[^\n]*(?:\n|\Z))*")
+_PAGE_TEXT = re.compile(r"^\n#{1,6} |^## ", re.MULTILINE)
+_LIST_SEPARATOR = re.compile(r"[,，、;；\n]")
+
+
+class KeySpan(NamedTuple):
+    """A top-level key with its value, and any comments before the next key."""
+
+    key: str
+    start: int
+    value_start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Frontmatter:
+    values: dict[str, Any] = field(default_factory=dict)
+    # The YAML runs from `start` to `end`. All three offsets are 0 where a page has none.
+    start: int = 0
+    end: int = 0
+    body_start: int = 0
+    problem: str = ""
+    # False where nobody can tell which text is frontmatter, so no edit to the page is safe.
+    editable: bool = True
+
+    def spelling(self, key: str) -> str | None:
+        """The page's own spelling of a key, whatever its letter case."""
+        if key in self.values:
+            return key
+        return next((own for own in self.values if own.strip().lower() == key), None)
+
+    def get(self, key: str) -> Any:
+        return self.values.get(self.spelling(key) or key)
+
+    def text(self, key: str) -> str:
+        return as_text(self.get(key))
+
+    def names(self, key: str) -> list[str]:
+        value = self.get(key)
+        return distinct(map(as_text, value)) if isinstance(value, list) else split_names(as_text(value))
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(as_text, value))
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {as_text(item)}" for key, item in value.items())
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value).strip()
+
+
+def split_names(text: str) -> list[str]:
+    return distinct(_LIST_SEPARATOR.split(text))
+
+
+def read_frontmatter(text: str) -> Frontmatter:
+    if not (opening := _OPENING.match(text)):
+        return Frontmatter()
+    start = opening.end()
+    if not (closing := _CLOSING.search(text, start)):
+        return _unclosed(text, start)
+    end, body_start = closing.span()
+    block = text[start:end]
+    try:
+        values = yaml_values.load(block)
+    except yaml_values.PastLimitError as error:
+        return Frontmatter({}, start, end, body_start, f"its frontmatter {error}", editable=False)
+    except yaml.YAMLError as error:
+        if _PAGE_TEXT.search(block):
+            return _unclosed(text, start)
+        if not _KEY.search(block):
+            return Frontmatter()
+        return Frontmatter(_salvage(text, start, end), start, end, body_start, _describe(error, text, start))
+    if values is not None and not isinstance(values, dict):
+        if _KEY.match(block):
+            problem = f"its frontmatter is not YAML at line {line_number(text, start)}: write `key: value`"
+            return Frontmatter(_salvage(text, start, end), start, end, body_start, problem)
+        return Frontmatter()  # Prose between two rules.
+    # Headings are comments to YAML, so an empty page can parse all the way down to its divider.
+    if "\n## " in block and re.match(r"\s*## ", text[body_start : body_start + 100]) and "\n\n#" in block:
+        return _unclosed(text, start)
+    return Frontmatter(values or {}, start, end, body_start)
+
+
+def key_spans(text: str, start: int, end: int) -> Iterator[KeySpan]:
+    keys = list(_KEY.finditer(text, start, end))
+    for key, following in zip(keys, [*(key.start() for key in keys[1:]), end], strict=False):
+        yield KeySpan(key[2].strip(), key.start(), key.end(), following)
+
+
+def _unclosed(text: str, start: int) -> Frontmatter:
+    lines = _KEY_LINES.match(text, start)
+    if not lines or not _KEY.match(text, start):
+        return Frontmatter()
+    end = lines.end()
+    problem = f"its frontmatter is never closed; add a line `---` after line {line_number(text, end - 1)}"
+    return Frontmatter(_salvage(text, start, end), start, end, end, problem, editable=False)
+
+
+def _salvage(text: str, start: int, end: int) -> dict[str, Any]:
+    """Read key by key, so that one bad line costs only its own value's structure."""
+    values = {}
+    for span in key_spans(text, start, end):
+        typed = text[span.value_start : span.end]
+        try:
+            loaded = yaml_values.load(f"key: {typed}")
+        except yaml.YAMLError:
+            loaded = None
+        values[span.key] = loaded["key"] if isinstance(loaded, dict) and len(loaded) == 1 else typed.strip()
+    return values
+
+
+def _describe(error: yaml.YAMLError, text: str, start: int) -> str:
+    mark = getattr(error, "problem_mark", None)
+    line = line_number(text, start) + (mark.line if mark else 0)
+    reason = getattr(error, "problem", None) or "it holds a control character"
+    return f"its frontmatter is not valid YAML at line {line} ({reason}); put that value in quotes"

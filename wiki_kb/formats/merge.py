@@ -1,0 +1,210 @@
+"""Three-way merges by meaning: timeline entries, fact lines, frontmatter keys and entities each stand alone.
+
+Every function applies the change from `base` to `target` to `current`, or raises MergeConflictError.
+"""
+
+from collections import Counter
+from typing import Any
+
+from wiki_kb.errors import WikiError
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.frontmatter import as_text
+from wiki_kb.formats.frontmatter_edit import copy_key
+from wiki_kb.formats.lines import MergeConflictError, merge_items, merge_prose
+from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, trim
+from wiki_kb.formats.names import is_markdown
+from wiki_kb.formats.page import SUMMARY, TIMELINE, Page, Section, is_placeholder
+from wiki_kb.formats.registry import REGISTRY_PATH, Registry
+
+# Bookkeeping that any later write may touch, and that must not stand in an undo's way.
+_PAGE_BOOKKEEPING = ("updated", "content_hash")
+_REGISTRY_BOOKKEEPING = ("updated", "stats", "format")
+_ABSENT: Any = object()
+
+
+def merge_file(path: str, base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:
+    """None stands for a file that does not exist."""
+    if current == base:
+        return target
+    if current == target or base == target:
+        return current
+    try:
+        if path == REGISTRY_PATH:
+            return _merge_registry(base, target, current)
+        if base is None or current is None or not is_markdown(path):
+            raise MergeConflictError("the file")
+        file = decode(current)
+        base_page, page = Page(decode(base).text, path), Page(file.text, path)
+        if target is not None:
+            return file.encode(_merge_page(base_page, Page(decode(target).text, path), page).text)
+        if _meaning(base_page) != _meaning(page):
+            raise MergeConflictError("the page")
+    except WikiError as error:
+        raise MergeConflictError(f"the file ({error})") from error
+    return None
+
+
+def _meaning(page: Page) -> tuple[dict[str, Any], list[str]]:
+    values = {key: value for key, value in page.frontmatter.values.items() if key not in _PAGE_BOOKKEEPING}
+    return values, [line for line in page.body.split("\n") if line.strip()]
+
+
+def _merge_page(base: Page, target: Page, page: Page) -> Page:
+    page = _merge_frontmatter(base, target, page)
+    page = _merge_sections(base, target, page)
+    return _merge_timeline(base, target, page)
+
+
+def _merge_frontmatter(base: Page, target: Page, page: Page) -> Page:
+    for key in {**base.frontmatter.values, **target.frontmatter.values}:
+        old, new, now = (each.frontmatter.values.get(key, _ABSENT) for each in (base, target, page))
+        if key.lower() in _PAGE_BOOKKEEPING or new in (old, now):
+            continue
+        if now == old:
+            page = Page(copy_key(page.text, key, target.text), page.path)
+        elif all(isinstance(value, list) or value is _ABSENT for value in (old, new, now)):
+            old, new, now = ([] if value is _ABSENT else list(map(as_text, value)) for value in (old, new, now))
+            page = page_edit.with_key(page, key, _merge_sets(old, new, now))
+        else:
+            raise MergeConflictError(f"`{key}`")
+    return page
+
+
+def _merge_sets(base: list[Any], target: list[Any], current: list[Any]) -> list[Any]:
+    kept = [item for item in current if item in target or item not in base]
+    return kept + [item for item in target if item not in base and item not in current]
+
+
+def _top_sections(page: Page) -> dict[tuple[str, int], Section]:
+    """The sections that tile the page, each under its title and the count of earlier ones so titled."""
+    seen: Counter[str] = Counter()
+    sections = {}
+    for section in page.sections:
+        if section.level <= 2:
+            title = section.role or section.title
+            sections[title, seen[title]] = section
+            seen[title] += 1
+    return sections
+
+
+def _preamble(page: Page) -> str:
+    first = min([page.truth_end, *(section.start for section in page.sections if section.level <= 2)])
+    return trim(page.text[page.body_start : first])
+
+
+def _merge_sections(base: Page, target: Page, page: Page) -> Page:
+    old_sections, new_sections = _top_sections(base), _top_sections(target)
+    if list(old_sections) != list(new_sections) or _preamble(base) != _preamble(target):
+        lines = (each.truth.split("\n") for each in (base, target, page))
+        page = page_edit.with_truth(page, trim("\n".join(_merge_outline(*lines))))
+        old_sections = {key: section for key, section in old_sections.items() if section.start > base.truth_end}
+    for key, old_section in old_sections.items():
+        old, new = base.content(old_section), target.content(new_sections.get(key))
+        if old == new:
+            continue
+        section = _top_sections(page).get(key)
+        try:
+            if section is None:
+                raise MergeConflictError
+            page = page_edit.with_section(page, section, _merge_text(old, new, page.content(section), section.role))
+        except MergeConflictError:
+            raise MergeConflictError(f"the section {old_section.title!r}") from None
+    return page
+
+
+def _merge_outline(base: list[str], target: list[str], current: list[str]) -> list[str]:
+    """Merge whole bodies. A heading may not go if that would strand what was written under it since."""
+    merged = merge_prose(base, target, current)
+    leaving = {line for line in set(base) - set(target) if line.startswith("## ")}
+    known, heading = set(base), ""
+    for line in current:
+        heading = line if line.startswith(("## ", "# ")) else heading
+        if heading in leaving and line not in known:
+            raise MergeConflictError(f"the section {heading[3:]!r}")
+    return merged
+
+
+def _merge_text(base: str, target: str, current: str, role: str) -> str:
+    if current in (base, target):
+        return target
+    if role == SUMMARY:
+        raise MergeConflictError  # A summary is rewritten whole, so two rewrites never combine.
+    texts = (base, target, current)
+    if not all(map(_is_list, texts)):
+        return trim("\n".join(merge_prose(*(text.split("\n") for text in texts))))
+    heads, items = zip(*map(_split_items, texts), strict=True)
+    merged = merge_items(*items)
+    head = (heads[2] or heads[1]) if merged or heads[1] else []
+    return trim("\n".join([*head, *merged]))
+
+
+def _is_list(text: str) -> bool:
+    return all(not line or line[0] in " \t|" or LIST_ITEM.match(line) for line in text.split("\n"))
+
+
+def _split_items(text: str) -> tuple[list[str], list[str]]:
+    """A table's header, and the rows or list items, each with its indented lines."""
+    lines = text.split("\n")
+    head = lines[:2] if len(lines) > 1 and TABLE_RULE.fullmatch(lines[1]) else []
+    items: list[list[str]] = []
+    for line in lines[len(head) :]:
+        if items and line[:1] in (" ", "\t"):
+            items[-1].append(line)
+        elif not is_placeholder(line) or (items and not line):
+            items.append([line])
+    return head, ["\n".join(item) for item in items]
+
+
+def _merge_timeline(base: Page, target: Page, page: Page) -> Page:
+    old, new = (Counter(entry.text for entry in each.entries) for each in (base, target))
+    leaving, arriving = old - new, new - old
+    now = Counter(entry.text for entry in page.entries)
+    if leaving - now:
+        raise MergeConflictError("that timeline entry")
+    if leaving:
+        timeline = page.part(TIMELINE)
+        ends = [*(entry.start for entry in page.entries[1:]), len(timeline)]
+        for entry, end in reversed(list(zip(page.entries, ends, strict=True))):
+            if leaving[entry.text]:
+                leaving[entry.text] -= 1
+                timeline = timeline[: entry.start] + timeline[end:]
+        page = page_edit.with_timeline(page, trim(timeline))
+    for text in arriving.elements():
+        page = page_edit.with_entry(page, text)
+    return page
+
+
+def _merge_registry(base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:
+    registry = Registry(current)
+    registry.data = _merge_json(Registry(base).data, Registry(target).data, registry.data, "the registry")
+    for key in ("alias_index", "page_index"):
+        if stranded := [name for name, owner in registry.data[key].items() if owner not in registry.entities]:
+            known = Registry(current).entities
+            if any(registry.data[key][name] in known for name in stranded):
+                raise MergeConflictError(f"the entity of {stranded[0]!r}")
+    return None if target is None and not registry.entities else registry.encode()
+
+
+def _merge_json(base: Any, target: Any, current: Any, name: str) -> Any:
+    if target in (base, current):
+        return current
+    if _without_bookkeeping(current) == _without_bookkeeping(base):
+        return target
+    values = (base, target, current)
+    if all(isinstance(value, list) or value is _ABSENT for value in values):
+        return _merge_sets(*([] if value is _ABSENT else value for value in values))
+    if not all(isinstance(value, dict) for value in values):
+        raise MergeConflictError(name)
+    # In the indexes every key is a name, even one that is spelled like a bookkeeping key.
+    is_index = name in ("`alias_index`", "`page_index`", "`metadata`")
+    merged = dict(current)
+    for key in {**base, **target}:
+        if is_index or key not in _REGISTRY_BOOKKEEPING:
+            old, new, now = (value.get(key, _ABSENT) for value in values)
+            merged[key] = _merge_json(old, new, now, f"`{key}`")
+    return {key: value for key, value in merged.items() if value is not _ABSENT}
+
+
+def _without_bookkeeping(value: Any) -> Any:
+    return {**value, "updated": ""} if isinstance(value, dict) and "canonical_name" in value else value

@@ -1,0 +1,168 @@
+"""Edits to a page. Each splices the text, and refuses if the result would read as anything but what was asked."""
+
+import re
+from datetime import date
+
+from wiki_kb.errors import DamagedFileError, InvalidInputError
+from wiki_kb.formats.frontmatter_edit import EMPTY_FRONTMATTER, Value, new_frontmatter, set_key
+from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, line_number, trim, trimmed_span
+from wiki_kb.formats.page import FOLDERS, RELATIONS, SKELETON, TIMELINE, Page, Section, is_placeholder
+
+_RELATIONS_HEADER = "| Relation | Target | Note |\n|---|---|---|\n"
+_TIMELINE_OPENING = f"---\n\n## {TIMELINE}\n"
+
+
+def new_page(path: str, values: dict[str, Value], body: str, first_entry: str) -> Page:
+    return Page(f"{new_frontmatter(values)}\n{body}\n\n{_TIMELINE_OPENING}\n{first_entry}\n", path)
+
+
+def with_key(page: Page, key: str, value: Value | None) -> Page:
+    return Page(set_key(page.text, key, value), page.path)
+
+
+def with_section(page: Page, section: Section, content: str) -> Page:
+    edited = _fill(page, section.content_start, section.end, content)
+    own = next((new for new in edited.sections if new.start == section.start), None)
+    return _checked(page, edited, edited.content(own) == content)
+
+
+def with_new_section(page: Page, title: str, content: str) -> Page:
+    """Add a `##` section: a part of the skeleton in its usual place, any other just above the timeline."""
+    later = SKELETON[SKELETON.index(title) + 1 :] if title in SKELETON else ()
+    offset = min([page.truth_end, *(section.start for section in page.sections if section.role in later)])
+    above = _ending_in_blank_line(page.text[:offset])
+    opened = Page(f"{above}## {title}\n\n{page.text[offset:]}", page.path)
+    section = next((section for section in opened.sections if section.start == len(above)), None)
+    if section is None:
+        raise _would_reshape(page)
+    return with_section(_checked(page, opened, True), section, content)
+
+
+def with_truth(page: Page, content: str) -> Page:
+    if not page.body_start and re.match(r"\s*---", content):
+        page = Page(EMPTY_FRONTMATTER + page.text, page.path)  # Or the text would become the frontmatter.
+    edited = _fill(page, page.body_start, page.truth_end, content)
+    return _checked(page, edited, edited.truth == content)
+
+
+def with_entry(page: Page, entry: str) -> Page:
+    if page.timeline is None:
+        # A rule at the very top would open a frontmatter block.
+        above = _ending_in_blank_line(page.text) if page.text.strip() else f"{page.text}# {page.title}\n\n"
+        page = Page(above + _TIMELINE_OPENING, page.path)
+    old = page.part(TIMELINE)
+    gap = "\n" if page.entries else "\n\n" if old else ""
+    edited = with_timeline(page, old + gap + entry)
+    if [new.text for new in edited.entries] != [*(kept.text for kept in page.entries), entry]:
+        raise _would_reshape(page)
+    return edited
+
+
+def with_timeline(page: Page, content: str) -> Page:
+    """Rewrite the timeline. Only appending and undo may."""
+    page = unglued(page)
+    if page.timeline is None:
+        raise _would_reshape(page)
+    start, end = trimmed_span(page.text, page.timeline.content_start, page.timeline.end)
+    # Spaces at the end of the last entry's line belong to that line.
+    old, spaces = page.text[start:end], re.match(r"[ \t]*", page.text[end : page.timeline.end])
+    if old and spaces and spaces[0] and content.startswith(old + "\n"):
+        edited = Page(
+            page.text[: end + spaces.end()] + content[len(old) :] + page.text[end + spaces.end() :], page.path
+        )
+    else:
+        edited = _fill(page, page.timeline.content_start, page.timeline.end, content)
+    if edited.truth != page.truth or edited.timeline is None:
+        raise _would_reshape(page)
+    return edited
+
+
+def joined(old: str, addition: str, role: str) -> tuple[str, str]:
+    """What stays of `old` (ending in the right gap) and what follows it, to append `addition` to a section."""
+    lines = old.split("\n")
+    while lines and is_placeholder(lines[-1]):
+        lines.pop()
+    old = "\n".join(lines)
+    if not old:
+        return "", as_table(addition) if role == RELATIONS else addition
+    if lines[-1].startswith("|") and addition.startswith("|"):
+        rows = addition.split("\n")
+        return old + "\n", "\n".join(rows[2:] if _has_header(rows) else rows)
+    in_list = LIST_ITEM.match(lines[-1]) or lines[-1].startswith("  ")
+    return old + ("\n" if in_list and LIST_ITEM.match(addition) else "\n\n"), addition
+
+
+def as_table(relations: str) -> str:
+    """Give bare table rows the header that makes them a table."""
+    needs_header = relations.startswith("|") and not _has_header(relations.split("\n"))
+    return _RELATIONS_HEADER + relations if needs_header else relations
+
+
+def _has_header(rows: list[str]) -> bool:
+    return len(rows) > 1 and TABLE_RULE.fullmatch(rows[1]) is not None
+
+
+def unglued(page: Page) -> Page:
+    if not (page.timeline and page.glued):
+        return page
+    offset = page.timeline.content_start
+    return _with_divider(Page(f"{page.text[:offset]}\n\n{page.text[offset:]}", page.path))
+
+
+def stamped(page: Page, today: date) -> Page:
+    """Finish a write: date it, and mend what the original wiki-kb damaged. An ordinary note gains no keys."""
+    page, frontmatter = unglued(page), page.frontmatter
+    try:
+        if frontmatter.spelling("content_hash") and len(frontmatter.text("content_hash")) == 16:
+            page = with_key(_with_divider(page), "content_hash", None)
+        wants_date = frontmatter.spelling("updated") or frontmatter.text("type").lower() in FOLDERS
+        if wants_date and not frontmatter.text("updated").startswith(today.isoformat()):
+            page = with_key(page, "updated", today)
+    except DamagedFileError:
+        pass  # The date is a courtesy: frontmatter that cannot take it must not stop the write.
+    return page
+
+
+def _with_divider(page: Page) -> Page:
+    if page.timeline is None or page.divider is not None or not (page.body_start or page.truth):
+        return page
+    offset = page.timeline.start
+    return Page(f"{_ending_in_blank_line(page.text[:offset])}---\n\n{page.text[offset:]}", page.path)
+
+
+def _ending_in_blank_line(text: str) -> str:
+    return text if not text or text.endswith("\n\n") else text + ("\n" if text.endswith("\n") else "\n\n")
+
+
+def _fill(page: Page, start: int, end: int, content: str) -> Page:
+    """Replace a span's text, keeping the blank lines around it."""
+    text = page.text
+    first, last = trimmed_span(text, start, end)
+    if first < last and content:
+        above, below = text[:first], text[last:end]
+    else:
+        above = _ending_in_blank_line(text[:start]) if content else text[:start]
+        below = ("\n" if content else "") + ("\n" if end < len(text) else "")
+    if page.timeline and end == page.truth_end and content:
+        if page.divider is None and re.search(r"(?:^|\n) {0,3}-{3,}$", content):
+            below = "\n\n---\n\n"  # Or the text's own last line would become the divider.
+        elif page.divider is not None and below.count("\n") < 2:
+            below += "\n"  # Or the divider would underline the last line as a heading.
+    return Page(above + content + below + text[end:], page.path)
+
+
+def _checked(before: Page, after: Page, reads_back: bool) -> Page:
+    same_frontmatter = after.frontmatter.values == before.frontmatter.values
+    if not (reads_back and same_frontmatter and trim(after.part(TIMELINE)) == trim(before.part(TIMELINE))):
+        raise _would_reshape(before)
+    return after
+
+
+def _would_reshape(page: Page) -> DamagedFileError | InvalidInputError:
+    if fence := page.blocks.open_fence:
+        line = line_number(page.text, fence.start)
+        return DamagedFileError(f"the code fence at line {line} is never closed; close it first")
+    return InvalidInputError(
+        f"That text would change the structure of {page.path} outside its own section, so nothing was written. "
+        "Leave out lines that look like timeline entries, or put them in a code fence."
+    )

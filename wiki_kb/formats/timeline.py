@@ -1,0 +1,58 @@
+"""Timeline entries: `- **date** | event`, with an optional `[Source: ...]` line."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+from wiki_kb.formats.dates import leading_date
+from wiki_kb.formats.markdown import LIST_ITEM, list_item
+from wiki_kb.formats.names import one_line
+
+STANDARD_ENTRY = re.compile(r"^- \*\*\d{4}-\d\d-\d\d\*\* \|", re.MULTILINE)
+_SOURCE = re.compile(r"\[(?:source|来源|來源)[:：]", re.IGNORECASE)
+_AFTER_DATE = re.compile(r"(?:[T ]\d\d?:\d\d[\d:.Z+]*)?[*_\]]*[ \t]*[|｜:：—–-]?[ \t]*")
+
+
+@dataclass(frozen=True)
+class Entry:
+    start: int
+    text: str
+    date: date | None
+    event: str
+    source: str
+    problem: str = ""
+
+
+def new_entry(day: date, event: str, source: str = "") -> str:
+    # Escaped, so that the event's own text cannot pass for its source.
+    event = _SOURCE.sub(lambda opening: "\\" + opening[0], event) if event.endswith("]") else event
+    lines = [f"**{day.isoformat()}** | {event}", *([f"[Source: {one_line(source)}]"] if source.strip() else [])]
+    return list_item("\n".join(lines))
+
+
+def read_entries(timeline: str) -> list[Entry]:
+    """Every top-level list item is an entry, whether or not its date can be read."""
+    items = list(LIST_ITEM.finditer(timeline))
+    ends = [*(item.start() for item in items[1:]), len(timeline)]
+    return [
+        _read_entry(item.start(), timeline[item.start() : end].rstrip(" \t\n"), len(item[0]))
+        for item, end in zip(items, ends, strict=False)
+    ]
+
+
+def _read_entry(start: int, text: str, marker_length: int) -> Entry:
+    event, source = text[marker_length:].replace("\n  ", "\n"), ""
+    if event.endswith("]"):
+        openings = _SOURCE.finditer(event, event.rfind("\n") + 1)
+        if opening := next((match for match in openings if event[match.start() - 1 : match.start()] != "\\"), None):
+            event, source = event[: opening.start()].rstrip(), event[opening.end() : -1].strip()
+    dated = event.lstrip("*_[")
+    try:
+        found = leading_date(dated)
+    except ValueError as error:
+        return Entry(start, text, None, event, source, str(error))
+    if not found:
+        return Entry(start, text, None, event, source)
+    day, length = found
+    separator = _AFTER_DATE.match(dated, length)
+    return Entry(start, text, day, dated[separator.end() if separator else length :], source)
