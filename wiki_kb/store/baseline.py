@@ -1,0 +1,70 @@
+"""Giving a folder its repository."""
+
+import contextlib
+import os
+import shutil
+import stat
+import time
+
+from wiki_kb.errors import WikiError
+from wiki_kb.formats.page import FOLDERS
+from wiki_kb.formats.registry import REGISTRY_PATH
+from wiki_kb.store import disk
+from wiki_kb.store.commit import BASELINE_AUTHOR
+from wiki_kb.store.folder import Folder
+from wiki_kb.store.git import Git, failure
+
+
+def has_repository(folder: Folder) -> bool:
+    return (folder.root / ".git").exists()
+
+
+def create_repository(folder: Folder) -> None:
+    """Commit the Markdown and the registry as they are. It is built aside, so a crash leaves no half repository."""
+    if not any(not name.startswith(".") for name in os.listdir(folder.root)):
+        for name in FOLDERS.values():
+            disk.make_folder(folder.root / name)
+    draft = folder.state / "new-repository"
+    shutil.rmtree(draft, ignore_errors=True)
+    git = Git(folder.root, draft)
+    git.run("init", "--quiet", "--template=", "--initial-branch=main")
+    git.query("config", "--unset", "core.worktree")  # Or the folder could not be moved.
+    disk.make_folder(draft / "info")
+    disk.write(draft / "info" / "exclude", b".env\n.env.*\n")
+    _import_files(folder, git)
+    git.run("read-tree", "HEAD")
+    disk.replace(draft, folder.root / ".git")
+    disk.sync_folder(folder.root)
+
+
+def _import_files(folder: Folder, git: Git) -> None:
+    files = {path: status for path, status in folder.scan(everything=True) if stat.S_ISREG(status.st_mode)}
+    committer = f"{BASELINE_AUTHOR.name} <{BASELINE_AUTHOR.email}> {int(time.time())} {time.strftime('%z')}"
+    complaint = b""
+    with git.process("fast-import", "--quiet", "--depth=0") as process:
+        assert process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.write(f"commit refs/heads/main\ncommitter {committer}\n".encode())
+            process.stdin.write(_data(b"Baseline: the folder as Wiki KB first found it\n"))
+            for path in sorted([*files, REGISTRY_PATH]):
+                try:
+                    content = folder.read(path)
+                except WikiError:
+                    continue
+                if content is not None and not _in_own_repository(folder, path):
+                    executable = path in files and files[path].st_mode & stat.S_IXUSR
+                    quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+                    process.stdin.write(b'M %s inline "%s"\n' % (b"755" if executable else b"644", quoted))
+                    process.stdin.write(_data(content))
+        _, complaint = process.communicate()
+    if process.returncode:
+        raise failure("fast-import", complaint)
+
+
+def _in_own_repository(folder: Folder, path: str) -> bool:
+    parent = path.rpartition("/")[0]
+    return bool(parent) and (folder.status(f"{parent}/.git") is not None or _in_own_repository(folder, parent))
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(content), content)

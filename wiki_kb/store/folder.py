@@ -1,0 +1,111 @@
+"""The store's folder: which paths exist for us, and reading them."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator, Sequence
+from fnmatch import translate
+from pathlib import Path
+
+from wiki_kb import limits
+from wiki_kb.errors import DamagedFileError, InvalidInputError
+from wiki_kb.formats.names import is_markdown
+from wiki_kb.formats.registry import REGISTRY_PATH
+
+STATE_FOLDER = ".wiki-kb"
+_UNLISTED = ("raw", "system", "logs")
+
+
+def is_reachable(path: str) -> bool:
+    """Whether tools may see this path at all."""
+    return path == REGISTRY_PATH or (is_markdown(path) and not path.startswith(".") and "/." not in path)
+
+
+def top_folder(path: str) -> str:
+    """In lower case, since most desktop file systems take People/ for people/."""
+    return path.partition("/")[0].lower() if "/" in path else ""
+
+
+def signature(status: os.stat_result) -> str:
+    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}:{status.st_ino}"
+
+
+class Folder:
+    def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:
+        self.root = root
+        self.state = root / STATE_FOLDER
+        patterns = [*_UNLISTED, *(pattern.replace("\\", "/").removeprefix("./").strip("/") for pattern in exclude)]
+        globs = (translate(glob) for pattern in patterns for glob in (pattern, f"{pattern}/*"))
+        self._excluded = re.compile("|".join(globs), re.IGNORECASE)
+
+    def prepare_state(self) -> None:
+        self.state.mkdir(exist_ok=True)
+        ignore = self.state / ".gitignore"
+        if not ignore.exists() or not ignore.stat().st_size:
+            ignore.write_bytes(b"*\n")
+
+    def is_listed(self, path: str) -> bool:
+        """Whether a file or folder is indexed, searched and listed."""
+        return not (path.startswith(".") or "/." in path or self._excluded.match(path))
+
+    def scan(self, *, everything: bool = False) -> Iterator[tuple[str, os.stat_result]]:
+        """Yield each Markdown file, symlink and unreadable folder. Symlinks are never followed."""
+        pending = [""]
+        while pending:
+            prefix = pending.pop()
+            try:
+                with os.scandir(self.root / prefix) as listing:
+                    entries = list(listing)
+            except PermissionError:
+                yield prefix, (self.root / prefix).stat()
+                continue
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            for entry in entries:
+                path = prefix + entry.name
+                if entry.name[0] == "." or (not everything and self._excluded.match(path)):
+                    continue
+                try:
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(path + "/")
+                    elif is_markdown(path) or (entry.is_symlink() and os.path.isdir(entry.path)):
+                        yield path, os.lstat(entry.path)
+                except (FileNotFoundError, PermissionError):
+                    continue
+
+    def status(self, path: str) -> os.stat_result | None:
+        try:
+            return os.lstat(os.path.join(self.root, path))
+        except (OSError, ValueError):
+            return None
+
+    def real_path(self, path: str) -> str:
+        """Follow `..` and symlinks, refusing whatever leaves the root."""
+        real = os.path.realpath(os.path.join(self.root, path))
+        inside = os.path.join(self.root, "")
+        if not (real + os.sep).startswith(inside):
+            cause = "is" if ".." in path.split("/") or os.path.isabs(path) else "is behind a symlink that leads"
+            raise InvalidInputError(
+                f"Invalid path: {path!r} {cause} outside the wiki. Call wiki_list to see its pages."
+            )
+        return real[len(inside) :].replace(os.sep, "/")
+
+    def read(self, path: str) -> bytes | None:
+        """A file's bytes, or None if there is no such file."""
+        status = self.status(path)
+        if status is None:
+            return None
+        if self.real_path(path) != path:
+            raise DamagedFileError(f"it is behind a symlink; use {self.real_path(path)}")
+        if not stat.S_ISREG(status.st_mode):
+            raise DamagedFileError("it is not a regular file")
+        limit = limits.REGISTRY_BYTES if path == REGISTRY_PATH else limits.PAGE_BYTES
+        if status.st_size > limit:
+            raise DamagedFileError(f"it is larger than the limit of {limit // limits.MIB} MiB; split it")
+        try:
+            with open(os.path.join(self.root, path), "rb") as file:
+                return file.read()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise DamagedFileError(f"it cannot be read ({error.strerror})") from error

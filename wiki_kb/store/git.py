@@ -1,0 +1,140 @@
+"""Running git, sealed off from the user's hooks, signing, line-ending and display settings."""
+
+import os
+import shutil
+import subprocess
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wiki_kb.errors import StorageError
+
+if TYPE_CHECKING:
+    import git
+
+MINIMUM_VERSION = (2, 34)
+_CONFIG = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "",
+    "core.autocrlf": "false",
+    "core.splitIndex": "false",
+    "core.fsync": "all",
+    "core.fsyncMethod": "fsync",
+    "core.filesRefLockTimeout": "2000",
+    "log.showSignature": "false",
+    "log.follow": "false",
+    "log.showRoot": "true",
+    "i18n.logOutputEncoding": "UTF-8",
+}
+
+
+def require_git() -> None:
+    if not shutil.which("git"):
+        raise StorageError("git is not installed, or not on PATH. Wiki KB keeps its history in git: install it first.")
+
+
+def _linked(path: Path, prefix: str = "") -> Path:
+    return (path.parent / path.read_text(encoding="utf-8").removeprefix(prefix).strip()).resolve()
+
+
+class Git:
+    def __init__(self, root: Path, git_dir: Path | None = None) -> None:
+        self.root = root
+        self.git_dir = git_dir or root / ".git"
+        if self.git_dir.is_file():  # A worktree or a submodule.
+            self.git_dir = _linked(self.git_dir, "gitdir:")
+        common = self.git_dir / "commondir"
+        self.common_dir = _linked(common) if common.is_file() else self.git_dir
+        self._reading = threading.Lock()
+
+    @cached_property
+    def _git(self) -> "git.Git":
+        import git
+
+        runner = git.Git(self.root)
+        # Naming every location keeps git out of an enclosing repository, and deaf to an inherited GIT_DIR.
+        runner.update_environment(
+            GIT_DIR=str(self.git_dir),
+            GIT_COMMON_DIR=str(self.common_dir),
+            GIT_WORK_TREE=str(self.root),
+            GIT_INDEX_FILE=str(self.git_dir / "index"),
+            GIT_OBJECT_DIRECTORY=str(self.common_dir / "objects"),
+            GIT_LITERAL_PATHSPECS="1",
+            GIT_OPTIONAL_LOCKS="0",
+            GIT_CONFIG_COUNT=str(len(_CONFIG)),
+            **{f"GIT_CONFIG_KEY_{number}": key for number, key in enumerate(_CONFIG)},
+            **{f"GIT_CONFIG_VALUE_{number}": value for number, value in enumerate(_CONFIG.values())},
+        )
+        return runner
+
+    @cached_property
+    def hash_name(self) -> str:
+        """The repository's object format. Asking also proves that git is recent enough and can open it."""
+        if self._git.version_info[:2] < MINIMUM_VERSION:
+            raise StorageError("This git is too old. Install git {}.{} or later.".format(*MINIMUM_VERSION))
+        return self.text("rev-parse", "--show-object-format")
+
+    @contextmanager
+    def process(self, *arguments: str, env: Mapping[str, str] | None = None) -> Iterator["subprocess.Popen[bytes]"]:
+        """A running git command. Leaving the block closes its pipes and waits for it."""
+        execute: Any = self._git.execute
+        handle = execute(["git", *arguments], istream=subprocess.PIPE, as_process=True, env=env)
+        with suppress(BrokenPipeError), handle.proc as process:
+            yield process
+
+    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        with self.process(*arguments, env=env) as process:
+            output, complaint = process.communicate(stdin)
+        if process.returncode:
+            raise failure(arguments[0], complaint)
+        return output
+
+    def text(self, *arguments: str) -> str:
+        return self.run(*arguments).decode(errors="replace").strip()
+
+    def query(self, *arguments: str) -> str | None:
+        """The output of a command that answers "no" by failing."""
+        try:
+            return self.text(*arguments)
+        except StorageError:
+            return None
+
+    def read(self, name: str) -> tuple[str, bytes] | None:
+        """The id and content of an object. `name` is an id or HEAD, never a caller's text."""
+        with self._reading:
+            for _ in range(2):
+                try:
+                    object_id, _, _, data = self._git.get_object_data(name)
+                    return os.fsdecode(object_id), data
+                except (OSError, ValueError):
+                    self._git.clear_cache()  # The reader may have died, or missed a repack: ask a new one.
+        return None
+
+    def content(self, object_id: str) -> bytes:
+        if (found := self.read(object_id)) is None:
+            raise StorageError(f"The git object {object_id} is missing or damaged. Run `git fsck` in {self.root}.")
+        return found[1]
+
+    def head(self) -> str | None:
+        """The current commit, or None on a branch that has none yet."""
+        if found := self.read("HEAD"):
+            return found[0]
+        self.run("for-each-ref", "--count=1", self.text("symbolic-ref", "HEAD"))
+        if self.query("rev-parse", "--verify", "--quiet", "HEAD"):
+            raise StorageError(f"The current commit is missing or damaged. Run `git fsck` in {self.root}.")
+        return None
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return commit == of or self.query("merge-base", "--is-ancestor", commit, of) is not None
+
+    def close(self) -> None:
+        if "_git" in self.__dict__:
+            with self._reading:
+                self._git.clear_cache()
+
+
+def failure(command: str, complaint: bytes) -> StorageError:
+    return StorageError(f"git {command} failed: {' '.join(complaint.decode(errors='replace').split())[:500]}")

@@ -1,0 +1,136 @@
+"""Reading the branch's history."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import IO
+
+from wiki_kb.errors import AmbiguousError, InvalidInputError, NotFoundError
+from wiki_kb.store.folder import is_reachable
+from wiki_kb.store.git import Git, failure
+from wiki_kb.store.message import Message, parse_message
+
+_LOG = (
+    *("log", "-z", "--format=%x01%H%x00%P%x00%an%x00%aI%x00%B", "--name-status", "--full-diff"),
+    *("--no-renames", "--no-color", "--no-notes", "--no-ext-diff", "--no-mailmap"),
+)
+_COMMIT_ID = re.compile(r"[0-9a-fA-F]{4,64}")
+_ORIGINAL_UNDO = re.compile(r"undo: revert last (\d{1,2}) commit")
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parent: str | None
+    author: str
+    date: datetime
+    message: Message
+    # Each reachable path that it touched, with git's letter for how: A, M or D.
+    paths: dict[str, str]
+    undone: bool = False
+
+    @property
+    def key(self) -> str:
+        """What an undo calls this commit."""
+        return self.message.change_id or self.id
+
+
+class History:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+
+    def walk(self) -> Iterator[Commit]:
+        """Every commit, newest first, read only as far as the caller goes."""
+        undone: set[str] = set()
+        for commit in self._log(self._git.head()):
+            yield self._mark(commit, undone)
+
+    def of_page(self, path: str) -> Iterator[tuple[Commit, str]]:
+        """The commits that touched a page, newest first, each with the path that the page had after it."""
+        undone: set[str] = set()
+        start = self._git.head()
+        while start:
+            commits, start = self._log(start, path), None
+            for commit in commits:
+                yield self._mark(commit, undone), path
+                if commit.paths.get(path) == "A" and (origin := self.origin(commit, path)):
+                    start, path = commit.parent, origin
+                    break
+
+    def origin(self, commit: Commit, path: str) -> str | None:
+        """Where a commit moved `path` from."""
+        return next((old for old, new in self.renames(commit).items() if new == path), None)
+
+    def renames(self, commit: Commit) -> dict[str, str]:
+        """Ours say what they moved; for a person's commit, git judges by similarity."""
+        if commit.message.change_id or not {"A", "D"} <= set(commit.paths.values()):
+            return dict(commit.message.renames)
+        fields = self._git.run(
+            "diff-tree", "-z", "-r", "-M", "--diff-filter=R", "--name-status", "--no-commit-id", commit.id
+        )
+        paths = [os.fsdecode(field) for field in fields.split(b"\0")]
+        return {old: new for old, new in zip(paths[1::3], paths[2::3], strict=True) if is_reachable(old)}
+
+    def find(self, name: str) -> Commit:
+        """The commit on this branch whose id starts with `name`."""
+        if not _COMMIT_ID.fullmatch(name):
+            raise InvalidInputError(f"{name!r} is not a commit id. Call wiki_log to see the commits.")
+        candidates = self._git.text("rev-parse", f"--disambiguate={name.lower()}").split()
+        head = self._git.head()
+        found = [candidate for candidate in candidates if head and self._git.is_ancestor(candidate, head)]
+        if len(found) > 1:
+            raise AmbiguousError(f"More than one commit starts with {name}: {', '.join(found)}.")
+        for commit in self._log(found[0] if found else None):
+            return commit
+        raise NotFoundError(f"There is no commit {name} in the wiki's history. Call wiki_log to see the commits.")
+
+    def precedes(self, commit: Commit, other: Commit) -> bool:
+        return self._git.is_ancestor(commit.id, other.id)
+
+    def _mark(self, commit: Commit, undone: set[str]) -> Commit:
+        """Going back in time, each undo that still stands marks its targets."""
+        if commit.key in undone:
+            return replace(commit, undone=True)
+        undone.update(commit.message.undoes)
+        if commit.message.by_tool and commit.parent and (count := _ORIGINAL_UNDO.match(commit.message.summary)):
+            undone.update(self._git.text("rev-list", f"--max-count={count[1]}", commit.parent).split())
+        return commit
+
+    def _log(self, start: str | None, *paths: str) -> Iterator[Commit]:
+        if start is None:
+            return
+        options = _LOG if paths else [option for option in _LOG if option != "--full-diff"]
+        with self._git.process(*options, start, "--", *paths) as process:
+            assert process.stdout
+            try:
+                yield from _parse_log(_fields(process.stdout))
+            except GeneratorExit:
+                process.kill()
+                raise
+            _, complaint = process.communicate()
+        if process.returncode:
+            raise failure("log", complaint)
+
+
+def _fields(stream: IO[bytes]) -> Iterator[str]:
+    rest = b""
+    while chunk := os.read(stream.fileno(), 65536):
+        *whole, rest = (rest + chunk).split(b"\0")
+        yield from (field.decode(errors="replace") for field in whole)
+
+
+def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
+    commit = None
+    for field in fields:
+        if field.startswith("\x01"):
+            if commit:
+                yield commit
+            parent, author, date, text = (next(fields) for _ in range(4))
+            first_parent = parent.partition(" ")[0] or None
+            commit = Commit(field[1:], first_parent, author, datetime.fromisoformat(date), parse_message(text), {})
+        elif commit and field.strip() and is_reachable(path := next(fields)):
+            commit.paths[path] = field.strip()
+    if commit:
+        yield commit
