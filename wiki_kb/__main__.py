@@ -1,0 +1,3 @@
+from wiki_kb.cli.main import main
+
+main()

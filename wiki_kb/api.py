@@ -1,0 +1,30 @@
+"""The door for Python programs."""
+
+import os
+from typing import Any, Self
+
+from wiki_kb.calls import Caller
+from wiki_kb.settings import load_settings
+from wiki_kb.tools import call_tool
+from wiki_kb.wiki import Store
+
+
+class Wiki:
+    """A store, opened or created at `root` (by default WIKI_ROOT). It is safe to share between threads."""
+
+    def __init__(self, root: str | os.PathLike[str] | None = None, *, author: str = "python") -> None:
+        self._store = Store(load_settings(root=root))
+        self._caller = Caller(author)
+
+    def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
+        """Run a tool and return what MCP calls its structured content: `{"result": ...}`. Raises WikiError."""
+        return call_tool(self._store, self._caller, tool, arguments)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,202 @@
+"""What a tool works with: a Call to read the store, or an Edit to change it."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from wiki_kb import limits
+from wiki_kb.errors import AmbiguousError, DamagedFileError, InvalidInputError, NotFoundError, ReadOnlyError
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.encoding import TextFile, content_hash, decode
+from wiki_kb.formats.names import is_markdown
+from wiki_kb.formats.page import Page
+from wiki_kb.formats.registry import REGISTRY_PATH, Registry
+from wiki_kb.index.cache import Database
+from wiki_kb.index.names import Resolver, did_you_mean
+from wiki_kb.store.change import Change
+from wiki_kb.store.folder import is_reachable, top_folder
+from wiki_kb.wiki import Store
+
+_CANDIDATES = 20
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    is_person: bool = False
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Say which file a parser's complaint is about."""
+    try:
+        yield
+    except DamagedFileError as error:
+        raise DamagedFileError(f"Cannot use {path}: {error}.") from error
+
+
+class Call:
+    def __init__(self, store: Store, db: Database, caller: Caller) -> None:
+        self.store = store
+        self.db = db
+        self.caller = caller
+        self.warnings: list[str] = []
+        self._swept = False
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        """Resolves against the store as it is on disk, without this call's own changes."""
+        return Resolver(self.db, self.store.registry_file.current().registry)
+
+    @cached_property
+    def registry(self) -> Registry:
+        state = self.store.registry_file.current()
+        if state.problem:
+            self.warn(f"{state.problem} Until then, entities come from its last sound version.")
+        return state.registry
+
+    def catch_up(self) -> None:
+        """Take in every hand edit now, for an answer that must not miss one made a moment ago."""
+        if not self._swept:
+            self.store.index.sweep(self.db)
+            self._swept = True
+
+    def read(self, path: str) -> bytes | None:
+        with naming(path):
+            return self.store.folder.read(path)
+
+    def file(self, path: str) -> TextFile:
+        if (data := self.read(path)) is None:
+            raise NotFoundError(f"Page not found: {path}. It was moved or deleted a moment ago; call wiki_list.")
+        return decode(data)
+
+    def page(self, path: str) -> Page:
+        return Page(self.file(path).text, path)
+
+    def locate(self, page_id: str) -> str:
+        """The path of the one page that `page_id` names."""
+        paths = self.matches(page_id)
+        if len(paths) > 1:
+            listed = ", ".join(paths[:_CANDIDATES]) + (", ..." if len(paths) > _CANDIDATES else "")
+            raise AmbiguousError(f"{page_id!r} fits {len(paths)} pages: {listed}. Call again with one of these paths.")
+        if not paths:
+            if entity := self.resolver.registry.find(page_id):
+                raise NotFoundError(
+                    f"Page not found: {page_id}. The entity {entity['id']} has no page; call wiki_create."
+                )
+            near = did_you_mean(self.resolver.suggest(page_id))
+            raise NotFoundError(f"Page not found: {page_id}.{near} Find pages with wiki_search or wiki_list.")
+        return paths[0]
+
+    def matches(self, page_id: str) -> list[str]:
+        """The pages that `page_id` fits. The cache is believed only for a single page whose bytes it has seen."""
+        if page_id in (REGISTRY_PATH, f"./{REGISTRY_PATH}") and self.store.folder.status(REGISTRY_PATH):
+            return [REGISTRY_PATH]
+        paths = self.resolver.page(page_id)
+        if len(paths) == 1 and self.store.index.is_current(self.db, paths[0], self._bytes_or_none(paths[0])):
+            return paths
+        self.catch_up()
+        return self.resolver.page(page_id) or self._unlisted(page_id)
+
+    def _bytes_or_none(self, path: str) -> bytes | None:
+        try:
+            return self.store.folder.read(path)
+        except (DamagedFileError, InvalidInputError):
+            return None
+
+    def _unlisted(self, page_id: str) -> list[str]:
+        """A file that the cache leaves out is still reachable by its path."""
+        typed = page_id.replace("\\", "/")
+        path = self.store.folder.real_path(typed if is_markdown(typed) else f"{typed}.md")
+        if is_reachable(path) and self.store.folder.status(path):
+            return [path]
+        unreadable = self.db.execute("SELECT path FROM files WHERE problem != '' AND hash = ''")
+        return [row["path"] for row in unreadable if posixpath.basename(row["path"]) == path]
+
+
+class Edit(Call):
+    def __init__(self, store: Store, db: Database, caller: Caller, change: Change) -> None:
+        super().__init__(store, db, caller)
+        self.change = change
+        self.today = date.today()
+
+    @cached_property
+    def registry(self) -> Registry:
+        """This edit's own copy, which `finish` saves."""
+        try:
+            return Registry(self.change.read(REGISTRY_PATH))
+        except DamagedFileError as error:
+            problem = self.store.registry_file.current().problem or f"registry.json is damaged: {error}."
+            raise DamagedFileError(f"Nothing was written. {problem}") from error
+
+    def read(self, path: str) -> bytes | None:
+        with naming(path):
+            return self.change.read(path)
+
+    def hash_of(self, path: str) -> str:
+        return content_hash(self.read(path) or b"")
+
+    def refusal(self, path: str) -> str | None:
+        """Why this caller may not change a path."""
+        if top_folder(path) == "raw" and not self.caller.is_person:
+            return f"{path} is in raw/, which holds source material and is read-only for agents."
+        if top_folder(path) == "people" and not (self.caller.is_person or self.store.settings.people_writable):
+            return (
+                f"{path} is in people/, which is read-only for agents. A person can write there with the wiki-kb "
+                "command, or start the server with WIKI_PEOPLE_WRITABLE=true."
+            )
+        return None
+
+    def require_writable(self, path: str) -> None:
+        if refusal := self.refusal(path):
+            raise ReadOnlyError(refusal)
+
+    def open(self, page_id: str) -> Page:
+        """The page that `page_id` names, if this caller may edit it and it can be edited without harm."""
+        path = self.locate(page_id)
+        if path == REGISTRY_PATH:
+            raise InvalidInputError("registry.json is not a page. Change it with entity_register or entity_merge.")
+        self.require_writable(path)
+        return self.editable(path)
+
+    def editable(self, path: str) -> Page:
+        file = self.file(path)
+        page = Page(file.text, path)
+        if file.problem or not page.frontmatter.editable:
+            raise DamagedFileError(f"Cannot edit {path}: {file.problem or page.frontmatter.problem}.")
+        for note in filter(None, (file.note, page.frontmatter.problem)):
+            self.warn(f"{path}: {note}.")
+        return page
+
+    def save(self, page: Page, *, moved_from: str | None = None) -> None:
+        """Write a page in its file's own encoding and line endings, unless nothing in it changed."""
+        source = moved_from or page.path
+        old = self.read(source)
+        file = TextFile() if old is None else decode(old)
+        if page.text == file.text and source == page.path:
+            return
+        with naming(source):
+            data = file.encode(page_edit.stamped(page, self.today).text)
+        if len(data) > limits.PAGE_BYTES:
+            raise InvalidInputError(f"{page.path} would pass {limits.PAGE_BYTES // limits.MIB} MiB. Start a new page.")
+        if source == page.path:
+            self.change.write(page.path, data)
+        else:
+            self.change.move(source, page.path, data)
+
+    def finish(self) -> None:
+        """Save the registry, and make sure that no tool has written where its caller may not."""
+        if "registry" in self.__dict__ and self.registry.changed:
+            with naming(REGISTRY_PATH):
+                self.change.write(REGISTRY_PATH, self.registry.encode())
+        for path in self.change.files:
+            if not is_reachable(path) or self.store.folder.real_path(path) != path:
+                raise InvalidInputError(f"Invalid path: {path!r} is hidden, or behind a symlink.")
+            self.require_writable(path)

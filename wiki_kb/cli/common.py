@@ -1,0 +1,69 @@
+"""What the commands share: their options, opening the store, and reporting errors."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from wiki_kb.errors import WikiError
+
+Root = Annotated[Path | None, typer.Option("--root", help="The wiki's folder. Default: WIKI_ROOT, or ~/wiki.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the tool's reply as JSON.")]
+Reply = dict[str, Any]
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def new_app(help: str) -> typer.Typer:
+    return typer.Typer(
+        help=help, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+
+
+def run(app: typer.Typer) -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(encoding="utf-8")
+    try:
+        app()
+    except WikiError as error:
+        say(f"Error: {error}", err=True)
+        sys.exit(1)
+
+
+def say(text: str, *, err: bool = False) -> None:
+    """Print text that came from a page, without letting it send commands to the terminal."""
+    typer.echo(_CONTROL.sub("\ufffd", text), err=err)
+
+
+@contextmanager
+def opened(root: Path | None) -> Iterator[Callable[[str, dict[str, Any]], Reply]]:
+    """A function that calls tools as the person at the command line."""
+    from wiki_kb.calls import Caller
+    from wiki_kb.settings import load_settings
+    from wiki_kb.tools import call_tool
+    from wiki_kb.wiki import Store
+
+    with closing(Store(load_settings(root=root))) as store:
+        yield lambda tool, arguments: call_tool(store, Caller("cli", is_person=True), tool, arguments)
+
+
+def call_once(root: Path | None, tool: str, /, **arguments: Any) -> Reply:
+    from wiki_kb.tools.declare import find_tool
+
+    find_tool(tool).arguments.parse(arguments)  # A mistyped call must not create a store.
+    with opened(root) as call:
+        return call(tool, arguments)
+
+
+def show(reply: Reply, as_json: bool, readable: Callable[[Any], str] = str) -> None:
+    if as_json:
+        typer.echo(json.dumps(reply, ensure_ascii=False, indent=2))
+        return
+    say(readable(reply["result"]))
+    for warning in reply.get("warnings", ()):
+        say(f"Warning: {warning}", err=True)

@@ -1,0 +1,32 @@
+"""The `wiki-kb` command."""
+
+import logging
+from typing import Annotated
+
+import typer
+
+from wiki_kb.cli import pages, serving
+from wiki_kb.cli.common import new_app, run
+
+app = new_app("Memory for AI agents: an MCP server over one folder of Markdown in git.")
+for commands in (serving, pages):
+    app.add_typer(commands.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("wiki-kb"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+
+
+def main() -> None:
+    run(app)

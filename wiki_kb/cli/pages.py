@@ -1,0 +1,114 @@
+"""Commands that call tools."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from wiki_kb.cli.common import AsJson, Root, call_once, opened, say, show
+from wiki_kb.errors import InvalidInputError
+
+app = typer.Typer()
+
+
+@app.command()
+def call(
+    tool: str,
+    arguments: Annotated[str, typer.Argument(help="A JSON object, or - to read it from standard input.")] = "{}",
+    root: Root = None,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+) -> None:
+    """Call any tool, and print its reply as JSON."""
+    try:
+        values = json.loads(sys.stdin.read().lstrip("\ufeff") if arguments == "-" else arguments)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"The arguments are not valid JSON: {error}.") from None
+    if not isinstance(values, dict):
+        raise InvalidInputError('The arguments must be a JSON object, such as \'{"query": "kiln"}\'.')
+    show(call_once(root, tool, **values), as_json)
+
+
+@app.command()
+def search(
+    query: list[str],
+    type: str = "",
+    status: str = "",
+    tag: str = "",
+    path: str = "",
+    limit: int = 10,
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search the pages."""
+
+    def readable(hits: list[dict[str, Any]]) -> str:
+        return "\n".join(f"{hit['title']}  ({hit['page_path']})\n    {hit['snippet']}" for hit in hits) or "No matches."
+
+    filters = {"type": type, "status": status, "tag": tag, "path": path}
+    show(call_once(root, "wiki_search", query=" ".join(query), limit=limit, **filters), as_json, readable)
+
+
+@app.command()
+def get(
+    page: str,
+    section: str = "",
+    as_of: Annotated[str, typer.Option(help="A date, time or commit.")] = "",
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a page, or one section of it."""
+    arguments = {"page_id": page, "section": section, "as_of": as_of}
+    if as_json:
+        show(call_once(root, "wiki_get", **arguments), as_json)
+        return
+    with opened(root) as call_tool:
+        arguments["section"] = section or "raw_body"
+        replies = [call_tool("wiki_get", arguments)]
+        while cursor := replies[-1].get("next_cursor"):
+            replies.append(call_tool("wiki_get", {**arguments, "cursor": cursor}))
+    first = replies[0]["result"]
+    say(f"{first['title']}  ({first['page_path']})\n", err=True)
+    show(replies[0], False, lambda _: "".join(reply["result"]["content"] for reply in replies))
+
+
+def _log_line(item: dict[str, Any]) -> str:
+    return f"{item['commit'][:10]}  {item['date'][:16].replace('T', ' ')}  {item['author']}  {item['summary']}"
+
+
+@app.command()
+def log(
+    page: Annotated[str, typer.Argument(help="Only this page.")] = "",
+    author: str = "",
+    since: Annotated[str, typer.Option(help="A date, a time, or an age such as 2h.")] = "",
+    limit: Annotated[int, typer.Option("--limit", "-n")] = 10,
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the changes, newest first."""
+
+    def readable(items: list[dict[str, Any]]) -> str:
+        return "\n".join(_log_line(item) + ("  (undone)" if item["undone"] else "") for item in items) or "No changes."
+
+    show(call_once(root, "wiki_log", page_id=page, author=author, since=since, limit=limit), as_json, readable)
+
+
+@app.command()
+def undo(
+    n: Annotated[int | None, typer.Argument(help="How many of the latest writes. Default: 1.")] = None,
+    commit: Annotated[str, typer.Option(help="This one commit.")] = "",
+    author: Annotated[str, typer.Option(help="Only this agent's writes.")] = "",
+    since: Annotated[str, typer.Option(help="All writes since a date, a time, or an age such as 2h.")] = "",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen.")] = False,
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take back what agents wrote."""
+
+    def readable(result: dict[str, Any]) -> str:
+        heading = f"{'Would undo' if dry_run else 'Undid'} {result['count']}:"
+        return "\n".join([heading, *map(_log_line, result["undone"]), *([result["diff"]] if dry_run else [])])
+
+    show(
+        call_once(root, "wiki_undo", n=n, commit=commit, author=author, since=since, dry_run=dry_run), as_json, readable
+    )

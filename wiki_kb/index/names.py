@@ -1,0 +1,101 @@
+"""The one resolver: from a page id or a link to the page that it names. Near matches only ever suggest."""
+
+import posixpath
+from collections.abc import Iterable
+
+from rapidfuzz import fuzz, process
+
+from wiki_kb.formats.names import fold, is_markdown, without_extension
+from wiki_kb.formats.registry import Entity, Registry, fragments
+from wiki_kb.index.cache import Database
+from wiki_kb.index.tables import Tier
+
+_SUGGESTIONS = 5
+_NEAR_SCORE = 70
+
+
+def near_matches(name: str, known: Iterable[str]) -> list[str]:
+    matches = process.extract(
+        name, list(known), scorer=fuzz.WRatio, processor=fold, limit=_SUGGESTIONS, score_cutoff=_NEAR_SCORE
+    )
+    return [match[0] for match in matches]
+
+
+def did_you_mean(names: Iterable[str]) -> str:
+    listed = ", ".join(dict.fromkeys(names))
+    return f" Did you mean: {listed}?" if listed else ""
+
+
+class Resolver:
+    """Each lookup returns the paths that fit best: none, one, or several where the name is ambiguous."""
+
+    def __init__(self, db: Database, registry: Registry) -> None:
+        self.db = db
+        self.registry = registry
+
+    def page(self, page_id: str) -> list[str]:
+        if ("/" in page_id or is_markdown(page_id)) and (found := self._at(posixpath.normpath(page_id))):
+            return found
+        return self._named(page_id) or (self._named(page_id[:-3]) if is_markdown(page_id) else [])
+
+    def link(self, source: str, target: str, wikilink: bool) -> list[str]:
+        """Follow a link as Obsidian does, then by title, alias and entity."""
+        folder = posixpath.dirname(source)
+        places = [posixpath.normpath(posixpath.join(folder, target)), posixpath.normpath(target)]
+        if wikilink and "/" in target and not target.startswith("."):
+            places.reverse()
+        for place in places:
+            if found := self._at(place, Tier.PATH):
+                return found
+        name = without_extension(target)
+        if "/" not in name:
+            return self._named(name) or (self._named(target) if name != target else [])
+        for place in places:
+            if found := self._at(place, Tier.FORMER_PATH):
+                return found
+        return self._ending_in(name) or self._named(name)
+
+    def pages_of(self, entity: Entity) -> list[str]:
+        """The entity's page. If a person has moved it, the page that now has the entity's name."""
+        if not entity["primary_page"]:
+            return []
+        return self._at(entity["primary_page"]) or self._with_key(entity["canonical_name"], Tier.TITLE)
+
+    def names(self, path: str) -> set[str]:
+        """Every folded name that might lead to a page."""
+        rows = self.db.execute("SELECT key FROM names JOIN pages USING (doc) WHERE path = ?", (path,))
+        names = {row["key"] for row in rows}
+        for entity in (self.registry.of_page(path), *map(self.registry.find, list(names))):
+            if entity:
+                names.update(map(fold, (entity["id"], entity["canonical_name"], *entity.get("merged_ids", ()))))
+                names.update(set(map(fold, entity["aliases"])) - fragments(entity))
+        return names
+
+    def suggest(self, name: str) -> list[str]:
+        rows = self.db.execute("SELECT key, path FROM names JOIN pages USING (doc) WHERE tier BETWEEN 1 AND 3")
+        paths = dict(rows.fetchall())
+        return [paths[key] for key in near_matches(without_extension(name.rpartition("/")[2] or name), paths)]
+
+    def _at(self, path: str, *tiers: Tier) -> list[str]:
+        return self._with_key(without_extension(path.lstrip("/")), *(tiers or (Tier.PATH, Tier.FORMER_PATH)))
+
+    def _ending_in(self, name: str) -> list[str]:
+        ending = "/" + fold(name)
+        query = "SELECT path, key FROM names JOIN pages USING (doc) WHERE tier IN (?, ?) AND doc IN "
+        query += "(SELECT doc FROM names WHERE key = ?) ORDER BY path"
+        rows = self.db.execute(query, (Tier.PATH, Tier.FORMER_PATH, ending.rpartition("/")[2]))
+        return list(dict.fromkeys(row["path"] for row in rows if row["key"].endswith(ending)))
+
+    def _named(self, name: str) -> list[str]:
+        if found := self._with_key(name, Tier.STEM, Tier.TITLE, Tier.ALIAS, Tier.FORMER_STEM):
+            return found
+        entity = self.registry.find(name)
+        return self.pages_of(entity) if entity else []
+
+    def _with_key(self, name: str, *tiers: Tier) -> list[str]:
+        query = "SELECT tier, name, path FROM names JOIN pages USING (doc) WHERE key = ? ORDER BY path"
+        rows = self.db.execute(query, (fold(name),)).fetchall()
+        for tier in tiers:
+            if fitting := [row for row in rows if row["tier"] == tier]:
+                return [row["path"] for row in [row for row in fitting if row["name"] == name] or fitting]
+        return []

@@ -1,0 +1,5 @@
+"""The tables that the index fills from each page, beside those of search."""
+
+from wiki_kb.index.tables import PageTables, Projection
+
+PROJECTIONS: list[Projection] = [PageTables()]

@@ -1,0 +1,140 @@
+"""Keeping the cache equal to the disk. File times are a hint, and content hashes the truth."""
+
+import os
+import stat
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from wiki_kb.errors import WikiError
+from wiki_kb.formats.encoding import content_hash, decode
+from wiki_kb.formats.names import is_markdown
+from wiki_kb.formats.page import Page
+from wiki_kb.index.cache import Cache, Database, transaction
+from wiki_kb.index.tables import FILE_SCHEMA, Projection
+from wiki_kb.store.folder import Folder, signature
+from wiki_kb.store.registry_file import SETTLING_NS
+
+# Raise this when the same file would now give other rows.
+_PARSER_VERSION = "1"
+# Small enough that a writer in another process is not kept waiting.
+_BATCH = 200
+
+
+class Index:
+    def __init__(self, folder: Folder, path: Path, projections: Sequence[Projection]) -> None:
+        self._folder = folder
+        self._projections = projections
+        schema = [*FILE_SCHEMA, *(statement for projection in projections for statement in projection.schema)]
+        self.cache = Cache(path, schema, _PARSER_VERSION)
+        # Told of the paths that this process has just indexed. They must return at once.
+        self.listeners: list[Callable[[list[str]], None]] = []
+        self._sweeping = threading.Lock()
+        self._filled_generation = -1
+        self._sweep_started = 0.0
+        self.sweep_seconds = 0.0
+
+    @property
+    def filled(self) -> bool:
+        """Whether the whole folder has been compared with the present cache file."""
+        return self._filled_generation == self.cache.generation
+
+    @property
+    def seconds_since_sweep(self) -> float:
+        return time.monotonic() - self._sweep_started
+
+    def distrust(self) -> None:
+        """Make the next call compare the whole folder again."""
+        self._filled_generation = -1
+
+    def sweep(self, db: Database) -> list[str]:
+        """Compare the whole folder with the cache, and return the paths whose content had changed."""
+        asked = time.monotonic()
+        with self._sweeping:
+            if self.filled and self._sweep_started > asked:
+                return []  # A sweep that began while we waited has seen all that we could.
+            generation, started = self.cache.generation, time.monotonic()
+            known = dict(db.execute("SELECT path, signature FROM files").fetchall())
+            stale = [p for p, status in self._folder.scan() if known.pop(_storable(p), None) != signature(status)]
+            self.sweep_seconds = time.monotonic() - started
+            changed = self.refresh(db, [*known, *sorted(stale)])
+            self._filled_generation, self._sweep_started = generation, started
+            return changed
+
+    def refresh(self, db: Database, paths: Iterable[str]) -> list[str]:
+        """Read these files again, and return those whose content had changed."""
+        listed = [path for path in paths if self._folder.is_listed(path) or self._row(db, path)]
+        changed = []
+        for start in range(0, len(listed), _BATCH):
+            # Reading inside the transaction means that, of two processes, the later one stores the later text.
+            with transaction(db, write=True):
+                changed += [path for path in listed[start : start + _BATCH] if self._refresh_file(db, path)]
+        for listener in self.listeners if changed else ():
+            listener(changed)
+        return changed
+
+    def is_current(self, db: Database, path: str, data: bytes | None) -> bool:
+        """Whether the cache was made from exactly these bytes."""
+        row = self._row(db, path)
+        return not self._folder.is_listed(path) or (row and row[1]) == (None if data is None else content_hash(data))
+
+    def _row(self, db: Database, path: str) -> tuple[int, str, str] | None:
+        row = db.execute("SELECT id, hash, problem FROM files WHERE path = ?", (_storable(path),)).fetchone()
+        return (row["id"], row["hash"], row["problem"]) if row else None
+
+    def _refresh_file(self, db: Database, path: str) -> bool:
+        row = self._row(db, path)
+        status = self._status(path)
+        data, problem = self._read(path, status) if status else (None, "")
+        digest = "" if data is None else content_hash(data)
+        settled = status is not None and time.time_ns() - status.st_mtime_ns > SETTLING_NS
+        seen = signature(status) if status and settled else ""
+        if row and status and row[1] == digest and (digest or row[2] == problem):
+            db.execute("UPDATE files SET signature = ? WHERE id = ?", (seen, row[0]))
+            return False
+        if row:
+            for projection in self._projections:
+                projection.remove(db, row[0])
+            db.execute("DELETE FROM files WHERE id = ?", (row[0],))
+        if status is None:
+            return row is not None
+        page = None
+        if data is not None:
+            file = decode(data)
+            page = Page(file.text, path)
+            problem = "; ".join(filter(None, [file.note, *page.problems]))
+        values = (row[0] if row else None, _storable(path), seen, digest, problem)
+        doc = db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", values).lastrowid
+        if page and doc:
+            for projection in self._projections:
+                projection.add(db, doc, page)
+        return True
+
+    def _status(self, path: str) -> os.stat_result | None:
+        """The file's status, if a scan would find it."""
+        status = self._folder.status(path)
+        if status is None or not self._folder.is_listed(path):
+            return None
+        if stat.S_ISDIR(status.st_mode):
+            return status if path.endswith("/") and not os.access(self._folder.root / path, os.R_OK) else None
+        is_linked_folder = stat.S_ISLNK(status.st_mode) and (self._folder.root / path).is_dir()
+        return status if is_markdown(path) or is_linked_folder else None
+
+    def _read(self, path: str, status: os.stat_result) -> tuple[bytes | None, str]:
+        """A file's bytes, or why it is left out."""
+        if _storable(path) != path:
+            return None, "its name is not valid UTF-8; rename it"
+        if stat.S_ISDIR(status.st_mode):
+            return None, "this folder cannot be read; check its permissions"
+        try:
+            if stat.S_ISLNK(status.st_mode):
+                self._folder.real_path(path)
+                return None, ""  # Its target is in the wiki, and is indexed under its own path.
+            return self._folder.read(path), ""
+        except WikiError as error:
+            return None, "it is a symlink that leaves the wiki" if stat.S_ISLNK(status.st_mode) else str(error)
+
+
+def _storable(path: str) -> str:
+    return path if path.isascii() else path.encode(errors="backslashreplace").decode()

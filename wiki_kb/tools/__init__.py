@@ -1,0 +1,10 @@
+"""The tools. Importing a module declares those in it, in the order that clients list them."""
+
+from importlib import import_module
+
+from wiki_kb.tools.declare import TOOLS, Effect, Tool, call_tool
+
+__all__ = ["TOOLS", "Effect", "Tool", "call_tool"]
+
+for _module in ("searching", "reading", "writing", "review", "moving", "links", "history", "entities", "status"):
+    import_module(f"{__name__}.{_module}")

@@ -1,0 +1,28 @@
+"""Narrowing the pages by type, status, tag and folder."""
+
+from typing import Any
+
+from wiki_kb.calls import Call
+from wiki_kb.errors import InvalidInputError
+from wiki_kb.formats.names import fold
+from wiki_kb.tools.kinds import page_status, page_type
+
+
+def page_filter(call: Call, type: str = "", status: str = "", tag: str = "", path: str = "") -> tuple[str, list[Any]]:
+    """A condition on the `pages` table, and its parameters."""
+    conditions, parameters = ["1"], []
+    for column, value, standard in (("type", type, page_type), ("status", status, page_status)):
+        if value:
+            # People's own notes may use any type or status, so whatever the store holds is valid too.
+            own = call.db.execute(f"SELECT 1 FROM pages WHERE {column} = ?", (value.lower(),)).fetchone()
+            conditions.append(f"pages.{column} = ?")
+            parameters.append(value.lower() if own else standard(value))
+    if tag:
+        conditions.append("pages.doc IN (SELECT doc FROM tags WHERE tag = ?)")
+        parameters.append(fold(tag.lstrip("#")))
+    if prefix := path.removeprefix("./").strip("/"):
+        if ".." in prefix.split("/"):
+            raise InvalidInputError(f"Invalid path: {path!r} is outside the wiki. Name a folder in it.")
+        conditions.append("(pages.path IN (?, ?) OR (pages.path > ? AND pages.path < ?))")
+        parameters += [prefix, f"{prefix}.md", f"{prefix}/", f"{prefix}0"]
+    return " AND ".join(conditions), parameters

@@ -1,0 +1,68 @@
+"""Giving pages and entities their names, without ever making a silent twin."""
+
+import posixpath
+from collections.abc import Iterable
+from itertools import count
+
+from rapidfuzz import fuzz, process
+
+from wiki_kb.calls import Edit
+from wiki_kb.errors import ConflictError
+from wiki_kb.formats.names import file_stem, fold, slug, words
+from wiki_kb.formats.page import FOLDERS
+from wiki_kb.formats.registry import Entity
+
+_SIMILAR_SCORE = 85
+
+
+def free_path(edit: Edit, folder: str, name: str, own_path: str | None = None) -> str:
+    """Where a page of this name goes. `own_path` is the page itself, when it is being renamed."""
+    edit.catch_up()
+    stem = slug(name) if folder in FOLDERS.values() else file_stem(name)
+    namesakes = edit.resolver.page(name)
+    # "Fix roof!" is "Fix Roof" again; "Python 3.1" only shares a file name with "Python 31".
+    namesakes += [path for path in edit.resolver.page(stem) if words(edit.page(path).title) == words(name)]
+    for path in namesakes:
+        if path != own_path:
+            raise ConflictError(
+                f"Page already exists: {path} goes by the name {name!r}. Read it with wiki_get and add to it with "
+                "wiki_update, or choose a name that tells the two apart."
+            )
+    stems = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    for candidate in stems:
+        path = posixpath.join(folder, f"{candidate}.md")
+        if path == own_path or (set(edit.resolver.page(candidate)) <= {own_path} and _is_vacant(edit, path, own_path)):
+            break
+    if candidate != stem:
+        edit.warn(f"Another page already has the file name {stem}.md, so this one is {path}.")
+    return path
+
+
+def _is_vacant(edit: Edit, path: str, own_path: str | None) -> bool:
+    if edit.store.folder.status(path) is None:
+        return True
+    if own_path and fold(path) == fold(own_path):
+        raise ConflictError(f"This disk takes {path} for {own_path}. Rename the page to another name first.")
+    return False
+
+
+def add_aliases(edit: Edit, entity: Entity, aliases: Iterable[str]) -> list[str]:
+    """Give the entity the aliases that are free, and return those."""
+    aliases = list(aliases)
+    taken = edit.registry.add_aliases(entity, aliases)
+    for alias, owner in taken.items():
+        edit.warn(
+            f"The alias {alias!r} was left out, since it belongs to {owner['canonical_name']!r} ({owner['id']}). "
+            "If the two are one thing, call entity_merge."
+        )
+    return [alias for alias in aliases if alias not in taken]
+
+
+def new_entity(edit: Edit, name: str, entity_type: str) -> Entity:
+    """Register a name that is free, pointing out a similar one rather than merging with it."""
+    names = {entity_id: entity["canonical_name"] for entity_id, entity in edit.registry.entities.items()}
+    if similar := process.extractOne(
+        name, names, scorer=fuzz.ratio, processor=str.casefold, score_cutoff=_SIMILAR_SCORE
+    ):
+        edit.warn(f"{name!r} is close to the entity {similar[0]!r} ({similar[2]}). If they are one, call entity_merge.")
+    return edit.registry.add(name, entity_type)

@@ -1,0 +1,35 @@
+"""The tool that promotes a draft."""
+
+from typing import Any
+
+from wiki_kb.calls import Edit, naming
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.timeline import new_entry
+from wiki_kb.tools.declare import Effect, tool
+from wiki_kb.tools.kinds import PageId
+from wiki_kb.tools.quality import REJECTIONS, shortfalls, with_rejection
+
+
+@tool(Effect.WRITE)
+def wiki_review(edit: Edit, page_id: PageId) -> dict[str, Any]:
+    """Promote a draft to active. It needs a summary of 50 characters or more, and 2 key facts or more."""
+    page = edit.page(edit.locate(page_id))
+    if page.status != "draft":
+        status = "active" if page.status == "unknown" else page.status
+        return _verdict(status, [], f"{page.path} is not a draft, so nothing changed.")
+    page = edit.open(page.path)
+    with naming(page.path):
+        if feedback := shortfalls(page):
+            edit.save(with_rejection(page, feedback))
+            edit.change.summary = f"review failed: {page.path}"
+            return _verdict("draft", feedback, "It stays a draft. Mend it with wiki_update, then review it again.")
+        page = page_edit.with_key(page_edit.with_key(page, "status", "active"), REJECTIONS, None)
+        edit.save(
+            page_edit.with_entry(page, new_entry(edit.today, "Page reviewed and promoted to active", "wiki_review"))
+        )
+    edit.change.summary = f"review passed: {page.path}"
+    return _verdict("active", [], f"{page.path} is now active.")
+
+
+def _verdict(status: str, feedback: list[str], message: str) -> dict[str, Any]:
+    return {"status": status, "passed": not feedback, "feedback": feedback, "message": message}

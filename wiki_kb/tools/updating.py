@@ -1,0 +1,125 @@
+"""What wiki_update does to each kind of section."""
+
+from collections.abc import Iterable
+
+from wiki_kb import limits
+from wiki_kb.calls import Edit
+from wiki_kb.errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.caller_text import as_body, as_section, without_own_heading
+from wiki_kb.formats.frontmatter import as_text, split_names
+from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
+from wiki_kb.formats.names import distinct, fold
+from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
+from wiki_kb.tools.arguments import json_array
+from wiki_kb.tools.kinds import page_status
+from wiki_kb.tools.naming import add_aliases
+from wiki_kb.tools.quality import REJECTIONS, shortfalls
+from wiki_kb.tools.replies import RESULT_CHARS
+from wiki_kb.tools.sections import BODY, Target
+
+
+def require_hash(edit: Edit, page: Page, target: Target, expected: str) -> None:
+    if expected and expected.lower() != (current := edit.hash_of(page.path)):
+        text = target.text(page)
+        now = f"Its content_hash is now {current}, and {target.name} reads:\n\n{text}"
+        if len(text) > RESULT_CHARS:
+            now = f"Read {target.name} again with wiki_get. It starts:\n\n{text[:RESULT_CHARS]}"
+        raise ConflictError(
+            f"Conflict: {page.path} has changed since you read it, so nothing was written. "
+            f"Apply your change to the current text and call again. {now}"
+        )
+
+
+def as_bullets(facts: Iterable[str]) -> str:
+    bare = (
+        trim(fact[bullet.end() :] if (bullet := LIST_ITEM.match(fact)) and fact[0] in "-*+•" else fact)
+        for fact in facts
+    )
+    return "\n".join(list_item(fact.strip()) for fact in bare if fact.strip())
+
+
+def clean_tags(tags: Iterable[str]) -> list[str]:
+    return distinct(tag.lstrip("#") for tag in tags)
+
+
+def updated(edit: Edit, page: Page, target: Target, content: str, append: bool, old_text: str) -> Page:
+    if target.role == TIMELINE:
+        raise InvalidInputError("Cannot update Timeline: it only grows. Add an event with wiki_append_timeline.")
+    if append and old_text:
+        raise InvalidInputError("`old_text` replaces text, so it cannot go with mode 'append'. Pass one of the two.")
+    if append and (target.role == SUMMARY or (target.name == "status" and not target.is_heading)):
+        raise InvalidInputError(f"{target.name} is rewritten whole, never appended to. Use mode 'replace'.")
+    current = target.text(page)
+    if old_text:
+        content = _replace_once(current, old_text, content, target)
+    if trim(content) == ("" if append else current):
+        return page
+    if target.is_heading:
+        return _update_heading(edit, page, target, content, append, bool(old_text))
+    if target.name == BODY:
+        kept, added = page_edit.joined(current, trim(content), "") if append else ("", content)
+        return page_edit.with_truth(page, as_body(kept + added, edit.warn))
+    if target.name == "status":
+        return _update_status(page, page_status(content))
+    if target.name == "description":
+        return page_edit.with_key(page, "description", f"{current} {content}".strip() if append else content.strip())
+    return _update_names(edit, page, target.name, content, append)
+
+
+def _replace_once(text: str, old: str, new: str, target: Target) -> str:
+    first = text.find(old)
+    if first < 0:
+        raise NotFoundError(f"`old_text` does not occur in {target.name}. Read it with wiki_get, and copy it exactly.")
+    if text.find(old, first + 1) >= 0:
+        raise AmbiguousError(f"`old_text` occurs more than once in {target.name}. Include more of the text around it.")
+    return text.replace(old, new)
+
+
+def _update_heading(edit: Edit, page: Page, target: Target, content: str, append: bool, patched: bool) -> Page:
+    if not patched:
+        content = without_own_heading(content, target.name)
+        if target.role == FACTS:
+            content = _as_facts(content, append)
+        elif target.role == RELATIONS and not append:
+            content = page_edit.as_table(content)
+    kept, added = page_edit.joined(target.text(page), content, target.role) if append else ("", content)
+    text = as_section(kept + added, target.section.level if target.section else 2, edit.warn, len(kept))
+    if target.section is None:
+        return page_edit.with_new_section(page, target.name, text)
+    return page_edit.with_section(page, target.section, text)
+
+
+def _as_facts(content: str, append: bool) -> str:
+    if items := json_array(content):
+        return as_bullets(map(as_text, items))
+    is_bare_fact = append and content and "\n" not in content and not LIST_ITEM.match(content)
+    return list_item(content) if is_bare_fact else content
+
+
+def _update_status(page: Page, status: str) -> Page:
+    if status == page.status:
+        return page
+    if status == "active":
+        if missing := shortfalls(page):
+            raise InvalidInputError(
+                f"{page.path} cannot be active yet. {'. '.join(missing)}. Mend that, then call wiki_review."
+            )
+        page = page_edit.with_key(page, REJECTIONS, None)
+    return page_edit.with_key(page, "status", status)
+
+
+def _update_names(edit: Edit, page: Page, key: str, content: str, append: bool) -> Page:
+    items = json_array(content)
+    lines = LIST_ITEM.sub("", content.strip())
+    names = split_names(lines) if items is None else distinct(map(as_text, items))
+    if len(names) > limits.LIST_ITEMS or any(len(name) > limits.NAME_CHARS for name in names):
+        raise InvalidInputError(f"Send at most {limits.LIST_ITEMS:,} {key}, of at most {limits.NAME_CHARS} characters.")
+    old = page.frontmatter.names(key)
+    names = distinct([*(old if append else []), *(clean_tags(names) if key == "tags" else names)])
+    if key == "aliases" and (known := edit.resolver.registry.of_page(page.path)):
+        entity = edit.registry.entities[known["id"]]
+        edit.registry.remove_aliases(entity, set(map(fold, old)) - set(map(fold, names)))
+        free = add_aliases(edit, entity, [name for name in names if name not in old])
+        names = [name for name in names if name in old or name in free]
+    return page if names == old else page_edit.with_key(page, key, names)

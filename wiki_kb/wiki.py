@@ -1,0 +1,185 @@
+"""An open store: it wires the parts together, and owns the one write path."""
+
+import logging
+import os
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, WikiError
+from wiki_kb.index.cache import Database, is_damage
+from wiki_kb.index.projections import PROJECTIONS
+from wiki_kb.index.sync import Index
+from wiki_kb.index.watch import Watcher
+from wiki_kb.search.engine import SearchEngine
+from wiki_kb.settings import Settings
+from wiki_kb.store.baseline import create_repository, has_repository
+from wiki_kb.store.change import Change
+from wiki_kb.store.commit import Committer, DiskMovedError
+from wiki_kb.store.folder import Folder
+from wiki_kb.store.git import Git, require_git
+from wiki_kb.store.history import History
+from wiki_kb.store.lock import StoreLock
+from wiki_kb.store.objects import Objects
+from wiki_kb.store.registry_file import RegistryFile
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+# Without a watcher, calls sweep for themselves: always where that is cheap, and otherwise once a second.
+_CHEAP_SWEEP_SECONDS = 0.005
+_STALE_SECONDS = 1.0
+_ATTEMPTS = 20
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        require_git()
+        self.settings = settings
+        self.folder = Folder(settings.root, settings.exclude)
+        self._lock = StoreLock(self.folder)
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        with _storage_errors(f"Cannot open the wiki at {settings.root}"):
+            settings.root.mkdir(parents=True, exist_ok=True)
+            cache_folder = self._prepare()
+            self.git = Git(settings.root)
+        self.objects = Objects(self.git)
+        self.history = History(self.git)
+        self.committer = Committer(self.folder, self.git, self.objects)
+        self.registry_file = RegistryFile(self.folder, self.history, self.objects)
+        self.search = SearchEngine(settings, self.folder, cache_folder, self.read)
+        self.index = Index(self.folder, cache_folder / "cache.sqlite", [*PROJECTIONS, *self.search.projections])
+        self.index.listeners.append(self.search.pages_changed)
+        self.watcher: Watcher | None = None
+        self._recover_if_idle()
+
+    def _prepare(self) -> Path:
+        """Create what the store lacks, and return the cache's folder. A store that we may not write still opens."""
+        with suppress(OSError):
+            self.folder.prepare_state()
+        if not os.access(self.folder.state, os.W_OK):
+            return self._scratch_folder()
+        if not has_repository(self.folder):
+            with self._lock.held():
+                if not has_repository(self.folder):
+                    create_repository(self.folder)
+        return self.folder.state
+
+    def _scratch_folder(self) -> Path:
+        self._scratch = tempfile.TemporaryDirectory(prefix="wiki-kb-", ignore_cleanup_errors=True)
+        return Path(self._scratch.name)
+
+    def watch(self) -> None:
+        """Follow hand edits in the background, as a long-running process should."""
+        self.watcher = Watcher(self.folder, self.index, self._with_database)
+        self.watcher.start()
+        self.search.start()
+
+    def close(self) -> None:
+        self.search.close()
+        if self.watcher:
+            self.watcher.stop()
+        self.index.cache.close()
+        self.git.close()
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def read(self, work: Callable[[Database], T]) -> T:
+        """Run `work` against a current cache. It never waits for the store's lock."""
+        with _storage_errors("Cannot read the wiki"):
+            self._recover_if_idle()
+            return self._with_database(lambda db: work(self._current(db)))
+
+    def write(
+        self, author: str, work: Callable[[Database, Change], T], warn: Callable[[str], None]
+    ) -> tuple[T, str | None]:
+        """Run `work` under the lock, and commit what it changed. Returns its result and the commit, if any.
+
+        `work` runs again if a person saves one of its files before the commit.
+        """
+        with _storage_errors("Nothing was written"), self._lock.held():
+            if self.committer.interrupted:
+                self._recover()
+            if self.registry_file.current().registry.is_newer_format:
+                raise ReadOnlyError("This store is in a newer format, so it is open read-only. Upgrade Wiki KB.")
+            for _ in range(_ATTEMPTS):
+                result, change = self._with_database(lambda db: self._plan(db, author, work))
+                if not change.files and not change.undoes:
+                    return result, None
+                try:
+                    commit = self.committer.commit(change, warn)
+                except DiskMovedError:
+                    continue
+                self._reindex(list(change.files), warn)
+                return result, commit
+        raise ConflictError("Nothing was written: another program keeps rewriting the same files. Stop it first.")
+
+    def _plan(self, db: Database, author: str, work: Callable[[Database, Change], T]) -> tuple[T, Change]:
+        change = Change(self.folder, author)
+        return work(self._current(db), change), change
+
+    def _reindex(self, paths: list[str], warn: Callable[[str], None]) -> None:
+        try:
+            self._with_database(lambda db: self.index.refresh(db, paths))
+        except (sqlite3.Error, OSError) as error:
+            self.index.distrust()
+            warn(f"The write is saved, but the search cache could not be updated yet: {error}.")
+
+    def _current(self, db: Database) -> Database:
+        index = self.index
+        due = index.sweep_seconds < _CHEAP_SWEEP_SECONDS or index.seconds_since_sweep > _STALE_SECONDS
+        if not index.filled or (due and self.watcher is None):
+            index.sweep(db)
+        return db
+
+    def _with_database(self, work: Callable[[Database], T]) -> T:
+        """A damaged cache is rebuilt, and one on a full disk moves aside, so that reads go on."""
+        cache = self.index.cache
+        try:
+            if self._scratch is None:
+                self.folder.prepare_state()
+            with cache.connection() as db:
+                return work(db)
+        except sqlite3.Error as error:
+            if is_damage(error):
+                logger.warning("The cache is damaged (%s), and will be rebuilt.", error)
+                cache.discard()
+            elif self._scratch is None and getattr(error, "sqlite_errorname", "").startswith(_UNWRITABLE):
+                logger.warning("The cache cannot be written (%s), so a temporary one is used.", error)
+                cache.close()
+                cache.path = self._scratch_folder() / cache.path.name
+            else:
+                raise
+        with cache.connection() as db:
+            return work(db)
+
+    def _recover_if_idle(self) -> None:
+        """Clean up after a process that died, unless the traces are those of a write that is still running."""
+        with suppress(OSError, WikiError):  # The next write meets the same failure, and reports it.
+            if self.committer.interrupted and not self.committer.locks.obstacle():
+                with self._lock.held_if_free() as free:
+                    if free and self.committer.interrupted:
+                        self._recover()
+
+    def _recover(self) -> None:
+        self.committer.recover(logger.warning)
+        self.index.distrust()
+
+
+_UNWRITABLE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR")
+
+
+@contextmanager
+def _storage_errors(outcome: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        raise StorageError(f"{outcome}: {error.strerror or error}{place}.") from error
+    except sqlite3.Error as error:
+        raise StorageError(
+            f"{outcome}: the cache failed ({error}). It is safe to delete .wiki-kb/cache.sqlite."
+        ) from error
