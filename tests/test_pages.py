@@ -173,7 +173,8 @@ def test_an_ordinary_note_gains_a_timeline_and_nothing_else(wiki, root):
 
 
 def test_chinese_headings_are_read_and_written_in_place(wiki, root):
-    text = "---\nstatus: draft\n---\n# 窑\n\n## 摘要\n\n{}\n\n## 关键事实\n\n- 一\n- 二\n\n## 关系\n\n---\n\n## 时间线\n\n- **2026-01-01** | 建成\n"
+    text = "---\nstatus: draft\n---\n# 窑\n\n## 摘要\n\n{}\n\n## 关键事实\n\n- 一\n- 二"
+    text += "\n\n## 关系\n\n---\n\n## 时间线\n\n- **2026-01-01** | 建成\n"
     page = put(root, "concepts/窑.md", text.format("短"))
     assert not wiki.wiki_review(page_id="窑")["passed"]
     wiki.wiki_update(page_id="窑", section="summary", content="窑" * 50)

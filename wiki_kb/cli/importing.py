@@ -1,0 +1,5 @@
+"""Commands that bring other stores in."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The command that rebuilds the cache."""
+
+import typer
+
+app = typer.Typer()

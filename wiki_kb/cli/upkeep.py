@@ -1,0 +1,5 @@
+"""Commands that copy the wiki elsewhere."""
+
+import typer
+
+app = typer.Typer()
