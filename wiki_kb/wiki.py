@@ -93,6 +93,14 @@ class Store:
             self._recover_if_idle()
             return self._with_database(lambda db: work(self._current(db)))
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep every other writer out, with no half-finished write on disk."""
+        with _storage_errors("Nothing was written"), self._lock.held():
+            if self.committer.interrupted:
+                self._recover()
+            yield
+
     def write(
         self, author: str, work: Callable[[Database, Change], T], warn: Callable[[str], None]
     ) -> tuple[T, str | None]:
@@ -100,9 +108,7 @@ class Store:
 
         `work` runs again if a person saves one of its files before the commit.
         """
-        with _storage_errors("Nothing was written"), self._lock.held():
-            if self.committer.interrupted:
-                self._recover()
+        with self.locked():
             if self.registry_file.current().registry.is_newer_format:
                 raise ReadOnlyError("This store is in a newer format, so it is open read-only. Upgrade Wiki KB.")
             for _ in range(_ATTEMPTS):
