@@ -1,0 +1,1 @@
+"""Moving a store in and out: backups, importers and Notion."""
