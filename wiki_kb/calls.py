@@ -29,6 +29,10 @@ class Caller:
     is_person: bool = False
 
 
+class VanishedError(NotFoundError):
+    """The cache names a file that has just gone."""
+
+
 @contextmanager
 def naming(path: str) -> Iterator[None]:
     """Say which file a parser's complaint is about."""
@@ -74,7 +78,7 @@ class Call:
 
     def file(self, path: str) -> TextFile:
         if (data := self.read(path)) is None:
-            raise NotFoundError(f"Page not found: {path}. It was moved or deleted a moment ago; call wiki_list.")
+            raise VanishedError(f"Page not found: {path}. It was moved or deleted a moment ago; call wiki_list.")
         return decode(data)
 
     def page(self, path: str) -> Page:

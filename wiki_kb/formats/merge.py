@@ -4,6 +4,7 @@ Every function applies the change from `base` to `target` to `current`, or raise
 """
 
 from collections import Counter
+from itertools import takewhile
 from typing import Any
 
 from wiki_kb.errors import WikiError
@@ -20,6 +21,7 @@ from wiki_kb.formats.registry import REGISTRY_PATH, Registry
 # Bookkeeping that any later write may touch, and that must not stand in an undo's way.
 _PAGE_BOOKKEEPING = ("updated", "content_hash")
 _REGISTRY_BOOKKEEPING = ("updated", "stats", "format")
+_PREAMBLE = ("", 0)
 _ABSENT: Any = object()
 
 
@@ -78,51 +80,62 @@ def _merge_sets(base: list[Any], target: list[Any], current: list[Any]) -> list[
 
 def _top_sections(page: Page) -> dict[tuple[str, int], Section]:
     """The sections that tile the page, each under its title and the count of earlier ones so titled."""
+    first = min([page.truth_end, *(section.start for section in page.sections if section.level <= 2)])
+    sections = {_PREAMBLE: Section("the top of the page", 0, "", page.body_start, page.body_start, first)}
     seen: Counter[str] = Counter()
-    sections = {}
     for section in page.sections:
         if section.level <= 2:
-            title = section.role or section.title
+            title = "#" if section is page.title_heading else section.role or f"#{section.level} {section.title}"
             sections[title, seen[title]] = section
             seen[title] += 1
     return sections
 
 
-def _preamble(page: Page) -> str:
-    first = min([page.truth_end, *(section.start for section in page.sections if section.level <= 2)])
-    return trim(page.text[page.body_start : first])
-
-
 def _merge_sections(base: Page, target: Page, page: Page) -> Page:
     old_sections, new_sections = _top_sections(base), _top_sections(target)
-    if list(old_sections) != list(new_sections) or _preamble(base) != _preamble(target):
+    if [key for key in old_sections if key in new_sections] != [key for key in new_sections if key in old_sections]:
         lines = (each.truth.split("\n") for each in (base, target, page))
-        page = page_edit.with_truth(page, trim("\n".join(_merge_outline(*lines))))
-        old_sections = {key: section for key, section in old_sections.items() if section.start > base.truth_end}
-    for key, old_section in old_sections.items():
-        old, new = base.content(old_section), target.content(new_sections.get(key))
+        return page_edit.with_truth(page, trim("\n".join(merge_prose(*lines))))  # Sections moved: go by lines.
+    for key, named in {**old_sections, **new_sections}.items():
+        versions = [(each, found.get(key)) for each, found in ((base, old_sections), (target, new_sections))]
+        old, new = (_heading_and_content(*version) for version in versions)
         if old == new:
             continue
-        section = _top_sections(page).get(key)
+        sections = _top_sections(page)
+        section = sections.get(key)
+        now = _heading_and_content(page, section)
         try:
-            if section is None:
+            if old and new and now and section:
+                heading = "".join(merge_prose([old[0]], [new[0]], [now[0]]))
+                merged = heading, _merge_text(old[1], new[1], now[1], section.role)
+                page = _with_tile(page, section, *merged) if merged != now else page
+            elif now not in (old, new):
                 raise MergeConflictError
-            page = page_edit.with_section(page, section, _merge_text(old, new, page.content(section), section.role))
+            elif new and not now:
+                above = [sections[known] for known in takewhile(key.__ne__, new_sections) if known in sections]
+                page = _spliced(page, above[-1].end, above[-1].end, "\n\n".join(filter(None, new)))
+            elif section and not new:
+                page = _spliced(page, section.start, section.end, "")
         except MergeConflictError:
-            raise MergeConflictError(f"the section {old_section.title!r}") from None
+            raise MergeConflictError(f"the section {named.title!r}") from None
     return page
 
 
-def _merge_outline(base: list[str], target: list[str], current: list[str]) -> list[str]:
-    """Merge whole bodies. A heading may not go if that would strand what was written under it since."""
-    merged = merge_prose(base, target, current)
-    leaving = {line for line in set(base) - set(target) if line.startswith("## ")}
-    known, heading = set(base), ""
-    for line in current:
-        heading = line if line.startswith(("## ", "# ")) else heading
-        if heading in leaving and line not in known:
-            raise MergeConflictError(f"the section {heading[3:]!r}")
-    return merged
+def _heading_and_content(page: Page, section: Section | None) -> tuple[str, str] | None:
+    return (page.text[section.start : section.content_start].strip(), page.content(section)) if section else None
+
+
+def _with_tile(page: Page, section: Section, heading: str, content: str) -> Page:
+    if section.level and page.text.startswith(f"{heading}\n", section.start):
+        return page_edit.with_section(page, section, content)
+    return _spliced(page, section.start, section.end, "\n\n".join(filter(None, (heading, content))))
+
+
+def _spliced(page: Page, start: int, end: int, text: str) -> Page:
+    if end > page.truth_end:
+        raise MergeConflictError
+    parts = (page.text[page.body_start : start], text, page.text[end : page.truth_end])
+    return page_edit.with_truth(page, "\n\n".join(filter(None, map(trim, parts))))
 
 
 def _merge_text(base: str, target: str, current: str, role: str) -> str:

@@ -118,7 +118,7 @@ class Registry:
         old, entity["canonical_name"] = entity["canonical_name"], name
         for known in entity["names"]:
             if known["full"] == old:
-                known.update(_first_name(name))
+                known.update(full=name, lang=language_of(name))
         self.add_aliases(entity, [old, name])
 
     def attach_page(self, entity: Entity, path: str) -> None:
@@ -210,8 +210,12 @@ def fragments(entity: Entity) -> set[str]:
     return (pieces & set(map(fold, entity["aliases"]))) - whole
 
 
+def language_of(name: str) -> str:
+    return "zh" if _HAN.search(name) else "en"
+
+
 def _first_name(name: str) -> dict[str, str]:
-    return {"id": f"nom_{secrets.token_hex(3)}", "lang": "zh" if _HAN.search(name) else "en", "full": name, "abbr": ""}
+    return {"id": f"nom_{secrets.token_hex(3)}", "lang": language_of(name), "full": name, "abbr": ""}
 
 
 def _parse(file: TextFile) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -49,6 +49,8 @@ class Git:
         common = self.git_dir / "commondir"
         self.common_dir = _linked(common) if common.is_file() else self.git_dir
         self._reading = threading.Lock()
+        self._reader: subprocess.Popen[bytes] | None = None
+        self._cleanup = ExitStack()
 
     @cached_property
     def _git(self) -> "git.Git":
@@ -106,11 +108,11 @@ class Git:
         """The id and content of an object. `name` is an id or HEAD, never a caller's text."""
         with self._reading:
             for _ in range(2):
-                try:
-                    object_id, _, _, data = self._git.get_object_data(name)
-                    return os.fsdecode(object_id), data
-                except (OSError, ValueError):
-                    self._git.clear_cache()  # The reader may have died, or missed a repack: ask a new one.
+                if self._reader is None:
+                    self._reader = self._cleanup.enter_context(self.process("cat-file", "--batch"))
+                with suppress(OSError, ValueError):
+                    return _ask(self._reader, name)
+                self._stop_reader()  # It may have died, or missed a repack: ask a new one.
         return None
 
     def content(self, object_id: str) -> bytes:
@@ -131,9 +133,26 @@ class Git:
         return commit == of or self.query("merge-base", "--is-ancestor", commit, of) is not None
 
     def close(self) -> None:
-        if "_git" in self.__dict__:
-            with self._reading:
-                self._git.clear_cache()
+        with self._reading:
+            self._stop_reader()
+
+    def _stop_reader(self) -> None:
+        if self._reader:
+            self._reader.kill()
+        self._cleanup.close()
+        self._reader = None
+
+
+def _ask(reader: "subprocess.Popen[bytes]", name: str) -> tuple[str, bytes]:
+    """GitPython's own reader does the same, but refuses SHA-256 repositories."""
+    assert reader.stdin and reader.stdout
+    reader.stdin.write(f"{name}\n".encode())
+    reader.stdin.flush()
+    object_id, _, size = reader.stdout.readline().split()
+    data = reader.stdout.read(int(size))
+    if reader.stdout.read(1) != b"\n":
+        raise ValueError("The object was cut short.")
+    return object_id.decode(), data
 
 
 def failure(command: str, complaint: bytes) -> StorageError:

@@ -7,7 +7,7 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, TypeVar
 
-from wiki_kb.calls import Call, Caller, Edit
+from wiki_kb.calls import Call, Caller, Edit, VanishedError
 from wiki_kb.errors import NotFoundError
 from wiki_kb.index.cache import Database
 from wiki_kb.index.names import did_you_mean, near_matches
@@ -75,7 +75,12 @@ def call_tool(store: Store, caller: Caller, name: str, arguments: Mapping[str, A
 def perform_read(store: Store, caller: Caller, work: Callable[[Call], Any]) -> dict[str, Any]:
     def run(db: Database) -> dict[str, Any]:
         call = Call(store, db, caller)
-        return envelope(work(call), call.warnings)
+        try:
+            outcome = work(call)
+        except VanishedError:
+            call.catch_up()
+            outcome = work(call)
+        return envelope(outcome, call.warnings)
 
     return store.read(run)
 
