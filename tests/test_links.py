@@ -1,0 +1,115 @@
+import pytest
+from support import git, put, subjects, unchanged
+
+from wiki_kb import ConflictError
+from wiki_kb.formats.links import find_links
+from wiki_kb.formats.page import Page
+
+
+@pytest.mark.parametrize(
+    ("text", "targets"),
+    [
+        ("[[a]] [[b|label]] [[c#Heat]] [[d#^block]] ![[e]] | [[f\\|label]] | [[C#]]", [*"abcdef", "C#"]),
+        (
+            '[x](a.md) [x](b%20c.md#top "title") [x](<d e.md>) [x](f(1).md)\n\n[ref]: g.md',
+            ["a.md", "b c.md", "d e.md", "f(1).md", "g.md"],
+        ),
+        ("[x](https://example.invalid/a.md) [x](mailto:a) [x](#top) [[#top]] [[]] \\[[a]]", []),
+        ("`[[a]]` ``x ` [[b]]`` [[c]] ` [[d]]\n\n[[e]] `", ["c", "d", "e"]),
+        (
+            "```\n[[a]]\n```\n[[b]]\n\n    [[c]]\n\n"
+            "- item\n    - [[d]]\n    ~~~\n    [[e]]\n    ~~~\n> ```\n> [[f]]\n> ```",
+            ["b", "d"],
+        ),
+        ('---\nup: "[[a]]"\n---\n## Outline\n\t- [[b]]', ["a", "b"]),
+    ],
+)
+def test_what_is_a_link(text, targets):
+    assert [link.target for link in find_links(Page(text))] == targets
+
+
+def test_typed_relations_and_backlinks_to_a_depth(wiki, root):
+    wiki.create("Kiln")
+    wiki.wiki_update(page_id="kiln", section="relations", content="| uses | [[Gas|fuel]] | see [[Nowhere]] |")
+    put(root, "Gas.md", "## 关系\n- part-of: [[Grid]]")
+    put(root, "Grid.md", "")
+    put(root, "notes/Diary.md", "[fired](../entities/kiln.md)")
+
+    def edges(**arguments):
+        return [(e["from"], e["relation"], e["to"], e["depth"]) for e in wiki.wiki_links(page_id="kiln", **arguments)]
+
+    uses = ("entities/kiln.md", "uses", "Gas.md", 1)
+    assert edges() == [uses, ("entities/kiln.md", "", None, 1), ("notes/Diary.md", "", "entities/kiln.md", 1)]
+    assert edges(depth=2)[3:] == [("Gas.md", "part-of", "Grid.md", 2)]
+    assert edges(depth=3, relation="Uses") == [uses]
+
+
+def test_a_bare_link_finds_a_page_in_another_folder(wiki, root):
+    put(root, "recipes/Soup.md", "[[Stock Pot]]")
+    put(root, "gear/Stock Pot.md", "")
+    assert [(e["from"], e["direction"]) for e in wiki.wiki_links(page_id="Stock Pot")] == [("recipes/Soup.md", "in")]
+
+
+def test_rename_rewrites_every_form_of_link_in_one_commit(open_wiki, root):
+    links = (
+        "[[in/{0}]] [[{0}|oven]] [[{0}#Heat]] ![[{0}]] | [[{0}\\|o]] | [k](in/{1}.md) [k](<./in/{0}.md#a>) `[[Kiln]]`"
+    )
+    timeline = "\r\n\r\n---\r\n\r\n## Timeline\r\n\r\n- **2026-01-01** | [[Kiln]] and [[in/Kiln]]\r\n"
+    put(root, "in/Kiln.md", "# Kiln\n\nSee [[Kiln#Heat]].\n")
+    page = put(root, "Page.md", links.format("Kiln", "Kiln") + timeline)
+    person = put(root, "people/Owner.md", "[k](../in/Kiln.md)")
+    wiki = open_wiki()
+    assert wiki.wiki_rename(page_id="Kiln", new_name="Gas Oven")["rewritten"] == ["Page.md"]
+    assert page.read_bytes().decode() == links.format("Gas Oven", "Gas%20Oven") + timeline
+    assert person.read_text() == "[k](../in/Kiln.md)"
+    assert len(subjects(root)) == 2 and git(root, "status", "--porcelain") == ""
+    for old in ("Kiln", "in/Kiln.md"):
+        assert wiki.wiki_get(page_id=old)["raw_body"] == "# Gas Oven\n\nSee [[Gas Oven#Heat]]."
+    assert {edge["from"] for edge in wiki.wiki_links(page_id="Gas Oven")} == {"Page.md", "people/Owner.md"}
+    assert all(edge["to"] == "in/Gas Oven.md" for edge in wiki.wiki_links(page_id="Page"))
+
+
+def test_rename_keeps_each_links_manner_and_the_entity(wiki):
+    wiki.create("Gas Kiln", aliases=["Big One"])
+    wiki.create("Studio", content="[[gas-kiln]] [[Gas Kiln]] [[Big One]] [k](gas-kiln.md)")
+    entity = wiki.entity_resolve(name="Gas Kiln")["id"]
+    wiki.wiki_rename(page_id=entity, new_name="Wood Kiln", type="concept")
+    summary = wiki.wiki_get(page_id="studio")["executive_summary"]
+    assert summary == "[[wood-kiln]] [[Wood Kiln]] [[Big One]] [k](../concepts/wood-kiln.md)"
+    renamed = wiki.entity_resolve(name="gas kiln")
+    assert [renamed[key] for key in ("id", "canonical_name", "type", "primary_page")] == [
+        entity,
+        "Wood Kiln",
+        "concept",
+        "concepts/wood-kiln.md",
+    ]
+    wiki.wiki_rename(page_id=entity, new_name="Gas Kiln", type="entity")
+    values = wiki.wiki_get(page_id="entities/gas-kiln.md")["frontmatter"]
+    assert (values["aliases"], values["former_paths"]) == (["Big One", "Wood Kiln"], ["concepts/wood-kiln.md"])
+
+
+def test_a_moved_pages_own_links_still_lead_where_they_did(wiki, root):
+    put(root, "a/b/Note.md", "[s](Sibling.md) ![p](pic.png) [[Sibling]] [[Far]]")
+    for path in ("a/b/Sibling.md", "a/b/pic.png", "c/Sibling.md", "c/Far.md"):
+        put(root, path, "")
+    wiki.wiki_rename(page_id="Note", type="concept")
+    body = wiki.wiki_get(page_id="concepts/note.md")["raw_body"]
+    assert body == "[s](../a/b/Sibling.md) ![p](../a/b/pic.png) [[a/b/Sibling]] [[Far]]"
+
+
+def test_rename_refuses_a_name_that_is_taken(wiki, root):
+    wiki.create("Kiln")
+    wiki.create("Oven", "concept")
+    wiki.entity_register(name="Stove", type="entity")
+    for name in ("oven", "Stove"):
+        with unchanged(root), pytest.raises(ConflictError):
+            wiki.wiki_rename(page_id="kiln", new_name=name)
+
+
+def test_delete_names_the_links_that_dangle(wiki):
+    wiki.create("Kiln", aliases=["Oven"])
+    wiki.create("Studio", content="[[Oven]]")
+    assert wiki.wiki_delete(page_id="kiln")["dangling_links"] == [{"page_path": "entities/studio.md", "target": "Oven"}]
+    assert wiki.entity_resolve(name="Kiln")["primary_page"] == ""
+    wiki.wiki_undo()
+    assert wiki.wiki_links(page_id="studio")[0]["to"] == "entities/kiln.md"
