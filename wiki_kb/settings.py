@@ -15,14 +15,45 @@ from wiki_kb.formats.frontmatter import split_names
 
 CommaList = Annotated[tuple[str, ...], BeforeValidator(lambda v: split_names(v) if isinstance(v, str) else v)]
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][\w.-]*")
+_NAMED_KEY = re.compile(r"([^:]*[^:\s])\s*:\s*(\S+?)\s*:\s*(read|write)", re.IGNORECASE)
+_RUN_TOGETHER = re.compile(r":(?:read|write)\W", re.IGNORECASE)
+
+
+class NamedKey(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    secret: SecretStr
+    may_write: bool
+
+
+def _named_keys(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    keys: list[NamedKey] = []
+    for number, entry in enumerate(filter(None, map(str.strip, re.split(r"[,\n]", value))), 1):
+        if not (match := _NAMED_KEY.fullmatch(entry)) or _RUN_TOGETHER.search(f":{match[2]}"):
+            raise ValueError(f"entry {number} is not name:key:read or name:key:write; put commas between entries")
+        keys.append(NamedKey(name=match[1], secret=SecretStr(match[2]), may_write=match[3].lower() == "write"))
+    if not keys:
+        raise ValueError("it holds no entry; write name:key:read or name:key:write")
+    return keys
+
+
+def _home_expanded(path: Path) -> Path:
+    try:
+        return path.expanduser().resolve()
+    except RuntimeError:
+        raise ValueError("its ~ names no home folder; write the whole path") from None
+
+
+Location = Annotated[Path, AfterValidator(_home_expanded)]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, validate_default=True)
 
-    root: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Field(
-        default=Path("~/wiki"), alias="WIKI_ROOT"
-    )
+    root: Location = Field(default=Path("~/wiki"), alias="WIKI_ROOT")
     exclude: CommaList = Field(default=(), alias="WIKI_EXCLUDE")
     people_writable: bool = Field(default=False, alias="WIKI_PEOPLE_WRITABLE")
     languages: CommaList = Field(default=("en",), alias="WIKI_LANGUAGES")
@@ -37,7 +68,13 @@ class Settings(BaseModel):
     host: str = Field(default="127.0.0.1", alias="MCP_HOST")
     port: int = Field(default=8764, ge=0, le=65535, alias="MCP_PORT")
     api_key: SecretStr = Field(default=SecretStr(""), alias="MCP_API_KEY")
+    api_keys: Annotated[tuple[NamedKey, ...], BeforeValidator(_named_keys)] = Field(default=(), alias="MCP_API_KEYS")
     allowed_hosts: CommaList = Field(default=(), alias="MCP_ALLOWED_HOSTS")
+    backup_folder: Location | None = Field(default=None, alias="WIKI_BACKUP_DIR")
+    backups_kept: int = Field(default=10, ge=1, alias="MAX_BACKUPS")
+    notion_api_key: SecretStr = Field(default=SecretStr(""), alias="NOTION_API_KEY")
+    notion_entity_database: str = Field(default="", alias="NOTION_DB_ENTITY")
+    notion_concept_database: str = Field(default="", alias="NOTION_DB_CONCEPT")
 
 
 def load_settings(**flags: Any) -> Settings:
@@ -50,7 +87,7 @@ def load_settings(**flags: Any) -> Settings:
         return Settings.model_validate(values)
     except ValidationError as error:
         # The values stay out of the message, since one may be a key.
-        faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+        faults = "; ".join(f"{f['loc'][0]}: {f['msg'].removeprefix('Value error, ')}" for f in error.errors())
         raise InvalidInputError(f"A setting is wrong. {faults}.") from None
 
 

@@ -1,13 +1,17 @@
-"""Commands that serve the wiki."""
+"""Commands that serve the wiki, and connect clients to it."""
 
 import logging
 from typing import Annotated
 
 import typer
 
-from wiki_kb.cli.common import Root
+from wiki_kb.cli.common import Root, say
 
 app = typer.Typer()
+Profile = Annotated[
+    str, typer.Option(help="Offer only these tools: core, wiki, knowledge, compose, parallel, retrieval or readonly.")
+]
+Agent = Annotated[str, typer.Option(help="The author of this client's commits. Default: the client's name.")]
 
 
 @app.command()
@@ -15,10 +19,39 @@ def serve(
     root: Root = None,
     host: Annotated[str | None, typer.Option(help="Default: MCP_HOST, or 127.0.0.1.")] = None,
     port: Annotated[int | None, typer.Option(help="Default: MCP_PORT, or 8764.")] = None,
+    profile: Profile = "",
 ) -> None:
     """Serve the wiki over MCP, at /mcp."""
     from wiki_kb.server import http
     from wiki_kb.settings import load_settings
 
     logging.getLogger("wiki_kb").setLevel(logging.INFO)
-    http.serve(load_settings(root=root, host=host, port=port))
+    http.serve(load_settings(root=root, host=host, port=port), profile)
+
+
+@app.command()
+def stdio(root: Root = None, profile: Profile = "", agent: Agent = "") -> None:
+    """Serve the wiki over MCP to the program that started this one."""
+    from wiki_kb.server import stdio
+    from wiki_kb.settings import load_settings
+
+    logging.getLogger("wiki_kb").setLevel(logging.INFO)
+    stdio.serve(load_settings(root=root), profile, agent)
+
+
+@app.command()
+def connect(
+    client: Annotated[str, typer.Argument(help="claude-code, claude-desktop, codex, cursor or vscode.")],
+    url: Annotated[str, typer.Option(help="The server's address as the client sees it. Default: this machine.")] = "",
+    root: Root = None,
+    profile: Profile = "",
+    agent: Agent = "",
+) -> None:
+    """Print the configuration for a client, with its key if one is set."""
+    from wiki_kb.server.clients import WHERE, configuration
+    from wiki_kb.settings import load_settings
+    from wiki_kb.tools.profiles import check_profile
+
+    text = configuration(load_settings(root=root), client, agent=agent, url=url, profile=check_profile(profile))
+    say(WHERE[client], err=True)
+    say(text)

@@ -1,45 +1,53 @@
-"""Who may come in: the Origin, the Host and the key are checked on every route."""
+"""Who may come in: the Origin, the Host, the key and the size are checked on every route."""
 
-import hmac
 import ipaddress
+from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from wiki_kb import limits
+from wiki_kb.server.keys import Access, Keyring
 from wiki_kb.settings import Settings
 
 _LAN_SUFFIXES = (".local", ".lan", ".home.arpa", ".localhost")
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _OPEN_PATHS = ("/health",)
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    """A request that it lets in has its Access in `scope["auth"]`, which is None only on an open path."""
+
+    def __init__(self, app: ASGIApp, settings: Settings, keyring: Keyring) -> None:
         self._app = app
-        self._key = settings.api_key.get_secret_value().encode()
+        self._keyring = keyring
         self._allowed = {_host_name(host.rpartition("//")[2]) for host in settings.allowed_hosts} - {""}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(Headers(scope=scope), scope["path"]) if scope["type"] == "http" else None
+        refusal = None
+        if scope["type"] == "http":
+            headers = Headers(scope=scope)
+            scope["auth"] = self._access(headers)
+            refusal = self._refusal(headers, admitted=scope["auth"] is not None or scope["path"] in _OPEN_PATHS)
         await (refusal or self._app)(scope, receive, send)
 
-    def _refusal(self, headers: Headers, path: str) -> JSONResponse | None:
+    def _refusal(self, headers: Headers, admitted: bool) -> JSONResponse | None:
         host = headers.get("host", "")
         if not all(self._is_own_origin(origin, host) for origin in headers.getlist("origin")):
-            return _refuse(403, "Forbidden", "Requests from other web sites are refused. See MCP_ALLOWED_HOSTS.")
+            return refuse(403, "Requests from other web sites are refused. See MCP_ALLOWED_HOSTS.")
         # A web page can point its own name at this server. With a key set, that gains it nothing.
-        if not self._key and not all(map(self._is_own_host, headers.getlist("host") or [""])):
-            return _refuse(421, "Misdirected Request", "Add this host name to MCP_ALLOWED_HOSTS, or set MCP_API_KEY.")
-        if self._key and path not in _OPEN_PATHS and not self._has_key(headers):
-            return _refuse(401, "Unauthorized", "API key required", {"WWW-Authenticate": "Bearer"})
+        if not self._keyring.required and not all(map(self._is_own_host, headers.getlist("host") or [""])):
+            return refuse(421, "Add this host name to MCP_ALLOWED_HOSTS, or set MCP_API_KEY.")
+        if not admitted:
+            return refuse(401, "API key required", {"WWW-Authenticate": "Bearer"})
+        if int(headers.get("content-length", "0").partition(",")[0]) > limits.REQUEST_BYTES:
+            return refuse(413, f"A request may be at most {limits.REQUEST_BYTES // limits.MIB} MiB. Send it in parts.")
         return None
 
     def _is_own_origin(self, origin: str, host: str) -> bool:
         scheme, _, authority = origin.lower().partition("://")
-        name = _host_name(authority)
-        return scheme in ("http", "https") and (authority == host.lower() or name in _LOOPBACK or name in self._allowed)
+        return scheme in ("http", "https") and (authority == host.lower() or _host_name(authority) in self._allowed)
 
     def _is_own_host(self, host: str) -> bool:
         name = _host_name(host)
@@ -49,10 +57,11 @@ class Guard:
             return bool(name) and ("." not in name or name.endswith(_LAN_SUFFIXES) or name in self._allowed)
         return True
 
-    def _has_key(self, headers: Headers) -> bool:
+    def _access(self, headers: Headers) -> Access | None:
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        offered = (token.strip() if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
-        return any(hmac.compare_digest(key.encode("latin-1"), self._key) for key in offered)
+        offered = (token.strip(" ") if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
+        bearer, header = (self._keyring.access(key.encode("latin-1")) for key in offered)
+        return bearer or header
 
 
 def _host_name(authority: str) -> str:
@@ -62,5 +71,5 @@ def _host_name(authority: str) -> str:
         return ""
 
 
-def _refuse(status: int, error: str, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    return JSONResponse({"error": error, "message": message}, status, headers)
+def refuse(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"error": HTTPStatus(status).phrase, "message": message}, status, headers)

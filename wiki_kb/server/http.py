@@ -2,9 +2,12 @@
 
 import contextlib
 import errno
+import ipaddress
 import logging
 import os
+import signal
 import socket
+import sys
 from collections.abc import AsyncIterator
 
 import uvicorn
@@ -17,55 +20,86 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wiki_kb import limits
-from wiki_kb.errors import InvalidInputError
-from wiki_kb.server.guard import Guard
+from wiki_kb.errors import InvalidInputError, WikiError
+from wiki_kb.server.clients import base_url
+from wiki_kb.server.guard import Guard, refuse
+from wiki_kb.server.keys import Keyring
 from wiki_kb.server.protocol import create_server
+from wiki_kb.server.worker import Worker
 from wiki_kb.settings import Settings
+from wiki_kb.tools.profiles import PROFILES, Offer, check_profile
 from wiki_kb.wiki import Store
 
 logger = logging.getLogger(__name__)
 
 
 class _Endpoint:
-    """MCP over HTTP, for a bare `curl -d` too: the request and the reply are JSON, whatever the headers say."""
+    """MCP over HTTP. Each profile and scope has a server of its own, which holds only the tools that it may offer."""
 
-    def __init__(self, manager: StreamableHTTPSessionManager) -> None:
-        self._manager = manager
+    def __init__(self, store: Store, profile: str) -> None:
+        worker = Worker(store)
+        self._managers = {
+            (name, may_write): StreamableHTTPSessionManager(
+                create_server(worker, Offer((profile, name), may_write)),
+                json_response=True,
+                stateless=True,
+                max_request_body_size=limits.REQUEST_BYTES,
+            )
+            for name in ("", *PROFILES)
+            for may_write in (True, False)
+        }
+
+    @contextlib.asynccontextmanager
+    async def lifespan(self, _: Starlette) -> AsyncIterator[None]:
+        async with contextlib.AsyncExitStack() as stack:
+            for manager in self._managers.values():
+                await stack.enter_async_context(manager.run())
+            yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            profile = check_profile(scope["path_params"].get("profile", "").rstrip("/"))
+        except WikiError as error:
+            await refuse(404, str(error))(scope, receive, send)
+            return
+        # For a bare `curl -d`: the request and the reply are JSON, whatever the headers say.
         headers = MutableHeaders(scope=scope)
         headers["accept"] = "application/json, text/event-stream"
         headers["content-type"] = "application/json"
-        await self._manager.handle_request(scope, receive, send)
+        await self._managers[profile, scope["auth"].may_write].handle_request(scope, receive, send)
 
 
-def create_app(store: Store) -> ASGIApp:
-    manager = StreamableHTTPSessionManager(
-        create_server(store), json_response=True, stateless=True, max_request_body_size=limits.REQUEST_BYTES
-    )
-
-    @contextlib.asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        async with manager.run():
-            yield
-
+def create_app(store: Store, keyring: Keyring, profile: str = "") -> ASGIApp:
     async def health(_: Request) -> JSONResponse:
         # Open to all, so it tells nothing about the store but that it is there.
         present = store.folder.root.is_dir()
         return JSONResponse({"status": "ok" if present else "error"}, 200 if present else 503)
 
-    endpoint = _Endpoint(manager)
-    routes = [Route("/mcp", endpoint), Route("/mcp/", endpoint), Route("/health", health)]
-    return Guard(Starlette(routes=routes, lifespan=lifespan), store.settings)
+    endpoint = _Endpoint(store, profile)
+    routes = [Route("/mcp", endpoint), Route("/mcp/{profile:path}", endpoint), Route("/health", health)]
+    return Guard(Starlette(routes=routes, lifespan=endpoint.lifespan), store.settings, keyring)
 
 
-def serve(settings: Settings) -> None:
-    # The port comes first, so that a failure to get it creates no store.
+def serve(settings: Settings, profile: str = "") -> None:
+    # Whatever can be refused comes before the store, so that a mistake creates none.
+    check_profile(profile)
+    keyring = Keyring(settings)
+    # uvicorn finishes the calls under way, then sends the signal again. Exiting this way closes the store.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(settings.host, settings.port) as listener, contextlib.closing(Store(settings)) as store:
         store.watch()
-        host = f"[{settings.host}]" if ":" in settings.host else settings.host
-        logger.info("Serving %s at http://%s:%d/mcp", settings.root, host, listener.getsockname()[1])
-        config = uvicorn.Config(create_app(store), log_config=None, access_log=False, ws="none", timeout_keep_alive=75)
+        address, port = listener.getsockname()[:2]
+        logger.info("Serving %s at %s/mcp", settings.root, base_url(settings.host, port))
+        if not keyring.required and not ipaddress.ip_address(address).is_loopback:
+            logger.warning("No key is set, so anyone who can reach this port can read and write. Set MCP_API_KEY.")
+        config = uvicorn.Config(
+            create_app(store, keyring, profile),
+            log_config=None,
+            access_log=False,
+            ws="none",
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=20,
+        )
         uvicorn.Server(config).run([listener])
 
 

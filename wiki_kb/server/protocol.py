@@ -1,61 +1,99 @@
 """The tool declarations as an MCP server."""
 
-import logging
+from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
+from urllib.parse import unquote_to_bytes
 
-import anyio
-import anyio.to_thread
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from wiki_kb.calls import Caller
-from wiki_kb.errors import WikiError
+from wiki_kb.calls import Call, Caller
+from wiki_kb.errors import StorageError, WikiError
+from wiki_kb.server import resources
+from wiki_kb.server.instructions import instructions
+from wiki_kb.server.worker import Worker, logged
 from wiki_kb.tools import TOOLS, Effect, Tool, call_tool
+from wiki_kb.tools.profiles import Offer
 from wiki_kb.tools.replies import to_text
-from wiki_kb.wiki import Store
 
-logger = logging.getLogger(__name__)
 Context = ServerRequestContext[Any, Any]
-
-INSTRUCTIONS = (
-    "This is your long-term memory: Markdown pages in git. Search it (wiki_search) before you answer from memory or "
-    "create a page. A page holds the best present understanding (summary, key facts, relations) above a timeline of "
-    "evidence that only grows. When you learn something, add it with its source (wiki_append_timeline), then rewrite "
-    "the summary if the picture changed (wiki_update). Where the two disagree, the timeline wins. Link pages as "
-    "[[Name]]. Every write is one commit, and wiki_undo takes it back."
-)
-_READERS = 16
+T = TypeVar("T")
+_version = cache(version)
 
 
-def create_server(store: Store) -> Server[Any]:
-    # Writes queue for the store's lock anyway. With threads of their own, they cannot use up those of reads.
-    readers, writers = anyio.CapacityLimiter(_READERS), anyio.CapacityLimiter(1)
+class _Handlers:
+    def __init__(self, worker: Worker, offer: Offer, agent: str) -> None:
+        self._worker = worker
+        self._store = worker.store
+        self._offer = offer
+        self._agent = agent
 
-    async def list_tools(_context: Context, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[describe(tool) for tool in TOOLS.values()])
+    async def list_tools(self, _context: Context, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[describe(tool) for tool in self._offer.tools.values()])
 
-    async def call(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        tool = TOOLS.get(params.name)
-        limiter = writers if tool and tool.effect is not Effect.READ else readers
-        arguments = (store, Caller(_agent_name(context)), params.name, params.arguments or {})
+    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        caller = self._caller(context)
         try:
-            reply = await anyio.to_thread.run_sync(call_tool, *arguments, limiter=limiter)
+            with logged(params.name if params.name in TOOLS else "unknown", caller.name):
+                tool = self._offer.require(params.name)
+                reply = await self._worker.run(
+                    lambda: call_tool(self._store, caller, tool.name, params.arguments or {}),
+                    writes=tool.effect is not Effect.READ,
+                )
         except WikiError as error:
-            return _failure(error)
-        except Exception as error:
-            logger.exception("%s failed", params.name)
-            return _failure(WikiError(f"{params.name} met an unexpected {type(error).__name__}. Call wiki_health."))
+            content: list[types.ContentBlock] = [types.TextContent(text=str(error))]
+            return types.CallToolResult(content=content, is_error=True, _meta={"wiki-kb/error": error.code})
         return types.CallToolResult(content=[types.TextContent(text=to_text(reply))], structured_content=reply)
 
+    async def list_resources(
+        self, context: Context, params: types.PaginatedRequestParams | None
+    ) -> types.ListResourcesResult:
+        cursor = (params.cursor if params else None) or ""
+        return await self._read(context, lambda call: resources.list_resources(call, cursor))
+
+    async def list_templates(self, _context: Context, _params: object) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=resources.TEMPLATES)
+
+    async def read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        return await self._read(context, lambda call: resources.read_resource(call, params.uri), {"uri": params.uri})
+
+    async def _read(self, context: Context, work: Callable[[Call], T], about: dict[str, str] | None = None) -> T:
+        store, caller = self._store, self._caller(context)
+        try:
+            with logged(context.method, caller.name):
+                return await self._worker.run(lambda: store.read(lambda db: work(Call(store, db, caller))))
+        except WikiError as error:
+            our_fault = type(error) in (WikiError, StorageError)
+            raise MCPError(types.INTERNAL_ERROR if our_fault else types.INVALID_PARAMS, str(error), about) from None
+
+    def _caller(self, context: Context) -> Caller:
+        client = getattr(context.session.client_params, "client_info", None)
+        client_name = client.name if client else ""
+        if (request := context.request) is None:
+            return Caller(self._agent or client_name)
+        # Headers arrive as Latin-1. Clients send UTF-8, percent-encoded where they allow only ASCII.
+        header = unquote_to_bytes(request.headers.get("x-agent-name", "").encode("latin-1")).decode(errors="replace")
+        return Caller(request.auth.name or header.strip() or client_name or request.headers.get("user-agent", ""))
+
+
+def create_server(worker: Worker, offer: Offer, agent: str = "") -> Server[Any]:
+    """`agent` names the caller where there is no HTTP request to do so."""
+    handlers, tools = _Handlers(worker, offer, agent), offer.tools
     return Server(
         "wiki-kb",
-        version=version("wiki-kb"),
-        instructions=INSTRUCTIONS,
-        get_tool_input_schema=lambda name: TOOLS[name].arguments.schema if name in TOOLS else None,
-        on_list_tools=list_tools,
-        on_call_tool=call,
+        version=_version("wiki-kb"),
+        instructions=instructions(tools, any(tool.effect is not Effect.READ for tool in tools.values())),
+        get_tool_input_schema=lambda name: tools[name].arguments.schema if name in tools else None,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        on_list_resources=handlers.list_resources,
+        on_list_resource_templates=handlers.list_templates,
+        on_read_resource=handlers.read_resource,
     )
 
 
@@ -69,16 +107,3 @@ def describe(tool: Tool) -> types.Tool:
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=tool.arguments.schema, annotations=hints
     )
-
-
-def _failure(error: WikiError) -> types.CallToolResult:
-    content: list[types.ContentBlock] = [types.TextContent(text=str(error))]
-    return types.CallToolResult(content=content, is_error=True, _meta={"wiki-kb/error": error.code})
-
-
-def _agent_name(context: Context) -> str:
-    headers = context.request.headers if context.request else {}
-    client = getattr(context.session.client_params, "client_info", None)
-    # HTTP headers arrive as Latin-1, while clients send UTF-8.
-    named = headers.get("x-agent-name", "").encode("latin-1").decode(errors="replace").strip()
-    return str(named or (client.name if client else "") or headers.get("user-agent", ""))

@@ -1,0 +1,50 @@
+"""Pages as MCP resources."""
+
+from urllib.parse import quote, unquote
+
+from mcp import types
+
+from wiki_kb import limits
+from wiki_kb.calls import Call
+from wiki_kb.errors import NotFoundError
+from wiki_kb.formats.names import is_markdown
+from wiki_kb.tools.replies import RESULT_CHARS, offset_of, paged, text_part
+
+_PAGES = "wiki://page/"
+_MARKDOWN = "text/markdown"
+_PER_LIST = 200
+
+TEMPLATES = [
+    types.ResourceTemplate(
+        uri_template=_PAGES + "{+path}",
+        name="page",
+        description="A page's Markdown, by its path or name.",
+        mime_type=_MARKDOWN,
+    )
+]
+
+
+def list_resources(call: Call, cursor: str) -> types.ListResourcesResult:
+    query = "SELECT path, title FROM pages ORDER BY path LIMIT ? OFFSET ?"
+    rows = call.db.execute(query, (_PER_LIST + 1, offset_of(cursor))).fetchall()
+    pages = ({"uri": _PAGES + quote(path), "name": path, "title": title, "mimeType": _MARKDOWN} for path, title in rows)
+    listed = paged(pages, _PER_LIST, cursor, skipped=True)
+    resources = [types.Resource.model_validate(page) for page in listed.result]
+    return types.ListResourcesResult(resources=resources, next_cursor=listed.next_cursor)
+
+
+def read_resource(call: Call, uri: str) -> types.ReadResourceResult:
+    address, _, cursor = uri.partition("?cursor=")
+    page_id = unquote(address.removeprefix(_PAGES))
+    if not address.startswith(_PAGES) or not 0 < len(page_id) <= limits.PATH_CHARS or "\0" in page_id:
+        raise NotFoundError(f"There is no resource {uri[:200]!r}. Call resources/list.")
+    path = call.locate(page_id)
+    text, rest = text_part(call.file(path).text, cursor, RESULT_CHARS)
+    contents = [_text(uri, text, _MARKDOWN if is_markdown(path) else "application/json")]
+    if rest:
+        contents.append(_text(uri, f"The page goes on: read {address}?cursor={rest}", "text/plain"))
+    return types.ReadResourceResult(contents=list(contents))
+
+
+def _text(uri: str, text: str, mime_type: str) -> types.TextResourceContents:
+    return types.TextResourceContents(uri=uri, text=text, mime_type=mime_type)
