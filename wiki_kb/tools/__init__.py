@@ -6,5 +6,8 @@ from wiki_kb.tools.declare import TOOLS, Effect, Tool, call_tool
 
 __all__ = ["TOOLS", "Effect", "Tool", "call_tool"]
 
-for _module in ("searching", "reading", "writing", "review", "moving", "links", "history", "entities", "status"):
+for _module in (
+    *("searching", "reading", "writing", "review", "moving", "links", "history", "entities", "status"),
+    *("knowledge", "knowledge_upkeep"),
+):
     import_module(f"{__name__}.{_module}")

@@ -18,16 +18,18 @@ _LOW_SPACE_BYTES = 500 * limits.MIB
 
 @tool(Effect.READ)
 def wiki_stats(call: Call) -> dict[str, Any]:
-    """Count the pages, by type and status, and the entities."""
+    """Count the pages, by type and status, the entries and the entities."""
 
     def count_by(column: str) -> dict[str, int]:
         query = f"SELECT {column}, count(*) FROM pages WHERE kind = 'page' GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 100"
         return dict(call.db.execute(query).fetchall())
 
+    entries = call.db.execute("SELECT count(*) FROM pages WHERE kind = 'entry'").fetchone()[0]
     return {
         "total_pages": call.db.execute("SELECT count(*) FROM pages WHERE kind = 'page'").fetchone()[0],
         "pages_by_type": count_by("type"),
         "pages_by_status": count_by("status"),
+        **({"total_entries": entries} if entries else {}),
         "total_entities": len(call.registry.entities),
         "total_aliases": len(call.registry.data["alias_index"]),
         "registry_version": call.registry.data.get("version", 1),
