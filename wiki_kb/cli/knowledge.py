@@ -1,0 +1,211 @@
+"""The `knowledge` command. Each subcommand imports only what it needs, since agents start it for every call."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from wiki_kb.cli.common import AsJson, Root, call_once, new_app, run, say, show
+from wiki_kb.errors import InvalidInputError, StorageError
+
+if TYPE_CHECKING:
+    from wiki_kb.index.cache import Database
+    from wiki_kb.wiki import Store
+
+app = new_app("Entries that file themselves: jot down `## field` notes, and read or search them by category.")
+OptionalCategory = Annotated[str, typer.Argument(help="Default: all categories.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen.")]
+# Content and queries may start with a dash, as `--memory` does.
+_FREE_TEXT = {"ignore_unknown_options": True}
+_POLL_SECONDS = 0.5
+
+
+def _open(root: Path | None) -> "closing[Store]":
+    from wiki_kb.settings import load_settings
+    from wiki_kb.wiki import Store
+
+    return closing(Store(load_settings(root=root)))
+
+
+@app.command(context_settings=_FREE_TEXT)
+def append(
+    category: str,
+    content: Annotated[str, typer.Argument(help="Default: standard input. On one line, \\n breaks the line.")] = "-",
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write an entry, and print its path."""
+    text = _piped_text() if content == "-" else content
+    show(call_once(root, "knowledge_write", category=category, content=text), as_json)
+
+
+def _piped_text() -> str:
+    from wiki_kb.formats.encoding import decode
+
+    if sys.stdin.isatty():
+        raise InvalidInputError("Give the entry as an argument, or pipe it in.")
+    file = decode(sys.stdin.buffer.read())
+    if file.problem:
+        raise InvalidInputError(f"Nothing was written. Standard input cannot be read: {file.problem}.")
+    if file.note:
+        say(f"Warning: standard input: {file.note}.", err=True)
+    return file.text
+
+
+@app.command()
+def read(
+    category: str,
+    path: Annotated[str, typer.Argument(help="Only this part, such as docker/high.")] = "",
+    root: Root = None,
+) -> None:
+    """Print a category's entries as one document."""
+    from wiki_kb.index.entries import entries_under
+
+    _print_entries(root, category, lambda db: entries_under(db, category, path))
+
+
+@app.command(context_settings=_FREE_TEXT)
+def search(terms: Annotated[list[str], typer.Argument(metavar="[CATEGORY] QUERY")], root: Root = None) -> None:
+    """Print the entries that match every word and field:value. A query alone searches all categories."""
+    from wiki_kb.index.entry_search import matching_entries
+
+    category, query = (terms[0], " ".join(terms[1:])) if len(terms) > 1 else ("", terms[0])
+    if any("\ud800" <= character <= "\udfff" for character in query):
+        raise InvalidInputError("The query is not valid UTF-8. Check the terminal's encoding.")
+    _print_entries(root, category, lambda db: matching_entries(db, category, query))
+
+
+def _print_entries(root: Path | None, category: str, choose: Callable[["Database"], list[int]]) -> None:
+    """Straight from the cache: a terminal needs no paging, and the tools are slow to import."""
+    from wiki_kb.formats.entry import SEPARATOR
+    from wiki_kb.index.entries import absence, bodies
+
+    with _open(root) as store:
+        text, note = store.read(lambda db: (SEPARATOR.join(bodies(db, choose(db))), absence(db, category)))
+    say(text or note or "No entries match.", err=not text)
+
+
+@app.command()
+def stats(category: OptionalCategory = "", root: Root = None, as_json: AsJson = False) -> None:
+    """Count each category's entries, fields and commonest values."""
+
+    def readable(categories: list[dict[str, Any]]) -> str:
+        lines = []
+        for each in categories:
+            lines.append(f"{each['category']}: {each['entries']} {'entry' if each['entries'] == 1 else 'entries'}")
+            for field in each["fields"]:
+                values = ", ".join("{value} ({entries})".format_map(value) for value in field["top_values"])
+                lines.append(f"  {field['field']} ({field['entries']}): {values}")
+        return "\n".join(lines) or "No entries."
+
+    reply = call_once(root, "knowledge_stats", category=category)
+    while cursor := reply.pop("next_cursor", None):
+        more = call_once(root, "knowledge_stats", category=category, cursor=cursor)
+        reply = {**more, "result": reply["result"] + more["result"]}
+    show(reply, as_json, readable)
+
+
+@app.command()
+def dedup(
+    category: OptionalCategory = "",
+    threshold: Annotated[float | None, typer.Option(help="Word overlap, up to 1. Default: 0.85.")] = None,
+    dry_run: DryRun = False,
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Merge near-duplicate entries, as one commit."""
+
+    def readable(result: dict[str, Any]) -> str:
+        lines = map("  {path} into {into} ({similarity:.0%} alike)".format_map, result["merged"])
+        return "\n".join([f"{'Would merge' if dry_run else 'Merged'} {result['count']}.", *lines])
+
+    show(call_once(root, "knowledge_dedup", category=category, threshold=threshold, dry_run=dry_run), as_json, readable)
+
+
+@app.command()
+def prune(
+    category: OptionalCategory = "",
+    days: Annotated[int | None, typer.Option(help="Default: 90.")] = None,
+    dry_run: DryRun = False,
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Delete old entries, as one commit."""
+
+    def readable(result: dict[str, Any]) -> str:
+        lines = map("  {path} ({date})".format_map, result["pruned"])
+        return "\n".join([f"{'Would prune' if dry_run else 'Pruned'} {result['count']}.", *lines])
+
+    show(call_once(root, "knowledge_prune", category=category, days=days, dry_run=dry_run), as_json, readable)
+
+
+@app.command()
+def mount(folder: Path, root: Root = None) -> None:
+    """Copy the entries into an empty folder, or refresh an earlier mount."""
+    from wiki_kb.exchange import mount as mounts
+
+    with _open(root) as store:
+        _report_kept(mounts.mount(store, folder.expanduser()))
+    say(f"Mounted at {folder}")
+
+
+@app.command()
+def unmount(folder: Path, root: Annotated[Path | None, typer.Option("--root", hidden=True)] = None) -> None:
+    """Remove what mount made, and nothing else."""
+    from wiki_kb.exchange import mount as mounts
+
+    _report_kept(mounts.unmount(folder.expanduser()))
+    say(f"Unmounted {folder}")
+
+
+def _report_kept(paths: list[str]) -> None:
+    for path in paths:
+        say(f"Warning: {path} was made or edited by hand, so it stays as it is.", err=True)
+
+
+@app.command()
+def daemon(
+    folder: Annotated[
+        Path | None, typer.Option("--mount", help="Keep this mount fresh, until it is unmounted.")
+    ] = None,
+    root: Root = None,
+) -> None:
+    """Follow changes to the store, until stopped."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _open(root) as store, suppress(KeyboardInterrupt):
+        store.watch()
+        if folder:
+            _keep_mounted(store, folder.expanduser())
+            return
+        say(f"Keeping the cache of {store.settings.root} fresh", err=True)
+        while True:
+            time.sleep(_POLL_SECONDS)
+
+
+def _keep_mounted(store: "Store", folder: Path) -> None:
+    """The cache is polled because other processes write to it too, which raises no event in this one."""
+    from wiki_kb.exchange import mount as mounts
+    from wiki_kb.index.entries import entries_version
+
+    shown, failure = store.read(entries_version), ""
+    _report_kept(mounts.mount(store, folder))
+    say(f"Keeping {folder} fresh", err=True)
+    while mounts.is_mounted(folder):
+        try:
+            if (version := store.read(entries_version)) != shown:
+                _report_kept(mounts.mount(store, folder))
+                shown, failure = version, ""
+        except StorageError as error:
+            if failure != str(error):
+                say(f"Warning: {error} It will be tried again.", err=True)
+            failure = str(error)
+        time.sleep(_POLL_SECONDS)
+
+
+def main() -> None:
+    run(app)
