@@ -34,6 +34,7 @@ with closing(Agent(root)) as wiki:
         assert wiki.found("kiln") == ["entities/kiln.md"]
         os.truncate(filler, filler.stat().st_size - 4096 * refusals)
     assert refusals > 3 and wiki.found("clay") == ["entities/clay.md"]
+filler.unlink()
 assert git(root, "fsck", "--strict", "--no-dangling") == git(root, "status", "--porcelain") == ""
 
 subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
