@@ -1,6 +1,7 @@
 """Settings: from flags, then the environment, then `.env` in the working folder."""
 
 import io
+import logging
 import os
 import re
 from pathlib import Path
@@ -8,13 +9,17 @@ from typing import Annotated, Any
 
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from rapidfuzz import fuzz, process
 
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.frontmatter import split_names
 
+logger = logging.getLogger(__name__)
 CommaList = Annotated[tuple[str, ...], BeforeValidator(lambda v: split_names(v) if isinstance(v, str) else v)]
 _VARIABLE_NAME = re.compile(r"[A-Za-z_][\w.-]*")
+_ONLY_A_COMMENT = re.compile(r"\A[^=]*=[ \t]+#")
+_MISSPELT_SCORE = 85
 _NAMED_KEY = re.compile(r"([^:]*[^:\s])\s*:\s*(\S+?)\s*:\s*(read|write)", re.IGNORECASE)
 _RUN_TOGETHER = re.compile(r":(?:read|write)\W", re.IGNORECASE)
 
@@ -40,14 +45,18 @@ def _named_keys(value: Any) -> Any:
     return keys
 
 
-def _home_expanded(path: Path) -> Path:
+def _absolute(path: Path) -> Path:
+    if re.search(r"[\x00-\x1f]", str(path)):
+        raise ValueError("it holds a control character; put a path with backslashes in 'single quotes'")
     try:
         return path.expanduser().resolve()
+    except UnicodeEncodeError:
+        raise ValueError("this system's locale cannot spell the path; set LC_ALL=C.UTF-8") from None
     except RuntimeError:
         raise ValueError("its ~ names no home folder; write the whole path") from None
 
 
-Location = Annotated[Path, AfterValidator(_home_expanded)]
+Location = Annotated[Path, AfterValidator(_absolute)]
 
 
 class Settings(BaseModel):
@@ -106,6 +115,17 @@ def _read_env_file(path: Path) -> dict[str, str]:
             typed = line.original.string
             number = line.original.line + typed[: len(typed) - len(typed.lstrip())].count("\n")
             raise InvalidInputError(f"Line {number} of {path.resolve()} is not of the form NAME=value, in UTF-8.")
-        if line.key:
-            values[line.key.upper()] = line.value or ""
+        # An empty value means "not given", so a leftover `MCP_API_KEY=` never cancels the real one.
+        if line.key and line.value and not _ONLY_A_COMMENT.search(line.original.string):
+            values[line.key.upper()] = line.value
+    _warn_of_misspellings(values, path)
     return values
+
+
+def _warn_of_misspellings(values: dict[str, str], path: Path) -> None:
+    known = [str(field.alias) for field in Settings.model_fields.values()]
+    for name in sorted(values.keys() - known):
+        if near := process.extractOne(name, known, scorer=fuzz.ratio, score_cutoff=_MISSPELT_SCORE):
+            logger.warning(
+                "%s in %s is not a setting, and has no effect. Did you mean %s?", name, path.resolve(), near[0]
+            )

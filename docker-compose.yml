@@ -1,0 +1,43 @@
+services:
+  wiki-kb:
+    build: .
+    image: wiki-kb:local
+    restart: unless-stopped
+    init: true
+    mem_limit: 512m
+    stop_grace_period: 30s
+    ports:
+      - "${MCP_HOST:-0.0.0.0}:${MCP_PORT:-8764}:8764"
+    volumes:
+      - "${WIKI_ROOT:-./wiki}:/data"
+      - "${WIKI_BACKUP_DIR:-./wiki-backups}:/backups"
+    extra_hosts:
+      - "host.docker.internal:host-gateway"
+    logging:
+      driver: json-file
+      options:
+        max-size: 10m
+        max-file: "3"
+    # Each comes from .env or the shell, if it is set. An optional env_file needs a newer Compose than many a NAS has.
+    environment:
+      - PUID
+      - PGID
+      - TZ
+      - WIKI_EXCLUDE
+      - WIKI_PEOPLE_WRITABLE
+      - WIKI_LANGUAGES
+      - WIKI_DISABLED_RULES
+      - WIKI_EMBEDDING_MODEL
+      - MCP_API_KEY
+      - MCP_API_KEYS
+      - MCP_ALLOWED_HOSTS
+      - OPENVIKING_ENDPOINT
+      - OPENVIKING_HOST
+      - OPENVIKING_PORT
+      - OPENVIKING_API_KEY
+      - OPENVIKING_ACCOUNT
+      - OPENVIKING_USER
+      - MAX_BACKUPS
+      - NOTION_API_KEY
+      - NOTION_DB_ENTITY
+      - NOTION_DB_CONCEPT
