@@ -1,0 +1,1 @@
+"""A one-way copy of the wiki in Notion."""
