@@ -27,8 +27,8 @@ class EntryTables:
             "CREATE INDEX entries_by_category ON entries (category, checksum)",
             "CREATE INDEX entries_by_scope ON entries (scope, path)",
             """CREATE TABLE entry_fields (
-                doc INTEGER, name TEXT, key TEXT, value TEXT, PRIMARY KEY (doc, name)) WITHOUT ROWID""",
-            "CREATE INDEX entry_fields_by_key ON entry_fields (name, key)",
+                doc INTEGER, name TEXT, key TEXT, value TEXT, scope TEXT, PRIMARY KEY (doc, name)) WITHOUT ROWID""",
+            "CREATE INDEX entry_fields_by_key ON entry_fields (name, key, scope)",
             """CREATE TABLE entry_words (
                 category TEXT, word TEXT, size INTEGER, doc INTEGER,
                 PRIMARY KEY (category, word, size, doc)) WITHOUT ROWID""",
@@ -41,7 +41,8 @@ class EntryTables:
             return
         fields, logical, day = fields_of(page), logical_path(page.path), recorded_date(page)
         words, folded = sorted(word_set(fields)), "\n".join(map(fold, fields.values()))
-        place = (page.path, posixpath.dirname(page.path), category, logical, scope_of(logical))
+        scope = f"{category}/{scope_of(logical.partition('/')[2])}"
+        place = (page.path, posixpath.dirname(page.path), category, logical, scope)
         checksum = zlib.crc32(f"{logical}\n{page.body}".encode())
         content = (checksum, json.dumps(nesting_values(fields)), " ".join(words), folded, page.body)
         db.execute(
@@ -49,8 +50,8 @@ class EntryTables:
             (doc, *place, day.isoformat() if day else None, *content),
         )
         db.executemany(
-            "INSERT OR REPLACE INTO entry_fields VALUES (?, ?, ?, ?)",
-            ((doc, fold(name), fold(value), value) for name, value in fields.items()),
+            "INSERT OR REPLACE INTO entry_fields VALUES (?, ?, ?, ?, ?)",
+            ((doc, fold(name), fold(value), value, scope) for name, value in fields.items()),
         )
         db.executemany("INSERT INTO entry_words VALUES (?, ?, ?, ?)", _word_rows(category, words, doc))
         db.execute("INSERT INTO entry_trigrams (rowid, text) VALUES (?, ?)", (doc, _trigram_text(folded)))

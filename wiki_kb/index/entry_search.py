@@ -9,6 +9,7 @@ from wiki_kb.formats.entry import character_pairs
 from wiki_kb.formats.entry_paths import category_name
 from wiki_kb.formats.names import fold
 from wiki_kb.index.cache import Database
+from wiki_kb.index.entries import starting_with
 
 _TERM = re.compile(
     r"""(?:(?P<name>["“][^"“”]+["”]|[^\s:"“]+):)?
@@ -23,6 +24,8 @@ _TRIGRAMS_PER_WORD = 8
 def matching_entries(db: Database, category: str, query: str) -> list[int]:
     """The entries that match, those in which the words occur most often first. No category means all."""
     words, filters = _terms(db, query)
+    if not words and len(filters) == 1:
+        return _with_value(db, category, *filters[0])
     source, conditions, parameters = "entries", ["instr(folded, ?)"] * len(words), list(words)
     if trigrams := [trigram for word in words for trigram in _trigrams(word)]:
         source = "entry_trigrams CROSS JOIN entries ON doc = entry_trigrams.rowid"
@@ -41,8 +44,18 @@ def matching_entries(db: Database, category: str, query: str) -> list[int]:
     # Taking a word out shortens the text by its length for each time that it occurs.
     counts = [f"(length(folded) - length(replace(folded, ?, ''))) / {len(word)}" for word in words]
     ranking = f"{' + '.join(counts)} DESC, " if counts else ""
-    statement = f"SELECT doc FROM {source} WHERE {' AND '.join(conditions)} ORDER BY {ranking}scope, path"
+    statement = f"SELECT doc FROM {source} WHERE {' AND '.join(conditions)} ORDER BY {ranking}entries.scope, path"
     return [doc for (doc,) in db.execute(statement, [*parameters, *words])]
+
+
+def _with_value(db: Database, category: str, name: str, value: str) -> list[int]:
+    """A lone filter often matches much of a category, so it is answered from one index, in one row."""
+    query = (
+        "SELECT json_group_array(doc) FROM "
+        "(SELECT doc FROM entry_fields WHERE name = ? AND key = ? AND scope BETWEEN ? AND ? ORDER BY scope)"
+    )
+    bounds = starting_with(f"{category_name(category)}/" if category else "")
+    return list(json.loads(db.execute(query, (name, value, *bounds)).fetchone()[0]))
 
 
 def _terms(db: Database, query: str) -> tuple[list[str], list[tuple[str, str]]]:
