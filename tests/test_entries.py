@@ -47,6 +47,7 @@ def test_field_rules(wiki):
         ({"topic": "short", "detail": "Long enough to name it"}, "long-enough-to-name-it"),
         ({"tool": "../x", "severity": "..", "title": "/etc/.git"}, "x/etcgit"),
         ({"tool": "CON", "title": "???"}, "con-page/con-page"),
+        ({"source": "\x1b[31mBuild failed\x1b[0m"}, "build-failed"),
         ({"note": "!!!"}, "entry"),
         ({"tool": "容器", "source": "内存泄漏" * 50}, "容器/" + "内存泄漏" * 10),
     ],

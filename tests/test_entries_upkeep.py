@@ -162,3 +162,14 @@ def test_prune_goes_by_the_recorded_date_and_can_be_undone(open_wiki, root):
     later = wiki.knowledge_write(category="c", content=entry(title="later"))
     wiki.wiki_undo(commit=prune)
     assert {path: data for path, data in files(root).items() if path != later} == before
+
+
+def test_a_second_split_keeps_the_first_one_s_paths(open_wiki, root):
+    for number in range(50):
+        stored(root, f"c/area=big/n{number}", area="big", host=f"h{number % 4}", title=f"n{number}")
+    wiki = open_wiki()
+    path = wiki.knowledge_write(category="c", content=entry(area="big", host="h1", title="z"))
+    assert path == "knowledge/c/area=big/host=h1/z.md"
+    for earlier in ("knowledge/c/n1.md", "knowledge/c/area=big/n1.md"):
+        assert wiki.wiki_get(page_id=earlier)["page_path"] == "knowledge/c/area=big/host=h1/n1.md"
+    assert wiki.knowledge_write(category="c", content=entry(area="rare", title="y")) == "knowledge/c/y.md"

@@ -17,6 +17,7 @@ SEPARATOR = "\n\n---\n\n"
 
 _FIELD_LINE = re.compile(r"^ ?##(?!#)([^\n]*)", re.MULTILINE)
 _ESCAPED_NEWLINE = re.compile(r"\\\\n|(?:\\r)?\\n")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*+m")
 _UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f]+)")
 
 
@@ -42,7 +43,8 @@ def parts_of(page: Page) -> list[Part]:
 
 
 def fields_of(page: Page) -> Fields:
-    return {part.name: part.value for part in parts_of(page) if part.name}
+    """Colour codes in pasted terminal output stay in the file, but are no part of a value."""
+    return {part.name: _COLOUR_CODE.sub("", part.value) for part in parts_of(page) if part.name}
 
 
 def unescaped(content: str) -> str:

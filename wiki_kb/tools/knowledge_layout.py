@@ -1,6 +1,7 @@
 """Giving new entries a name and a folder, and splitting the folders that they overfill."""
 
 import hashlib
+import os
 import posixpath
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -74,6 +75,12 @@ class Layout:
             self._edit.change.write(entry.path, entry.page.text.encode())
 
     def _require_free(self, path: str) -> None:
+        try:
+            os.fsencode(path)
+        except UnicodeEncodeError:
+            raise InvalidInputError(
+                f"Nothing was written: this locale cannot spell the file name {path!a}. Set PYTHONUTF8=1."
+            ) from None
         if self._edit.read(path) is not None:
             raise InvalidInputError(f"Nothing was written: an entry belongs at {path}. Rename the file that is there.")
 
