@@ -3,31 +3,93 @@
 import re
 import threading
 import unicodedata
+from collections.abc import Iterable
 
 import Stemmer
 
-_CJK = "\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
-_TOKEN = re.compile(rf"([{_CJK}]+)|([^\W_{_CJK}]+(?:\+\+|#(?!\w))?)")
+_CJK = "\u1100-\u11ff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+# The vowel signs of Indic scripts and Thai are part of a word, though Unicode does not class them as letters.
+_LETTER = rf"(?:[^\W_{_CJK}]|[\u0900-\u0963\u0966-\u0e4e])"
+_SIGNS = r"(?:\+\+|#(?!\w))?"
+# Each CJK character yields one token: itself and the next, or itself alone at the end of a run.
+_TOKEN = re.compile(rf"(?=([{_CJK}]{{1,2}}|{_LETTER}+{_SIGNS}))(?:[{_CJK}]|\1)")
+_ASCII_TOKEN = re.compile(rf"[a-z0-9]+{_SIGNS}")
+_MID_WORD = re.compile(rf"{_LETTER}(?:{_LETTER}|\+\+|#(?!\w))")
+_CJK_RUN = re.compile(f"[{_CJK}]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+# Letters that Unicode does not decompose.
+_LOOK_ALIKES = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "’": "'"}
+_LOOK_ALIKE = re.compile(f"[{''.join(_LOOK_ALIKES)}]")
 _stemmers = threading.local()
+
+_FUNCTION_WORDS = """
+    a an the this that these those some any each both either such other another
+    i me my we us our you your he him his she her it its they them their there
+    who whom whose what which when where why how
+    am is are was were be been being do does did has have had having can could will would shall should may might must
+    about as at by for from in into of on onto than through to with within
+    and but or nor if so then because while not no also very just s t
+    什么 怎么 么样 为什 如何 哪些 哪个 哪里 多少 是什 是谁 是哪 有哪 在哪 什麼 怎麼 為什 哪個 哪裡
+    的 了 是 在 和 与 與 吗 嗎 呢 我 你 他 她 它 谁 誰 有
+"""
+STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+_CHINESE_FUNCTION_WORD = re.compile(
+    "|".join(sorted((word for word in STOP_WORDS if not word.isascii()), key=lambda word: (-len(word), word)))
+)
 
 
 def plain(text: str) -> str:
-    text = text.casefold()
-    return (
-        text if text.isascii() else unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
-    )
+    """Text without case, accents or width."""
+    if text.isascii():
+        return text.lower()
+    text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    return _LOOK_ALIKE.sub(lambda letter: _LOOK_ALIKES[letter[0]], text)
 
 
-def terms(text: str, *, query: bool = False) -> list[str]:
-    """Pages also get single CJK characters, so that a query of one character finds them."""
+def is_cjk(word: str) -> bool:
+    return word >= "\u1100" and _CJK_RUN.match(word) is not None
+
+
+def tokens(text: str) -> list[str]:
+    text = plain(text)
+    return (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text)
+
+
+def stems(words: list[str]) -> list[str]:
     if not hasattr(_stemmers, "english"):
         _stemmers.english = Stemmer.Stemmer("english")
-    found: list[str] = []
-    for run, word in _TOKEN.findall(plain(text)):
-        if word:
-            found.append(_stemmers.english.stemWord(word))
-        else:
-            found += [run[start : start + 2] for start in range(len(run) - 1)]
-            found += run if len(run) == 1 or not query else ()
-    return found
+    stemmed: list[str] = _stemmers.english.stemWords(words)
+    return stemmed
+
+
+def terms(text: str) -> list[str]:
+    return stems(tokens(text))
+
+
+def query_words(text: str) -> list[str]:
+    """The words to look for. A CJK character counts by itself only where it stands alone, or between particles."""
+    runs = _CJK_RUN.findall(plain(text))
+    pieces = [*runs, *(piece for run in runs for piece in _CHINESE_FUNCTION_WORD.split(run))]
+    lone = [piece for piece in pieces if len(piece) == 1]
+    return [word for word in tokens(text) if len(word) > 1 or not is_cjk(word)] + lone
+
+
+def spaced(words: Iterable[str]) -> str:
+    """Each term between spaces of its own, so that `str.count` and `in` find whole terms and runs of them."""
+    return f" {'  '.join(words)} "
+
+
+def run_of(words: list[str]) -> str:
+    """What to look for in a spaced text. A last CJK character may there be the first of a pair."""
+    return spaced(words)[: -1 if words and len(words[-1]) == 1 and is_cjk(words[-1]) else None]
+
+
+def holds(text: str, part: str) -> bool:
+    """Whether `part` is in `text`, other than inside a longer word."""
+    start = text.find(part)
+    while start >= 0:
+        end = start + len(part)
+        if not (start and _MID_WORD.match(text, start - 1)) and not _MID_WORD.match(text, end - 1):
+            return True
+        start = text.find(part, start + 1)
+    return False

@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 from wiki_kb.index.cache import Database
 from wiki_kb.index.tables import Projection
+from wiki_kb.search.ranking import Similar
 from wiki_kb.search.text_index import TextIndex
 from wiki_kb.settings import Settings
 from wiki_kb.store.folder import Folder
@@ -26,6 +27,10 @@ class SearchEngine:
 
     def pages_changed(self, paths: list[str]) -> None:
         """This process has indexed these paths."""
+
+    def similar(self, db: Database, query: str, warn: Callable[[str], None]) -> tuple[list[Similar], str]:
+        """The pages near the query in meaning, and the name of what answered."""
+        return [], "local"
 
     def health(self, db: Database) -> list[dict[str, str]]:
         return []

@@ -1,20 +1,131 @@
-"""The full-text table."""
+"""The tables of search: passages, the full-text index over them, names as terms, and the words for spelling."""
 
-from wiki_kb.formats.page import Page
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from wiki_kb import limits
+from wiki_kb.formats.names import stem_of
+from wiki_kb.formats.page import SKELETON, Page
 from wiki_kb.index.cache import Database
-from wiki_kb.search.analysis import terms
+from wiki_kb.search.analysis import is_cjk, run_of, spaced, stems, terms, tokens
+from wiki_kb.search.passages import Field, Passage, passages_of
+
+FIELD_WEIGHTS = (3.0, 1.5, 1.2, 1.0, 0.8, 1.5)
+_COLUMNS = ", ".join(field.name.lower() for field in Field)
+_VALUES = ", ".join("?" * len(Field))
+# What follows the name proper in "Mercury (planet)", "Accel - a venture firm" and "Kiln · Firing".
+_QUALIFIER = re.compile(r"\s*[(（].*|(?: [-–—·|] |: |：|, ).*")
+_SPELLED_LENGTHS = range(4, 30)
+
+_SCHEMA = [
+    """CREATE TABLE passages ( -- Version 1: raise it when the same page would give other rows.
+        doc INTEGER, position INTEGER, field INTEGER, length INTEGER, terms TEXT, heading TEXT, text TEXT, date TEXT,
+        source TEXT, PRIMARY KEY (doc, position))""",
+    f"""CREATE VIRTUAL TABLE text USING fts5 ({_COLUMNS}, content = '', tokenize = "ascii tokenchars '+#'")""",
+    """CREATE TABLE name_terms (
+        doc INTEGER, run TEXT, head TEXT, name TEXT, whole INTEGER, PRIMARY KEY (doc, run)) WITHOUT ROWID""",
+    "CREATE INDEX name_terms_by_head ON name_terms (head, run)",
+    # Words are never removed, so a reader checks that some page still has the one that it picks.
+    "CREATE TABLE words (word TEXT PRIMARY KEY) WITHOUT ROWID",
+    "CREATE TABLE text_totals (pages INTEGER, length INTEGER, revision INTEGER)",
+    "INSERT INTO text_totals VALUES (0, 0, 0)",
+]
+
+
+class Totals(NamedTuple):
+    pages: int
+    length: int
+    # Differs after any change to any page, by any process.
+    revision: int
 
 
 class TextIndex:
     def __init__(self) -> None:
-        self.schema = ["""CREATE VIRTUAL TABLE text USING fts5 (names, body, tokenize = "ascii tokenchars '+#'")"""]
+        self.schema = _SCHEMA
 
     def add(self, db: Database, doc: int, page: Page) -> None:
-        names, body = " ".join([page.title, *page.aliases]), " ".join([page.description, *page.tags, page.body])
+        rows, words = [], set()
+        for position, (passage, searched) in enumerate(_searched(page)):
+            found = tokens(searched)
+            words.update(found)
+            rows.append((doc, position, int(passage.field), len(found), spaced(stems(found)), *passage[1:]))
+        db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         db.execute(
-            "INSERT INTO text (rowid, names, body) VALUES (?, ?, ?)",
-            (doc, *(" ".join(terms(t)) for t in (names, body))),
+            f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})",
+            (doc, *_columns((row[2], row[4]) for row in rows)),
         )
+        db.executemany("INSERT OR IGNORE INTO name_terms VALUES (?, ?, ?, ?, ?)", ((doc, *n) for n in _names(page)))
+        spelled = [word for word in words if len(word) in _SPELLED_LENGTHS and word.isalpha()]
+        db.execute("INSERT OR IGNORE INTO words SELECT value FROM json_each(?)", (json.dumps(spelled),))
+        _count(db, 1, sum(row[3] for row in rows))
 
     def remove(self, db: Database, doc: int) -> None:
-        db.execute("DELETE FROM text WHERE rowid = ?", (doc,))
+        rows = db.execute(
+            "SELECT field, terms, length FROM passages WHERE doc = ? ORDER BY position", (doc,)
+        ).fetchall()
+        if not rows:
+            return
+        # The index keeps no copy of the text, so it must be told which terms to forget.
+        db.execute(
+            f"INSERT INTO text (text, rowid, {_COLUMNS}) VALUES ('delete', ?, {_VALUES})",
+            (doc, *_columns((row["field"], row["terms"]) for row in rows)),
+        )
+        for table in ("passages", "name_terms"):
+            db.execute(f"DELETE FROM {table} WHERE doc = ?", (doc,))
+        _count(db, -1, -sum(row["length"] for row in rows))
+
+
+def totals(db: Database) -> Totals:
+    return Totals(*db.execute("SELECT * FROM text_totals").fetchone())
+
+
+def as_match(run: str) -> str:
+    """A run of terms in the syntax of FTS5. Terms hold no quotation marks, so none can become an operator."""
+    return f'"{run}"' + ("" if run.endswith(" ") else "*")
+
+
+def count_pages(db: Database, match: str) -> int:
+    count: int = db.execute("SELECT count(*) FROM text WHERE text MATCH ?", (match,)).fetchone()[0]
+    return count
+
+
+def stored_passages(db: Database, doc: int) -> list[Passage]:
+    """In order of position. The first holds the page's names."""
+    query = "SELECT field, heading, text, date, source FROM passages WHERE doc = ? ORDER BY position"
+    return [Passage(*row) for row in db.execute(query, (doc,))]
+
+
+def _searched(page: Page) -> Iterator[tuple[Passage, str]]:
+    """Each passage with the text that finds it. A heading counts once, with the first passage under it."""
+    names = "\n".join([page.title, *page.aliases])
+    known = set(tokens(names))
+    from_file = [word for word in tokens(stem_of(page.path)) if word not in known]
+    yield Passage(Field.NAMES, "", names), " ".join([names, *from_file])
+    above = ""
+    for passage in passages_of(page):
+        heading = "" if passage.heading in (above, *SKELETON) else passage.heading
+        event_source = passage.source if passage.field is Field.TIMELINE else ""
+        yield passage, f"{heading}\n{passage.date} {passage.text}\n{event_source}"
+        above = passage.heading
+
+
+def _names(page: Page) -> Iterator[tuple[str, str, str, bool]]:
+    whole = [name for name in (page.title, *page.aliases) if len(name) <= limits.NAME_CHARS]
+    for name in dict.fromkeys([*whole, *(_QUALIFIER.sub("", name) for name in whole)]):
+        if found := terms(name):
+            # A text is looked up by its terms and pairs of terms. A CJK term is a pair already.
+            head = found[0] if is_cjk(found[0]) or any(map(is_cjk, found[1:2])) else " ".join(found[:2])
+            yield run_of(found), head, name, name in whole
+
+
+def _columns(passages: Iterable[tuple[int, str]]) -> list[str]:
+    columns: list[list[str]] = [[] for _ in Field]
+    for field, passage_terms in passages:
+        columns[field].append(passage_terms)
+    return ["".join(column) for column in columns]
+
+
+def _count(db: Database, pages: int, length: int) -> None:
+    db.execute("UPDATE text_totals SET pages = pages + ?, length = length + ?, revision = random()", (pages, length))

@@ -1,22 +1,32 @@
 """Tools that find pages."""
 
+from itertools import islice
 from typing import Annotated
+
+from pydantic import Field
 
 from wiki_kb import limits
 from wiki_kb.calls import Call
-from wiki_kb.search.analysis import plain, terms
+from wiki_kb.index.cache import transaction
+from wiki_kb.search import context
+from wiki_kb.search.candidates import EVERY_PAGE, Filter
+from wiki_kb.search.query import Query
+from wiki_kb.search.ranking import Ranking
+from wiki_kb.search.snippets import snippet, why
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.filters import page_filter
 from wiki_kb.tools.kinds import Cursor, Limit, OptionalPath, Short, about, text_of
-from wiki_kb.tools.replies import Reply, offset_of, paged
+from wiki_kb.tools.replies import RESULT_CHARS, Reply, offset_of, paged
 
-Query = Annotated[str, text_of(limits.QUERY_CHARS, 1), about('Words or a whole question. "Quote" an exact phrase.')]
+QueryText = Annotated[str, text_of(limits.QUERY_CHARS, 1), about('Words or a whole question. "Quote" an exact phrase.')]
+# A token is estimated at no more than three and a half characters, so this many fit a reply.
+_MOST_TOKENS = RESULT_CHARS * 2 // 7
 
 
 @tool(Effect.READ)
 def wiki_search(
     call: Call,
-    query: Query,
+    query: QueryText,
     type: Short = "",
     status: Short = "",
     tag: Short = "",
@@ -26,22 +36,35 @@ def wiki_search(
 ) -> Reply:
     """Search all pages, best first. Do this before answering from memory, and before creating a page."""
     condition, parameters = page_filter(call, type, status, tag, path)
-    wanted = list(dict.fromkeys(terms(query, query=True)))
-    rows = call.db.execute(
-        "SELECT pages.*, -bm25(text, 3, 1) AS score FROM text JOIN pages ON doc = text.rowid "
-        f"WHERE text MATCH ? AND {condition} ORDER BY score DESC, path LIMIT ? OFFSET ?",
-        (" OR ".join(f'"{term}"' for term in wanted) or '""', *parameters, min(limit, 1000) + 1, offset_of(cursor)),
-    )
-    hits = (
-        {
-            **{key: row[key] for key in ("title", "type", "summary", "kind", "score")},
-            "page_path": row["path"],
-            "snippet": max(
-                call.page(row["path"]).body.split("\n"), key=lambda line: sum(t in plain(line) for t in wanted)
-            )[:300],
-            "why": "words match",
-        }
-        for row in rows.fetchall()
-    )
-    page = paged(hits, limit, cursor, skipped=True)
-    return Reply(page.result, next_cursor=page.next_cursor, backend="local")
+    offset = offset_of(cursor)
+    similar, backend = call.store.search.similar(call.db, query, call.warn)
+    with transaction(call.db):  # One view of the cache, whatever other processes write meanwhile.
+        asked = Query(call.db, query)
+        ranking = Ranking(call.resolver, asked, Filter(condition, tuple(parameters)), similar)
+        hits = (
+            {
+                "title": hit.title,
+                "type": hit.type,
+                "page_path": hit.path,
+                "summary": hit.summary,
+                "kind": hit.kind,
+                "snippet": snippet(hit, asked),
+                "score": round(hit.score, 4),
+                "why": why(hit),
+            }
+            for hit in islice(ranking.hits(), offset, None)
+        )
+        page = paged(hits, limit, cursor, skipped=True)
+    return Reply(page.result, next_cursor=page.next_cursor, backend=backend)
+
+
+@tool(Effect.READ)
+def wiki_context(call: Call, query: QueryText, max_tokens: Annotated[int, Field(ge=50)] = 2_000) -> Reply:
+    """Get the passages that answer a question, from all pages, each with its path and source, within max_tokens."""
+    similar, backend = call.store.search.similar(call.db, query, call.warn)
+    with transaction(call.db):
+        ranking = Ranking(call.resolver, Query(call.db, query), EVERY_PAGE, similar)
+        passages, left_out = context.gather(ranking.hits(), min(max_tokens, _MOST_TOKENS))
+    if left_out and not passages:
+        call.warn("No passage fits in max_tokens. Raise it, or call wiki_search.")
+    return Reply(passages, total=len(passages) + left_out, backend=backend)

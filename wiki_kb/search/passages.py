@@ -1,0 +1,117 @@
+"""A page as passages: the pieces that are scored, shown as snippets and handed out as context."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE
+from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section, is_placeholder
+
+# About a hundred English words. Bytes suit Chinese too, where a character says more and takes three.
+PASSAGE_BYTES = 700
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[ \t]+(?![a-z])|(?<=[。！？；])|\n")
+_LINK_TO_PAGE = re.compile(r"\[([^\[\]\n]{1,200}+)\]\((?![a-zA-Z][\w+.-]*:)[^()\n]{1,1000}+\)")
+_LABEL_CHARS = 200
+# Frontmatter that is searched as a name or a summary, or that says nothing about the subject.
+_OWN_KEYS = {"title", "type", "kind", "status", "created", "updated", "description", "tags", "alias", "aliases"}
+_BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities"}
+
+
+class Field(IntEnum):
+    NAMES = 0
+    SUMMARY = 1
+    FACTS = 2
+    BODY = 3
+    TIMELINE = 4
+    PROPERTIES = 5
+
+
+class Passage(NamedTuple):
+    field: Field
+    heading: str
+    text: str
+    date: str = ""
+    source: str = ""
+
+
+def readable(text: str) -> str:
+    """Text with each Markdown link to a page reduced to its label."""
+    return _LINK_TO_PAGE.sub(r"\1", text) if "](" in text else text
+
+
+def passages_of(page: Page) -> Iterator[Passage]:
+    """Each fact and each event is a passage, and other text is cut between paragraphs or sentences."""
+    source = page.frontmatter.text("source")[:_LABEL_CHARS]
+    for passage in _parts(page):
+        for text in _pieces(readable(passage.text)):
+            yield Passage(passage.field, passage.heading[:_LABEL_CHARS], text, passage.date, passage.source or source)
+
+
+def _parts(page: Page) -> Iterator[Passage]:
+    yield Passage(Field.SUMMARY, "", page.description)
+    limits = [page.truth_end, len(page.text), *(section.start for section in page.sections)]
+    yield Passage(Field.BODY, "", page.text[page.body_start : min(limits)])
+    marked = [(page.section(SUMMARY), Field.SUMMARY), (page.section(FACTS), Field.FACTS)]
+    for section, following in zip(page.sections, [*page.sections[1:], None], strict=False):
+        text = page.text[section.content_start : min(section.end, following.start if following else section.end)]
+        field = next((field for part, field in marked if part and part.start <= section.start < part.end), Field.BODY)
+        yield from _section(page, section, field, text)
+    if page.timeline:
+        timeline = page.part(TIMELINE)
+        yield Passage(Field.TIMELINE, TIMELINE, timeline[: page.entries[0].start if page.entries else None])
+        for entry in page.entries:
+            yield Passage(Field.TIMELINE, TIMELINE, entry.event, str(entry.date or ""), entry.source)
+    yield Passage(Field.PROPERTIES, "", "\n".join(_properties(page)))
+
+
+def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[Passage]:
+    heading = section.role or section.title
+    if section is page.title_heading and heading == page.title:
+        heading = ""
+    if not text.strip() and not section.role:
+        yield Passage(field, "", heading)
+    for part in LIST_ITEM.split(text) if field is Field.FACTS else [text]:
+        yield Passage(field, heading, part)
+
+
+def _properties(page: Page) -> Iterator[str]:
+    if page.tags:
+        yield f"tags: {', '.join(page.tags)}"
+    for key, value in page.frontmatter.values.items():
+        if key not in _OWN_KEYS and key not in _BOOKKEEPING_KEYS and value not in (None, "", []):
+            yield f"{key}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+
+
+def _pieces(text: str) -> Iterator[str]:
+    lines = (line for line in text.split("\n") if not line or not (is_placeholder(line) or TABLE_RULE.fullmatch(line)))
+    for paragraphs in _packed(re.split(r"(?<=\n\n)", "\n".join(lines))):
+        for piece in _packed(_sentences(paragraphs), even=True):
+            if piece := piece.strip():
+                yield piece
+
+
+def _sentences(text: str) -> list[str]:
+    """Sentences with the spaces after them. One that is too long for a passage comes as its words."""
+    if len(text.encode()) <= PASSAGE_BYTES:
+        return [text]
+    ends = [match.end() for match in SENTENCE_END.finditer(text)]
+    parts: list[str] = []
+    for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
+        sentence = text[start:end]
+        too_long = len(sentence.encode()) > PASSAGE_BYTES
+        parts += re.findall(r"[^\s，、]{1,200}[\s，、]?|[\s，、]", sentence) if too_long else [sentence]
+    return parts
+
+
+def _packed(parts: list[str], *, even: bool = False) -> Iterator[str]:
+    """Join neighbours while they fit. With `even`, aim at equal sizes, so that the last is not a scrap."""
+    sizes = [len(part.encode()) for part in parts]
+    enough = sum(sizes) / (sum(sizes) // PASSAGE_BYTES + 1) if even else PASSAGE_BYTES
+    start = filled = 0
+    for number, size in enumerate(sizes):
+        if filled and (filled >= enough or filled + size > PASSAGE_BYTES):
+            yield "".join(parts[start:number])
+            start, filled = number, 0
+        filled += size
+    yield "".join(parts[start:])

@@ -1,0 +1,121 @@
+"""What was asked: the terms with their weights, the quoted phrases, and the text to find as typed."""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from rapidfuzz.distance import Prefix
+
+from wiki_kb.formats.names import one_line
+from wiki_kb.index.cache import Database
+from wiki_kb.search import spelling
+from wiki_kb.search.analysis import STOP_WORDS, is_cjk, plain, query_words, run_of, stems, tokens
+from wiki_kb.search.text_index import as_match, count_pages, totals
+
+_QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”')
+_SIGN = re.compile(r"[^\w\s]|_")
+_HYPHENATED = re.compile(r"\b([a-z]+)-(?=([a-z0-9]+))")
+_NUMBERED = re.compile(r"\b([a-z]+)([0-9]+)\b")
+_MOST_TERMS = 64
+_MOST_GUESSES = 4
+# Up to this many words are keywords, to be taken at their letter. More are a sentence.
+_KEYWORDS = 4
+_KEYWORD_BYTES = 60
+_COMPLETION_WEIGHT = 0.3
+_GUESS_WEIGHT = 0.7
+# A word of four letters is one slip from many others, so it is only taken for a page's name.
+_SURE_TYPO_LENGTH = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    # As the store spells it.
+    word: str
+    # What to count in the terms of a passage.
+    run: str
+    pages: int
+    weight: float
+    # The word of the query that it stands for.
+    typed: str
+
+    @property
+    def root(self) -> str:
+        """The start that most forms of the word share, for finding it in text that is not analysed."""
+        return self.word[: Prefix.similarity(self.word, self.run.strip())]
+
+
+class Query:
+    def __init__(self, db: Database, text: str) -> None:
+        self.text = one_line(text)
+        self._db = db
+        self.totals = totals(db)
+        self.words = query_words(text)
+        content = [word for word in self.words if word not in STOP_WORDS] or self.words
+        self.content = list(dict.fromkeys(content))[:_MOST_TERMS]
+        self.terms = self._terms()
+        by_word = {term.typed: term for term in reversed(self.terms)}
+        # Terms that are neighbours in the query count for more where they are neighbours in a page.
+        self.pairs = [
+            (by_word[first], by_word[second])
+            for first, second in dict.fromkeys(pairwise(self.words))
+            if first in by_word and second in by_word and not is_cjk(first)
+        ]
+        self.phrases = [phrase for pair in _QUOTED.findall(self.text) if (phrase := "".join(pair).strip())][:_KEYWORDS]
+        unquoted = _QUOTED.sub(" ", self.text)
+        is_short = len(unquoted.split()) <= _KEYWORDS and len(unquoted.encode()) <= _KEYWORD_BYTES
+        self.is_keywords = is_short and not re.search(r"\w.*[?？]\s*$", unquoted)
+        # Signs and function words are not ranked, so a few words that hang on them are also looked for as typed.
+        has_more = _SIGN.search(text) or STOP_WORDS.issuperset(self.words)
+        self.literal = self.text if len(text.split()) <= _KEYWORDS and has_more and not self.phrases else ""
+        self.respelled = " ".join(by_word[word].word if word in by_word else word for word in plain(text).split())
+
+    def rarity(self, pages: int) -> float:
+        """The inverse document frequency. Unlike that of FTS5, it stays useful in a store of three pages."""
+        return math.log(1 + (max(self.totals.pages - pages, 0) + 0.5) / (pages + 0.5))
+
+    def _terms(self) -> list[Term]:
+        typed = [self._term(word, word) for word in self.content]
+        known = [term for term in typed if term.pages] + self._respaced()
+        unknown = [term.word for term in typed if not term.pages and term.word not in STOP_WORDS]
+        guesses = [guess for word in unknown[:_MOST_GUESSES] if (guess := self._guess(word))]
+        if not known and len(guesses) * 2 <= len(unknown):
+            return []  # Of several nonsense words, one is often near a real one by chance.
+        found = [*known, *(term for guess in guesses for term in guess)]
+        if len(typed) <= 2:
+            found += [longer for term in known for longer in self._completions(term)]
+        return list({term.run: term for term in reversed(found)}.values())[::-1]
+
+    def _term(self, word: str, typed: str, share: float = 1.0, at_least: int = 0) -> Term:
+        run = run_of(stems(word.split()))
+        pages = count_pages(self._db, as_match(run))
+        return Term(word, run, pages, share * self.rarity(max(pages, at_least)), typed)
+
+    def _respaced(self) -> list[Term]:
+        """A compound in its other spelling: "email" for "e-mail", "IL6" for "IL-6", and "IL-6" for "IL6"."""
+        text = plain(self.text)
+        spellings = {first + second: f"{first}-{second}" for first, second in _HYPHENATED.findall(text)}
+        spellings |= {f"{letters} {digits}": letters + digits for letters, digits in _NUMBERED.findall(text)}
+        found = (self._term(word, typed, _GUESS_WEIGHT) for word, typed in islice(spellings.items(), _MOST_TERMS))
+        return [term for term in found if term.pages]
+
+    def _completions(self, term: Term) -> list[Term]:
+        words = [] if term.word in STOP_WORDS else spelling.completions(self._db, term.word)
+        longer = (self._term(word, term.word, _COMPLETION_WEIGHT, term.pages) for word in words)
+        return [other for other in longer if other.pages]
+
+    def _guess(self, word: str) -> list[Term]:
+        """What an unknown word starts, or else the most used of the words that it may be a typo of."""
+        longer = (self._term(other, word, _GUESS_WEIGHT) for other in spelling.completions(self._db, word))
+        if found := [term for term in longer if term.pages]:
+            return found
+        near = [self._term(other, word, _GUESS_WEIGHT) for other in spelling.corrections(self._db, word)]
+        if len(word) < _SURE_TYPO_LENGTH:
+            near = [term for term in near if count_pages(self._db, f"names: {as_match(term.run)}")]
+        return sorted((term for term in near if term.pages), key=lambda term: -term.pages)[:1]
+
+
+def run_for(text: str) -> str:
+    """The run of terms that a page must have if it holds `text`; empty if `text` is all signs."""
+    words = tokens(text)
+    return run_of(stems(words)) if words else ""

@@ -1,0 +1,240 @@
+"""The order of the hits: a page's own words and meaning, then its names, then its ties to the best pages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from wiki_kb.index.links import incoming, outgoing
+from wiki_kb.index.names import Resolver
+from wiki_kb.search.analysis import STOP_WORDS, holds, plain, spaced, terms, tokens
+from wiki_kb.search.candidates import EVERY_PAGE, Candidate, Filter, Pool, any_of, best_matches, holding, matching
+from wiki_kb.search.mentions import mentions_in
+from wiki_kb.search.neighbours import neighbours, share_in
+from wiki_kb.search.query import Query, run_for
+from wiki_kb.search.text_index import as_match
+
+# So many pages are ranked with care. Any further ones follow in the order of FTS5, so paging never repeats a hit.
+_POOL = 30
+_SEEDS = 3
+_NEIGHBOURS = 12
+_NAME_WORDS = 4
+
+# The best match by words and meaning scores 1, and these are added to that.
+_MEANING = 0.45
+_NAMED = 0.4
+_NAMED_ANY = 0.1
+_PART_NAME = 0.7
+_PHRASE = 0.2
+
+# A seed is trusted by a power of its share of the best score.
+_SEED_SHARPNESS = 3.0
+_LEAST_TRUST = 0.25
+_NAMED_TRUST = 0.5
+# A neighbour counts for more if it has the words that the seed lacks.
+_REST = 0.5
+_CAP = 0.95
+_LEAST_GAP = 0.1
+_HALFWAY_GAIN = 0.5
+
+# Above any score that words and ties can reach.
+_LITERAL = 3.0
+_SAME_CASE = 1.0
+_EXACT_NAME = 10.0
+
+_RETIRED_SHARE = 0.5
+_JUST_BELOW = 0.99
+_REPLACES = re.compile(r"(?:supersedes|replaces|evolved.from|取代|替代)$")
+_REPLACED_BY = re.compile(r"(?:superseded|replaced).by$")
+
+
+class Similar(NamedTuple):
+    """A page that an embedding model finds near the query."""
+
+    path: str
+    # From 0 to 1, the nearest page being at most 1.
+    nearness: float
+    # Whether it is nearer than nonsense would be, and so a hit even without a word in common.
+    convincing: bool
+    # Where in the page, if that is known.
+    positions: Sequence[int] = ()
+
+
+class Ranking:
+    def __init__(self, resolver: Resolver, query: Query, only: Filter, similar: Sequence[Similar]) -> None:
+        self._resolver = resolver
+        self._db = resolver.db
+        self._query = query
+        self._only = only
+        self._required = query.phrases if query.is_keywords else []
+        self._pool = Pool(self._db, query)
+        self._gather()
+        self._named = self._named_pages()
+        self._exact = self._exactly_named()
+        self._best_words = max((page.word_score for page in self._pool.values()), default=0.0) or 1.0
+        self._word_share = 1 - _MEANING * max((hit.nearness for hit in similar), default=0.0)
+        self._score_own(similar)
+        self._follow_ties()
+
+    def hits(self) -> Iterator[Candidate]:
+        """Best first, and computed only as far as they are read."""
+        ranked = [page for page in self._pool.passing(self._only) if self._settle(page)]
+        self._demote_retired(ranked)
+        ranked.sort(key=lambda page: (-page.score, page.path))
+        yield from ranked
+        ceiling = ranked[-1].score if ranked else _LITERAL + _SAME_CASE + 1
+        rest = (doc for doc in self._all_matches() if doc not in self._pool)
+        while docs := list(islice(rest, _POOL)):
+            for page in self._pool.load(docs):
+                page.score = self._by_words(page)
+                if self._settle(page):
+                    page.score = ceiling = min(page.score, ceiling)
+                    yield page
+
+    def _gather(self) -> None:
+        """Pages that the filter leaves out are gathered too, since they may lead to ones that it lets through."""
+        query = self._query
+        for only in dict.fromkeys((EVERY_PAGE, self._only)):
+            self._pool.load(best_matches(self._db, query, only, _POOL))
+            for text in filter(None, (query.literal, *query.phrases)):
+                self._pool.load(holding(self._db, text, only, _POOL))
+                if run := run_for(text):
+                    self._pool.load(matching(self._db, as_match(run), only, _POOL))
+
+    def _all_matches(self) -> Iterator[int]:
+        query = self._query
+        if required := [as_match(run) for phrase in self._required if (run := run_for(phrase))]:
+            yield from matching(self._db, " AND ".join(required), self._only)
+        elif query.words:
+            yield from matching(self._db, any_of(query.terms), self._only)
+        else:
+            yield from holding(self._db, (query.phrases or [query.text])[0], self._only)
+
+    def _named_pages(self) -> dict[int, float]:
+        """The pages that the query names, each with what that adds to its score."""
+        query, named = self._query, dict[int, float]()
+        names = [(m.doc, m.run, m.name, m.whole) for m in mentions_in(self._db, spaced(terms(query.respelled)))]
+        for doc, run, name, whole in [*names, *self._entities()]:
+            if not STOP_WORDS.issuperset(tokens(name)):
+                share = (share_in(run, query.terms) + min(len(run.split()) / len(query.words or [name]), 1.0)) / 2
+                as_typed = _NAMED_ANY if holds(query.text, name) else 0.0
+                named[doc] = max(named.get(doc, 0.0), (_NAMED * share + as_typed) * (1.0 if whole else _PART_NAME))
+        self._pool.load(named)
+        return named
+
+    def _entities(self) -> Iterator[tuple[int, str, str, bool]]:
+        """Names in the query that only the registry knows."""
+        registry, text = self._resolver.registry, self._query.text
+        # Chinese has no spaces, so there a name may start and end at any character.
+        spans = [word.span() for word in re.finditer(r"[A-Za-z0-9+#]+|\w", text)][:100] if registry.entities else []
+        for number, (start, _) in enumerate(spans):
+            for _, end in spans[number : number + 2 * _NAME_WORDS]:
+                if entity := registry.find(name := text[start:end]):
+                    for doc in self._pool.docs_at(self._resolver.pages_of(entity)).values():
+                        yield doc, run_for(name), name, True
+
+    def _exactly_named(self) -> set[int]:
+        """The pages whose title, alias or path is the whole query."""
+        text = self._query.text.strip('"“”')
+        docs = list(self._pool.docs_at(self._resolver.page(text)[:_POOL]).values()) if text else []
+        docs += [page.doc for page in self._pool.load(self._named) if plain(text) in _plain_names(page)]
+        return {page.doc for page in self._pool.load(docs)}
+
+    def _by_words(self, page: Candidate) -> float:
+        return self._word_share * page.word_score / self._best_words
+
+    def _score_own(self, similar: Sequence[Similar]) -> None:
+        docs = self._pool.docs_at(hit.path for hit in similar)
+        self._pool.load(docs.values())
+        for page in self._pool.values():
+            page.score = self._by_words(page) + self._named.get(page.doc, 0.0)
+            if page.doc in self._exact:
+                page.reasons.append("exact name")
+            elif page.doc in self._named:
+                page.reasons.append("named in the query")
+            if not self._required:
+                page.score += sum(_PHRASE for phrase in self._query.phrases if page.position_of(phrase) is not None)
+        for hit in similar:
+            found = self._pool.get(docs.get(hit.path, 0))
+            if found is not None and (found.score or hit.convincing):
+                found.score += _MEANING * hit.nearness
+                if hit.convincing and "similar meaning" not in found.reasons:
+                    found.reasons.append("similar meaning")
+                    found.singled_out.update(dict.fromkeys(hit.positions, hit.nearness / 2))
+
+    def _follow_ties(self) -> None:
+        """The answer is often one step from the page that the question describes best."""
+        query = self._query
+        if query.is_keywords and len(query.content) < 2:
+            return
+        scored = (page for page in self._pool.values() if page.score)
+        seeds = sorted(scored, key=lambda page: (-page.score, page.path))[:_SEEDS]
+        trusted = {seed: (seed.score / seeds[0].score) ** _SEED_SHARPNESS for seed in seeds}
+        trusted = {seed: trust for seed, trust in trusted.items() if trust >= _LEAST_TRUST}
+        # The name of a hub is on so many pages that it scores little, yet a question that has it starts there.
+        for named in self._pool.load(sorted(self._named, key=lambda doc: -self._named[doc])[:1]):
+            trusted[named] = max(trusted.get(named, 0.0), _NAMED_TRUST)
+        gains: dict[Candidate, tuple[float, str]] = {}
+        for seed, trust in trusted.items():
+            unanswered = [term for term in query.terms if term not in seed.matched]
+            near = neighbours(self._resolver, self._pool, seed)
+            # Keywords ask for pages that have them, unless they name a page and ask something about it.
+            asks_about = seed.doc in self._named and seed.beyond_name(query.terms)
+            must_match = query.is_keywords and not asks_about
+            new = [neighbour.doc for neighbour in near if neighbour.doc not in self._pool]
+            for page in self._pool.load(new[: round(_NEIGHBOURS * trust)]):
+                page.score = self._by_words(page)
+            for neighbour in near:
+                if (other := self._pool.get(neighbour.doc)) is None or (must_match and not other.score):
+                    continue
+                gain = trust * neighbour.closeness * (1 + _REST * share_in(other.terms, unanswered))
+                if gain > gains.get(other, (0.0, ""))[0]:
+                    gains[other] = gain, neighbour.reason
+        for page, (gain, reason) in gains.items():
+            # A neighbour closes part of its gap to the best score. A page that has no gap gains only a little.
+            gap = max(_CAP * seeds[0].score - page.score, _LEAST_GAP)
+            page.score += gap * gain / (gain + _HALFWAY_GAIN)
+            page.reasons.append(reason)
+
+    def _settle(self, page: Candidate) -> bool:
+        """Apply what outranks any score, and say whether the page is a hit."""
+        for phrase in self._required:
+            if (position := page.position_of(phrase)) is None:
+                return False
+            page.singled_out[position] = _LITERAL
+        literal = self._query.literal
+        if literal and (position := page.position_of(literal)) is not None:
+            same_case = page.position_of(literal, same_case=True) if not literal.islower() else None
+            page.score += _LITERAL + (0.0 if same_case is None else _SAME_CASE)
+            page.singled_out[same_case or position] = _LITERAL
+            page.reasons.insert(0, "exact text")
+        if self._required:
+            page.score += _PHRASE
+            page.reasons.insert(0, "exact phrase")
+        if page.doc in self._exact:
+            page.score += _EXACT_NAME
+        if page.is_retired:
+            page.score *= _RETIRED_SHARE
+            page.reasons.append(page.status)
+        return page.score > 0
+
+    def _demote_retired(self, ranked: list[Candidate]) -> None:
+        """A retired page goes below its replacement: a page that says it is one, or that has all the same words."""
+        live = [page for page in ranked if not page.is_retired]
+        for old in (page for page in ranked if page.is_retired):
+            successors = {edge.page for edge in outgoing(self._resolver, old.path) if _REPLACED_BY.match(edge.relation)}
+            successors |= {edge.source for edge in incoming(self._resolver, old.path) if _REPLACES.match(edge.relation)}
+            words = [term for term in old.matched if term.word == term.typed]
+            # Asked for by name, it yields only to a page with those words in its own name.
+            alike = [
+                page.score
+                for page in live
+                if words
+                and all(term.run in (page.rows[0][2] if old.doc in self._exact else page.terms) for term in words)
+            ]
+            above = [page.score for page in live if page.path in successors] + sorted(alike)[-_SEEDS:]
+            old.score = min([old.score, *(_JUST_BELOW * score for score in above)])
+
+
+def _plain_names(page: Candidate) -> list[str]:
+    return plain(page.passages[0].text).split("\n") if page.passages else []

@@ -1,0 +1,67 @@
+"""What a hit shows: the part of the page that matched, and why it is listed."""
+
+from wiki_kb.formats.names import one_line
+from wiki_kb.search.analysis import plain, spaced, terms
+from wiki_kb.search.candidates import Candidate
+from wiki_kb.search.passages import SENTENCE_END, Field
+from wiki_kb.search.query import Query
+
+_SNIPPET_CHARS = 240
+_LEAD_CHARS = 60
+_WORDS_NAMED = 5
+
+
+def passage_fits(page: Candidate) -> dict[int, float]:
+    """How well each passage that has any bearing on the query fits it, by position. The best by words scores 1."""
+    scores = {at: score for at, score in page.passage_scores.items() if at}
+    rest = page.beyond_name(page.matched)
+    for at in scores:
+        scores[at] += sum(term.weight for term in rest if term.run in page.rows[at][2])
+    best = max(scores.values(), default=1.0)
+    fits = {at: scores.get(at, 0.0) / best + page.singled_out.get(at, 0.0) for at in {*scores, *page.singled_out}}
+    return {at: fit for at, fit in sorted(fits.items()) if 0 < at < len(page.passages)}
+
+
+def snippet(page: Candidate, query: Query) -> str:
+    fits = passage_fits(page)
+    if not fits:
+        return _window(page.passages[1].text if len(page.passages) > 1 else page.title, 0)
+    passage = page.passages[max(fits, key=lambda at: fits[at])]
+    text = passage.text
+    if passage.field == Field.TIMELINE:
+        text = " ".join(filter(None, [passage.date, text, passage.source and f"[Source: {passage.source}]"]))
+    if len(text) <= _SNIPPET_CHARS:
+        return one_line(text)
+    typed = [plain(part) for part in (query.literal, *query.phrases) if part]
+    sentences = [one_line(sentence) for sentence in SENTENCE_END.split(text) if sentence.strip()]
+
+    def fit(sentence: str) -> tuple[bool, float]:
+        found = spaced(terms(sentence))
+        return any(part in plain(sentence) for part in typed), sum(t.weight for t in page.matched if t.run in found)
+
+    best = max(sentences, key=fit)
+    text = " ".join(sentences)
+    start = text.find(best)
+    if len(best) > _SNIPPET_CHARS:
+        rarest = sorted(page.matched, key=lambda term: -term.weight)
+        wanted = [*typed, *(term.root for term in rarest)]
+        offsets = (plain(best).find(part) for part in wanted)
+        start += max(next((offset for offset in offsets if offset >= 0), 0) - _LEAD_CHARS, 0)
+    return _window(text, start)
+
+
+def _window(text: str, start: int) -> str:
+    text = one_line(text)
+    if start and text[start - 1] != " " and (space := text.find(" ", start, start + 20)) >= 0:
+        start = space + 1
+    end = start + _SNIPPET_CHARS
+    if end < len(text) and (space := text.rfind(" ", end - 20, end + 1)) >= 0:
+        end = space
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+
+
+def why(page: Candidate) -> str:
+    rarest = sorted(page.matched, key=lambda term: -term.weight)[:_WORDS_NAMED]
+    words = [term.word if term.word == term.typed else f"{term.word} (for {term.typed})" for term in rarest]
+    is_obvious = not words or any(reason.startswith("exact") for reason in page.reasons)
+    return "; ".join([*([] if is_obvious else [f"has {', '.join(words)}"]), *(reason[:120] for reason in page.reasons)])
