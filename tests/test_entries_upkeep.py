@@ -10,6 +10,7 @@ import pytest
 from support import assert_cache_is_fresh, files, git, put, unchanged
 from test_entries import entry
 
+from wiki_kb import ConflictError
 from wiki_kb.index.entry_duplicates import near_duplicates
 
 LONG = "the worker pool stalls whenever a slow client keeps its socket open past the deadline during deploys at night"
@@ -173,3 +174,13 @@ def test_a_second_split_keeps_the_first_one_s_paths(open_wiki, root):
     for earlier in ("knowledge/c/n1.md", "knowledge/c/area=big/n1.md"):
         assert wiki.wiki_get(page_id=earlier)["page_path"] == "knowledge/c/area=big/host=h1/n1.md"
     assert wiki.knowledge_write(category="c", content=entry(area="rare", title="y")) == "knowledge/c/y.md"
+
+
+def test_undo_refuses_where_a_new_entry_took_a_pruned_one_s_path(open_wiki, root):
+    stored(root, "c/old", 91, title="old")
+    wiki = open_wiki()
+    wiki.knowledge_prune(dry_run=False)
+    prune = wiki.commit
+    wiki.knowledge_write(category="c", content=entry(title="old", fix="new"))
+    with unchanged(root), pytest.raises(ConflictError, match=wiki.commit):
+        wiki.wiki_undo(commit=prune)
