@@ -2,7 +2,6 @@ import pytest
 from support import git, put, subjects, unchanged
 
 from wiki_kb import ConflictError
-from wiki_kb.formats.links import find_links
 from wiki_kb.formats.page import Page
 
 
@@ -25,7 +24,7 @@ from wiki_kb.formats.page import Page
     ],
 )
 def test_what_is_a_link(text, targets):
-    assert [link.target for link in find_links(Page(text))] == targets
+    assert [link.target for link in Page(text).links] == targets
 
 
 def test_typed_relations_and_backlinks_to_a_depth(wiki, root):
@@ -110,6 +109,6 @@ def test_delete_names_the_links_that_dangle(wiki):
     wiki.create("Kiln", aliases=["Oven"])
     wiki.create("Studio", content="[[Oven]]")
     assert wiki.wiki_delete(page_id="kiln")["dangling_links"] == [{"page_path": "entities/studio.md", "target": "Oven"}]
-    assert wiki.entity_resolve(name="Kiln")["primary_page"] == ""
+    assert wiki.entity_resolve(name="Kiln") is None
     wiki.wiki_undo()
     assert wiki.wiki_links(page_id="studio")[0]["to"] == "entities/kiln.md"

@@ -8,7 +8,9 @@ from support import Server, assert_cache_is_fresh, cli, git, subjects
 
 from wiki_kb import ConflictError
 from wiki_kb.server.protocol import create_server
+from wiki_kb.server.worker import Worker
 from wiki_kb.store.commit import Committer
+from wiki_kb.tools.profiles import Offer
 
 CLIENTS = 16
 
@@ -91,7 +93,10 @@ def test_reads_do_not_wait_for_a_slow_call(wiki, monkeypatch, slow):
     calls = calls if slow == "write" else [("wiki_search", {"query": "kiln"})]
 
     async def scenario():
-        async with Client(create_server(wiki.wiki._store)) as client, anyio.create_task_group() as group:
+        async with (
+            Client(create_server(Worker(wiki.wiki._store), Offer())) as client,
+            anyio.create_task_group() as group,
+        ):
             for call in calls:
                 group.start_soon(client.call_tool, *call)
             await anyio.to_thread.run_sync(entered.wait)

@@ -264,6 +264,8 @@ def test_list_filters_pages_and_counts(wiki):
         "total_pages": 3,
         "pages_by_type": {"entity": 2, "concept": 1},
         "pages_by_status": {"draft": 3},
+        "total_facets": 0,
+        "total_entries": 0,
         "total_entities": 3,
         "total_aliases": 3,
         "registry_version": 1,

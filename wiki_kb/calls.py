@@ -6,20 +6,26 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from typing import TypeVar
 
 from wiki_kb import limits
 from wiki_kb.errors import AmbiguousError, DamagedFileError, InvalidInputError, NotFoundError, ReadOnlyError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.encoding import TextFile, content_hash, decode
+from wiki_kb.formats.evidence import with_coverage
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
+from wiki_kb.formats.tree import TREE_PATH, Node, Tree
 from wiki_kb.index.cache import Database
+from wiki_kb.index.mounts import Mounts
 from wiki_kb.index.names import Resolver, did_you_mean
 from wiki_kb.store.change import Change
 from wiki_kb.store.folder import is_reachable, top_folder
+from wiki_kb.store.parsed_file import ParsedFile
 from wiki_kb.wiki import Store
 
+T = TypeVar("T")
 _CANDIDATES = 20
 
 
@@ -57,14 +63,21 @@ class Call:
     @cached_property
     def resolver(self) -> Resolver:
         """Resolves against the store as it is on disk, without this call's own changes."""
-        return Resolver(self.db, self.store.registry_file.current().registry)
+        return Resolver(self.db, self.store.registry_file.current().value)
 
     @cached_property
     def registry(self) -> Registry:
-        state = self.store.registry_file.current()
+        return self._sound(self.store.registry_file)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return self._sound(self.store.tree_file)
+
+    def _sound(self, file: ParsedFile[T]) -> T:
+        state = file.current()
         if state.problem:
-            self.warn(f"{state.problem} Until then, entities come from its last sound version.")
-        return state.registry
+            self.warn(f"{state.problem} Until then, reads use its last sound version.")
+        return state.value
 
     def catch_up(self) -> None:
         """Take in every hand edit now, for an answer that must not miss one made a moment ago."""
@@ -76,10 +89,13 @@ class Call:
         with naming(path):
             return self.store.folder.read(path)
 
-    def file(self, path: str) -> TextFile:
+    def data(self, path: str) -> bytes:
         if (data := self.read(path)) is None:
             raise VanishedError(f"Page not found: {path}. It was moved or deleted a moment ago; call wiki_list.")
-        return decode(data)
+        return data
+
+    def file(self, path: str) -> TextFile:
+        return decode(self.data(path))
 
     def page(self, path: str) -> Page:
         return Page(self.file(path).text, path)
@@ -133,12 +149,27 @@ class Edit(Call):
 
     @cached_property
     def registry(self) -> Registry:
-        """This edit's own copy, which `finish` saves."""
+        return self._own_copy(self.store.registry_file)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return self._own_copy(self.store.tree_file)
+
+    def _own_copy(self, file: ParsedFile[T]) -> T:
+        """This edit may change it, and `finish` saves it."""
         try:
-            return Registry(self.change.read(REGISTRY_PATH))
+            return file.parse(self.change.read(file.path))
         except DamagedFileError as error:
-            problem = self.store.registry_file.current().problem or f"registry.json is damaged: {error}."
+            problem = file.current().problem or f"{file.path} is damaged: {error}."
             raise DamagedFileError(f"Nothing was written. {problem}") from error
+
+    @cached_property
+    def _mounts(self) -> Mounts:
+        return Mounts(self.tree)
+
+    def mounts_of(self, path: str) -> list[Node]:
+        """The nodes of this edit's tree that show a page."""
+        return self._mounts.of_page(self.resolver, path) if self.store.folder.status(TREE_PATH) else []
 
     def read(self, path: str) -> bytes | None:
         with naming(path):
@@ -162,13 +193,16 @@ class Edit(Call):
         if refusal := self.refusal(path):
             raise ReadOnlyError(refusal)
 
+    def locate_writable(self, page_id: str) -> str:
+        path = self.locate(page_id)
+        if path in (REGISTRY_PATH, TREE_PATH):
+            raise InvalidInputError(f"{path} is not a page. Change it with the entity_* and kms_* tools.")
+        self.require_writable(path)
+        return path
+
     def open(self, page_id: str) -> Page:
         """The page that `page_id` names, if this caller may edit it and it can be edited without harm."""
-        path = self.locate(page_id)
-        if path == REGISTRY_PATH:
-            raise InvalidInputError("registry.json is not a page. Change it with entity_register or entity_merge.")
-        self.require_writable(path)
-        return self.editable(path)
+        return self.editable(self.locate_writable(page_id))
 
     def editable(self, path: str) -> Page:
         file = self.file(path)
@@ -187,6 +221,7 @@ class Edit(Call):
         if page.text == file.text and source == page.path:
             return
         with naming(source):
+            page = with_coverage(page, None if old is None else Page(file.text, source))
             data = file.encode(page_edit.stamped(page, self.today).text)
         if len(data) > limits.PAGE_BYTES:
             raise InvalidInputError(f"{page.path} would pass {limits.PAGE_BYTES // limits.MIB} MiB. Start a new page.")
@@ -196,10 +231,13 @@ class Edit(Call):
             self.change.move(source, page.path, data)
 
     def finish(self) -> None:
-        """Save the registry, and make sure that no tool has written where its caller may not."""
+        """Save the registry and the tree, and make sure that no tool has written where its caller may not."""
         if "registry" in self.__dict__ and self.registry.changed:
             with naming(REGISTRY_PATH):
                 self.change.write(REGISTRY_PATH, self.registry.encode())
+        if "tree" in self.__dict__ and self.tree.changed:
+            with naming(TREE_PATH):
+                self.change.write(TREE_PATH, decode(self.read(TREE_PATH) or b"").encode(self.tree.text))
         for path in self.change.files:
             if not is_reachable(path) or self.store.folder.real_path(path) != path:
                 raise InvalidInputError(f"Invalid path: {path!r} is hidden, or behind a symlink.")

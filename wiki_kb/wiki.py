@@ -6,9 +6,13 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
+from wiki_kb.diagnostics import report
+from wiki_kb.diagnostics.engine import Delta, Engine
+from wiki_kb.diagnostics.tables import DiagnosticTables
 from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, WikiError
 from wiki_kb.index.cache import Database, is_damage
 from wiki_kb.index.projections import PROJECTIONS
@@ -24,21 +28,29 @@ from wiki_kb.store.git import Git, require_git
 from wiki_kb.store.history import History
 from wiki_kb.store.lock import StoreLock
 from wiki_kb.store.objects import Objects
-from wiki_kb.store.registry_file import RegistryFile
+from wiki_kb.store.parsed_file import registry_file, tree_file
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 # Without a watcher, calls sweep for themselves: always where that is cheap, and otherwise once a second.
-_CHEAP_SWEEP_SECONDS = 0.005
+_FEW_FILES = 500
 _STALE_SECONDS = 1.0
 _ATTEMPTS = 20
+
+
+@dataclass(frozen=True)
+class Written(Generic[T]):
+    outcome: T
+    commit: str | None
+    diagnostics: dict[str, Any] | None
 
 
 class Store:
     def __init__(self, settings: Settings) -> None:
         require_git()
         self.settings = settings
+        self.enabled_rules = report.enabled_codes(settings)
         self.folder = Folder(settings.root, settings.exclude)
         self._lock = StoreLock(self.folder)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -49,9 +61,13 @@ class Store:
         self.objects = Objects(self.git)
         self.history = History(self.git)
         self.committer = Committer(self.folder, self.git, self.objects)
-        self.registry_file = RegistryFile(self.folder, self.history, self.objects)
+        self.registry_file = registry_file(self.folder, self.history, self.objects)
+        self.tree_file = tree_file(self.folder, self.history, self.objects)
+        self._diagnostics = Engine(self.folder, self.registry_file, self.tree_file)
         self.search = SearchEngine(settings, self.folder, cache_folder, self.read)
-        self.index = Index(self.folder, cache_folder / "cache.sqlite", [*PROJECTIONS, *self.search.projections])
+        self.index = Index(
+            self.folder, cache_folder / "cache.sqlite", [*PROJECTIONS, DiagnosticTables(), *self.search.projections]
+        )
         self.index.listeners.append(self.search.pages_changed)
         self.watcher: Watcher | None = None
         self._recover_if_idle()
@@ -101,42 +117,56 @@ class Store:
                 self._recover()
             yield
 
-    def write(
-        self, author: str, work: Callable[[Database, Change], T], warn: Callable[[str], None]
-    ) -> tuple[T, str | None]:
-        """Run `work` under the lock, and commit what it changed. Returns its result and the commit, if any.
+    def write(self, author: str, work: Callable[[Database, Change], T], warn: Callable[[str], None]) -> Written[T]:
+        """Run `work` under the lock, and commit what it changed.
 
         `work` runs again if a person saves one of its files before the commit.
         """
         with self.locked():
-            if self.registry_file.current().registry.is_newer_format:
+            if self.registry_file.current().value.is_newer_format:
                 raise ReadOnlyError("This store is in a newer format, so it is open read-only. Upgrade Wiki KB.")
             for _ in range(_ATTEMPTS):
                 result, change = self._with_database(lambda db: self._plan(db, author, work))
                 if not change.files and not change.undoes:
-                    return result, None
+                    return Written(result, None, self._digest([], warn))
                 try:
                     commit = self.committer.commit(change, warn)
                 except DiskMovedError:
                     continue
-                self._reindex(list(change.files), warn)
-                return result, commit
+                return Written(result, commit, self._digest(list(change.files), warn))
         raise ConflictError("Nothing was written: another program keeps rewriting the same files. Stop it first.")
 
     def _plan(self, db: Database, author: str, work: Callable[[Database, Change], T]) -> tuple[T, Change]:
         change = Change(self.folder, author)
-        return work(self._current(db), change), change
+        result = work(self._current(db), change)
+        self._diagnostics.settle(db)  # What hand edits caused is not this write's doing.
+        return result, change
 
-    def _reindex(self, paths: list[str], warn: Callable[[str], None]) -> None:
+    def _digest(self, paths: list[str], warn: Callable[[str], None]) -> dict[str, Any] | None:
+        """Index the files that a write changed, and return what that did to the diagnostics."""
+
+        def digest(db: Database) -> dict[str, Any]:
+            delta = Delta()
+            self.index.refresh(db, paths)
+            self._diagnostics.settle(db, delta)
+            return report.summary(db, delta, self.enabled_rules)
+
         try:
-            self._with_database(lambda db: self.index.refresh(db, paths))
+            return self._with_database(digest)
         except (sqlite3.Error, OSError) as error:
             self.index.distrust()
-            warn(f"The write is saved, but the search cache could not be updated yet: {error}.")
+            warn(f"The write is saved, but the cache and the diagnostics could not be updated yet: {error}.")
+            return None
+
+    def settle_diagnostics(self, db: Database) -> None:
+        """Run the rules that hand edits have affected, if any."""
+        if not self._diagnostics.is_settled(db):
+            with self._lock.held(alone=self._scratch is not None):
+                self._diagnostics.settle(db)
 
     def _current(self, db: Database) -> Database:
         index = self.index
-        due = index.sweep_seconds < _CHEAP_SWEEP_SECONDS or index.seconds_since_sweep > _STALE_SECONDS
+        due = index.file_count <= _FEW_FILES or index.seconds_since_sweep > _STALE_SECONDS
         if not index.filled or (due and self.watcher is None):
             index.sweep(db)
         return db

@@ -6,11 +6,15 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from wiki_kb.errors import WikiError
+
+if TYPE_CHECKING:
+    from wiki_kb.calls import Caller
+    from wiki_kb.wiki import Store
 
 Root = Annotated[Path | None, typer.Option("--root", help="The wiki's folder. Default: WIKI_ROOT, or ~/wiki.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the tool's reply as JSON.")]
@@ -40,16 +44,26 @@ def say(text: str, *, err: bool = False) -> None:
     typer.echo(_CONTROL.sub("\ufffd", text), err=err)
 
 
+def open_store(root: Path | None) -> "closing[Store]":
+    from wiki_kb.settings import load_settings
+    from wiki_kb.wiki import Store
+
+    return closing(Store(load_settings(root=root)))
+
+
+def as_person() -> "Caller":
+    from wiki_kb.calls import Caller
+
+    return Caller("cli", is_person=True)
+
+
 @contextmanager
 def opened(root: Path | None) -> Iterator[Callable[[str, dict[str, Any]], Reply]]:
     """A function that calls tools as the person at the command line."""
-    from wiki_kb.calls import Caller
-    from wiki_kb.settings import load_settings
     from wiki_kb.tools import call_tool
-    from wiki_kb.wiki import Store
 
-    with closing(Store(load_settings(root=root))) as store:
-        yield lambda tool, arguments: call_tool(store, Caller("cli", is_person=True), tool, arguments)
+    with open_store(root) as store:
+        yield lambda tool, arguments: call_tool(store, as_person(), tool, arguments)
 
 
 def call_once(root: Path | None, tool: str, /, **arguments: Any) -> Reply:
@@ -67,3 +81,9 @@ def show(reply: Reply, as_json: bool, readable: Callable[[Any], str] = str) -> N
     say(readable(reply["result"]))
     for warning in reply.get("warnings", ()):
         say(f"Warning: {warning}", err=True)
+    for diagnostic in reply.get("diagnostics", {}).get("new", ()):
+        say(diagnostic_line(diagnostic), err=True)
+
+
+def diagnostic_line(diagnostic: dict[str, Any]) -> str:
+    return "{location}: {0}: {message} [{code}]".format(diagnostic["severity"].lower(), **diagnostic)

@@ -1,12 +1,11 @@
 """Commands that bring other stores in."""
 
-from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from wiki_kb.cli.common import AsJson, Root, new_app, say, show
+from wiki_kb.cli.common import AsJson, Root, as_person, new_app, open_store, say, show
 from wiki_kb.errors import NotFoundError
 
 app = typer.Typer()
@@ -21,10 +20,7 @@ def knowledge_db(
     as_json: AsJson = False,
 ) -> None:
     """Copy in a knowledge-db store's entries, as one commit."""
-    from wiki_kb.calls import Caller
     from wiki_kb.exchange.knowledge_db import import_entries, read_store
-    from wiki_kb.settings import load_settings
-    from wiki_kb.wiki import Store
 
     folder = folder.expanduser()
     entries, skipped = read_store(folder)
@@ -32,7 +28,33 @@ def knowledge_db(
         say(f"Skipped {path}: {reason.rstrip('.')}.", err=True)
     if not entries:
         raise NotFoundError(f"{folder} holds no entries. Name the folder that holds the categories' folders.")
-    with closing(Store(load_settings(root=root))) as store:
-        reply = import_entries(store, Caller("cli", is_person=True), folder, entries)
+    with open_store(root) as store:
+        reply = import_entries(store, as_person(), folder, entries)
     reply["result"]["skipped"] = len(skipped)
     show(reply, as_json, "Imported {imported}; already present {already_present}; skipped {skipped}.".format_map)
+
+
+@importers.command()
+def dendrite(
+    database: Annotated[Path, typer.Argument(help="Dendrite's SQLite file. It is only read.")],
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Copy in a Dendrite database's entities, knowledge and index tree, as one commit."""
+    from wiki_kb.exchange.dendrite import import_dendrite, read_database
+
+    def progress(what: str, done: int, total: int) -> None:
+        if done == total or done % 500 == 0:
+            say(f"{what}: {done} of {total}", err=True)
+
+    def readable(result: dict[str, Any]) -> str:
+        return "\n".join(
+            [
+                "Added {entities} entities, {knowledge} facets and {nodes} nodes.".format_map(result),
+                *result["not_placed"],
+            ]
+        )
+
+    source = read_database(database.expanduser())
+    with open_store(root) as store:
+        show(import_dendrite(store, as_person(), source, progress), as_json, readable)

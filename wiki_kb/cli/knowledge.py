@@ -4,13 +4,13 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wiki_kb.cli.common import AsJson, Root, call_once, new_app, run, say, show
+from wiki_kb.cli.common import AsJson, Root, call_once, new_app, open_store, run, say, show
 from wiki_kb.errors import InvalidInputError, StorageError
 
 if TYPE_CHECKING:
@@ -23,13 +23,6 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen.
 # Content and queries may start with a dash, as `--memory` does.
 _FREE_TEXT = {"ignore_unknown_options": True}
 _POLL_SECONDS = 0.5
-
-
-def _open(root: Path | None) -> "closing[Store]":
-    from wiki_kb.settings import load_settings
-    from wiki_kb.wiki import Store
-
-    return closing(Store(load_settings(root=root)))
 
 
 @app.command(context_settings=_FREE_TEXT)
@@ -85,7 +78,7 @@ def _print_entries(root: Path | None, category: str, choose: Callable[["Database
     from wiki_kb.formats.entry import SEPARATOR
     from wiki_kb.index.entries import absence, bodies
 
-    with _open(root) as store:
+    with open_store(root) as store:
         text, note = store.read(lambda db: (SEPARATOR.join(bodies(db, choose(db))), absence(db, category)))
     say(text or note or "No entries match.", err=not text)
 
@@ -149,7 +142,7 @@ def mount(folder: Path, root: Root = None) -> None:
     """Copy the entries into an empty folder, or refresh an earlier mount."""
     from wiki_kb.exchange import mount as mounts
 
-    with _open(root) as store:
+    with open_store(root) as store:
         _report_kept(mounts.mount(store, folder.expanduser()))
     say(f"Mounted at {folder}")
 
@@ -177,7 +170,7 @@ def daemon(
 ) -> None:
     """Follow changes to the store, until stopped."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with _open(root) as store, suppress(KeyboardInterrupt):
+    with open_store(root) as store, suppress(KeyboardInterrupt):
         store.watch()
         if folder:
             _keep_mounted(store, folder.expanduser())

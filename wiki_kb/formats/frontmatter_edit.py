@@ -10,7 +10,7 @@ from wiki_kb.formats import yaml_values
 from wiki_kb.formats.frontmatter import Frontmatter, KeySpan, as_text, key_spans, read_frontmatter
 from wiki_kb.formats.yaml_values import render
 
-Value = str | date | list[str]
+Value = str | int | date | list[str]
 EMPTY_FRONTMATTER = "---\n---\n"
 
 

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from wiki_kb import limits
 from wiki_kb.formats.markdown import LIST_ITEM, table_cells
 from wiki_kb.formats.names import fold, one_line, without_extension
-from wiki_kb.formats.page import RELATIONS, Page
+
+if TYPE_CHECKING:
+    from wiki_kb.formats.page import Page
 
 # Possessive and bounded, so that a page of brackets costs linear time.
 _LINK = re.compile(
@@ -53,9 +56,9 @@ def link_key(name: str) -> str:
     return fold(without_extension(name.rstrip("/").rpartition("/")[2]))
 
 
-def find_links(page: Page) -> Iterator[Link]:
+def find_links(page: "Page") -> Iterator[Link]:
     text = page.text
-    relations = page.section(RELATIONS)
+    relations = page.relations
     for match in _LINK.finditer(_without_code(page)):
         form = match.lastgroup or ""
         start = match.start(form)
@@ -87,7 +90,7 @@ def _relation(before: str) -> str:
     return label if len(label) <= _RELATION_CHARS and "[" not in label else ""
 
 
-def _without_code(page: Page) -> str:
+def _without_code(page: "Page") -> str:
     """The text with its code blanked out, at the same offsets."""
     return _blank(text := _blank(page.text, page.blocks.code), _code_spans(text, page.body_start))
 
@@ -122,7 +125,7 @@ def _blank(text: str, spans: list[tuple[int, int]]) -> str:
     return "".join([*parts, text[position:]])
 
 
-def retargeted(page: Page, targets: dict[Link, str]) -> Page:
+def retargeted(page: "Page", targets: dict[Link, str]) -> "Page":
     """Point links at new targets. Labels, anchors and everything else stay."""
     parts, position = [], 0
     for link in sorted(targets, key=lambda link: link.start):
@@ -131,4 +134,4 @@ def retargeted(page: Page, targets: dict[Link, str]) -> Page:
             target = re.sub(r"[\s()<>\[\]%#]", lambda sign: "".join(f"%{b:02X}" for b in sign[0].encode()), target)
         parts += [page.text[position : link.start], target]
         position = link.end
-    return Page("".join([*parts, page.text[position:]]), page.path)
+    return type(page)("".join([*parts, page.text[position:]]), page.path)

@@ -10,6 +10,7 @@ from typing import Any
 from wiki_kb.errors import WikiError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.frontmatter_edit import copy_key
 from wiki_kb.formats.lines import MergeConflictError, merge_items, merge_prose
@@ -17,9 +18,11 @@ from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, trim
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import SUMMARY, TIMELINE, Page, Section, is_placeholder
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
+from wiki_kb.formats.tree import TREE_PATH, Tree
+from wiki_kb.formats.tree_merge import merge_trees
 
 # Bookkeeping that any later write may touch, and that must not stand in an undo's way.
-_PAGE_BOOKKEEPING = ("updated", "content_hash")
+_PAGE_BOOKKEEPING = ("updated", "content_hash", COVERS)
 _REGISTRY_BOOKKEEPING = ("updated", "stats", "format")
 _PREAMBLE = ("", 0)
 _ABSENT: Any = object()
@@ -34,6 +37,8 @@ def merge_file(path: str, base: bytes | None, target: bytes | None, current: byt
     try:
         if path == REGISTRY_PATH:
             return _merge_registry(base, target, current)
+        if path == TREE_PATH:
+            return _merge_tree(base, target, current)
         if base is None or current is None or not is_markdown(path):
             raise MergeConflictError("the file")
         file = decode(current)
@@ -61,7 +66,7 @@ def _merge_page(base: Page, target: Page, page: Page) -> Page:
 def _merge_frontmatter(base: Page, target: Page, page: Page) -> Page:
     for key in {**base.frontmatter.values, **target.frontmatter.values}:
         old, new, now = (each.frontmatter.values.get(key, _ABSENT) for each in (base, target, page))
-        if key.lower() in _PAGE_BOOKKEEPING or new in (old, now):
+        if new in (old, now) or (key.lower() in _PAGE_BOOKKEEPING and (key != COVERS or now != old)):
             continue
         if now == old:
             page = Page(copy_key(page.text, key, target.text), page.path)
@@ -186,6 +191,13 @@ def _merge_timeline(base: Page, target: Page, page: Page) -> Page:
     for text in arriving.elements():
         page = page_edit.with_entry(page, text)
     return page
+
+
+def _merge_tree(base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:
+    old, new, now = (decode(data or b"") for data in (base, target, current))
+    tree = Tree(now.text)
+    merge_trees(Tree(old.text), Tree(new.text), tree)
+    return None if target is None and not tree.text else now.encode(tree.text)
 
 
 def _merge_registry(base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wiki_kb.formats.frontmatter import read_frontmatter, split_names
+from wiki_kb.formats.links import Link, find_links
 from wiki_kb.formats.markdown import LIST_ITEM, Blocks, Heading, line_number, trim
 from wiki_kb.formats.names import distinct, fold, one_line, stem_of
 from wiki_kb.formats.timeline import STANDARD_ENTRY, Entry, read_entries
@@ -142,6 +143,21 @@ class Page:
     def entries(self) -> list[Entry]:
         return read_entries(self.part(TIMELINE))
 
+    @cached_property
+    def links(self) -> list[Link]:
+        return list(find_links(self))
+
+    @property
+    def relations(self) -> Section | None:
+        return self.section(RELATIONS)
+
+    @property
+    def follows_schema(self) -> bool:
+        """Whether this is one of our pages, rather than an ordinary note that happens to have a `type`."""
+        at_home = self.path.partition("/")[0] in FOLDERS.values()
+        has_our_heading = any(section.title == SUMMARY for section in self.sections)
+        return self.kind == "page" and self.frontmatter.text("type").lower() in FOLDERS and (at_home or has_our_heading)
+
     @property
     def facts(self) -> list[str]:
         """The first line of each item in Key Facts."""
@@ -172,7 +188,7 @@ class Page:
     @property
     def type(self) -> str:
         by_folder = next((kind for kind, folder in FOLDERS.items() if self.path.startswith(folder + "/")), "unknown")
-        return self.frontmatter.text("type").lower() or by_folder
+        return self.frontmatter.text("type").lower() or (by_folder if self.kind == "page" else self.kind)
 
     @property
     def kind(self) -> str:

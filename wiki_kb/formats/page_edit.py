@@ -45,11 +45,16 @@ def with_truth(page: Page, content: str) -> Page:
     return _checked(page, edited, edited.truth == content)
 
 
+def with_timeline_heading(page: Page) -> Page:
+    if page.timeline:
+        return page
+    # A rule at the very top would open a frontmatter block.
+    above = _ending_in_blank_line(page.text) if page.text.strip() else f"{page.text}# {page.title}\n\n"
+    return Page(above + _TIMELINE_OPENING, page.path)
+
+
 def with_entry(page: Page, entry: str) -> Page:
-    if page.timeline is None:
-        # A rule at the very top would open a frontmatter block.
-        above = _ending_in_blank_line(page.text) if page.text.strip() else f"{page.text}# {page.title}\n\n"
-        page = Page(above + _TIMELINE_OPENING, page.path)
+    page = with_timeline_heading(page)
     old = page.part(TIMELINE)
     gap = "\n" if page.entries else "\n\n" if old else ""
     edited = with_timeline(page, old + gap + entry)
@@ -106,7 +111,7 @@ def unglued(page: Page) -> Page:
     if not (page.timeline and page.glued):
         return page
     offset = page.timeline.content_start
-    return _with_divider(Page(f"{page.text[:offset]}\n\n{page.text[offset:]}", page.path))
+    return with_divider(Page(f"{page.text[:offset]}\n\n{page.text[offset:]}", page.path))
 
 
 def stamped(page: Page, today: date) -> Page:
@@ -114,7 +119,7 @@ def stamped(page: Page, today: date) -> Page:
     page, frontmatter = unglued(page), page.frontmatter
     try:
         if frontmatter.spelling("content_hash") and len(frontmatter.text("content_hash")) == 16:
-            page = with_key(_with_divider(page), "content_hash", None)
+            page = with_key(with_divider(page), "content_hash", None)
         wants_date = frontmatter.spelling("updated") or frontmatter.text("type").lower() in FOLDERS
         if wants_date and not frontmatter.text("updated").startswith(today.isoformat()):
             page = with_key(page, "updated", today)
@@ -123,7 +128,7 @@ def stamped(page: Page, today: date) -> Page:
     return page
 
 
-def _with_divider(page: Page) -> Page:
+def with_divider(page: Page) -> Page:
     if page.timeline is None or page.divider is not None or not (page.body_start or page.truth):
         return page
     offset = page.timeline.start

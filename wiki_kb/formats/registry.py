@@ -1,6 +1,5 @@
 """registry.json: entities, their names and their pages. Keys that we do not know are kept."""
 
-import json
 import re
 import secrets
 from collections.abc import Iterable
@@ -10,14 +9,13 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from wiki_kb import limits
-from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.encoding import TextFile, decode
 from wiki_kb.formats.names import fold, one_line, stem_of
+from wiki_kb.formats.registry_check import FORMAT, parse_registry
 
-FORMAT = 1
 REGISTRY_PATH = "registry.json"
 Entity = dict[str, Any]
+Nomenclature = dict[str, str]
 
 _BRACKETED = re.compile(r"[(\[（【［][^(\[（【［)\]）】］]*[)\]）】］]")
 _HAN = re.compile(r"[\u3400-\u9fff]")
@@ -28,7 +26,7 @@ class Registry:
 
     def __init__(self, data: bytes | None = None) -> None:
         self._file = TextFile() if data is None else decode(data)
-        self.data: dict[str, Any] = {"version": 1, "format": FORMAT} if data is None else _parse(self._file)
+        self.data: dict[str, Any] = {"version": 1, "format": FORMAT} if data is None else parse_registry(self._file)
         for key in ("entities", "alias_index", "page_index"):
             self.data.setdefault(key, {})
         self.changed = False
@@ -77,7 +75,7 @@ class Registry:
             "updated": today,
             "metadata": {},
             "definition": definition,
-            "names": [_first_name(name)],
+            "names": [new_nomenclature(language_of(name), name)],
         }
         self.entities[entity_id] = entity
         self.owners[entity_id] = entity_id
@@ -175,7 +173,7 @@ class Registry:
             guessed = fragments(entity)
             if found := [alias for alias in entity["aliases"] if fold(alias) in guessed]:
                 entity["fragments"] = found
-            entity["names"] = [_first_name(entity["canonical_name"])]
+            entity["names"] = nomenclatures(entity)
         entity.setdefault("definition", "")
         entity["updated"] = date.today().isoformat()
         self.changed = True
@@ -214,70 +212,23 @@ def language_of(name: str) -> str:
     return "zh" if _HAN.search(name) else "en"
 
 
-def _first_name(name: str) -> dict[str, str]:
-    return {"id": f"nom_{secrets.token_hex(3)}", "lang": language_of(name), "full": name, "abbr": ""}
+def new_nomenclature(lang: str, full: str, abbr: str = "") -> Nomenclature:
+    return {"id": f"nom_{secrets.token_hex(3)}", "lang": lang, "full": full, "abbr": abbr}
 
 
-def _parse(file: TextFile) -> dict[str, Any]:
-    if file.problem:
-        raise DamagedFileError(file.problem)
-    try:
-        data = json.loads(file.text, object_pairs_hook=_without_repeats)
-        to_json(data)  # What cannot be written back must not be accepted.
-    except json.JSONDecodeError as error:
-        raise DamagedFileError(f"it is not valid JSON at line {error.lineno} ({error.msg})") from None
-    except (RecursionError, ValueError):
-        raise DamagedFileError(f"it has invalid text, or is nested past {limits.NESTING} levels") from None
-    _expect(data, dict, "the whole file")
-    if isinstance(data.get("format"), str) and data["format"].isdecimal():
-        data["format"] = int(data["format"][:9])
-    _expect(data.get("format", FORMAT), int | float, "`format`")
-    if data.get("format", FORMAT) > FORMAT:
-        try:
-            _check_shape(data)
-        except DamagedFileError:
-            return {"format": data["format"]}
-    _check_shape(data)
-    return dict(data)
+def nomenclatures(entity: Entity) -> list[Nomenclature]:
+    """An entity of the original wiki-kb has one: its canonical name."""
+    if "names" in entity:
+        return list(entity["names"])
+    name = entity["canonical_name"]
+    return [new_nomenclature(language_of(name), name) | {"id": "nom_" + entity["id"].removeprefix("ent_")}]
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
-    if len(mapping) < len(pairs):
-        seen: set[str] = set()
-        repeated = next(key for key, _ in pairs if key in seen or seen.add(key))  # type: ignore[func-returns-value]
-        raise DamagedFileError(f"the key {repeated!r} stands twice in one object")
-    return mapping
+def names_for(entity: Entity) -> set[str]:
+    """Every folded id, name and alias that resolves to the entity."""
+    aliases = set(map(fold, entity["aliases"])) - fragments(entity)
+    return aliases | set(map(fold, (entity["id"], entity["canonical_name"], *entity.get("merged_ids", ()))))
 
 
-def _check_shape(data: dict[str, Any]) -> None:
-    _expect(data.get("entities"), dict, "`entities`")
-    _expect(data.get("stats", {}), dict, "`stats`")
-    for key in ("alias_index", "page_index"):
-        _expect(data.get(key, {}), dict, f"`{key}`")
-        if not all(isinstance(owner, str) for owner in data.get(key, {}).values()):
-            raise DamagedFileError(f"a value in `{key}` is not an id")
-    for entity_id, entity in data["entities"].items():
-        _expect(entity, dict, f"the entity {entity_id}")
-        if entity.setdefault("id", entity_id) != entity_id:
-            raise DamagedFileError(f"the entity {entity_id} has another `id` inside it")
-        for key, default in (("type", "entity"), ("primary_page", ""), ("aliases", []), ("related_pages", [])):
-            if entity.get(key) is None:
-                entity[key] = default
-        for key in ("canonical_name", "type", "primary_page"):
-            _expect(entity.get(key), str, f"`{key}` of {entity_id}")
-        _expect(entity.get("definition", ""), str, f"`definition` of {entity_id}")
-        _expect(entity.get("metadata", {}), dict, f"`metadata` of {entity_id}")
-        for key in ("aliases", "related_pages", "merged_ids", "fragments"):
-            names = entity.get(key, [])
-            if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-                raise DamagedFileError(f"`{key}` of {entity_id} is not a list of strings")
-        _expect(entity.get("names", []), list, f"`names` of {entity_id}")
-        for name in entity.get("names", []):
-            if not isinstance(name, dict) or not all(isinstance(name.get(key), str) for key in ("lang", "full")):
-                raise DamagedFileError(f"one of the `names` of {entity_id} lacks its `lang` or `full`")
-
-
-def _expect(value: Any, kind: Any, what: str) -> None:
-    if not isinstance(value, kind):
-        raise DamagedFileError(f"{what} is missing or of the wrong type")
+def lacks_definition(entity: Entity) -> bool:
+    return not entity.get("definition", "").strip() and not entity["primary_page"]

@@ -80,12 +80,12 @@ def _check_limits(text: str) -> None:
             raise PastLimitError(f"has YAML aliases that expand past {limits.YAML_ALIAS_CHARS:,} characters")
 
 
-def render(value: str | date | list[str]) -> str:
+def render(value: str | int | date | list[str]) -> str:
     """One line of YAML that every parser reads back as `value`."""
     if isinstance(value, list):
         return f"[{', '.join(map(render, value))}]"
-    if isinstance(value, date):
-        return value.isoformat()
+    if isinstance(value, int | date):
+        return str(value)
     if _PLAIN.fullmatch(value) and value.isprintable() and not value.endswith(" ") and not _has_other_type(value):
         return value
     return yaml.dump(value, default_style='"', allow_unicode=True, width=2**30).removesuffix("\n")

@@ -12,7 +12,7 @@ from itertools import groupby, islice
 from math import ceil, floor
 from sqlite3 import Row
 
-from wiki_kb.formats.entry import Fields, disagree, nesting_values, word_set
+from wiki_kb.formats.entry import Fields, disagree
 from wiki_kb.index.cache import Database
 from wiki_kb.index.entries import in_category
 
@@ -40,11 +40,6 @@ def near_duplicates(db: Database, path: str, limit: int = 5) -> list[Duplicate]:
     """Up to `limit` entries that dedup would pair with the one at `path`. None for a page that is no entry."""
     row = db.execute("SELECT path, category, words, nesting FROM entries WHERE path = ?", (path,)).fetchone()
     return _closest(db, row["category"], _entry(row), limit) if row else []
-
-
-def near_duplicates_of_new(db: Database, category: str, fields: Fields, limit: int = 5) -> list[Duplicate]:
-    """The same, for an entry that the cache does not hold yet."""
-    return _closest(db, category, _Entry("", word_set(fields), nesting_values(fields)), limit)
 
 
 def duplicate_groups(db: Database, category: str, threshold: float) -> dict[str, list[Duplicate]]:

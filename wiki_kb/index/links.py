@@ -5,6 +5,8 @@ import sqlite3
 from dataclasses import dataclass
 
 from wiki_kb.formats.links import link_key
+from wiki_kb.formats.names import fold
+from wiki_kb.formats.registry import Registry
 from wiki_kb.index.names import Resolver
 
 _LINKS = "SELECT path, target, wikilink, relation, in_timeline, context FROM links JOIN pages USING (doc)"
@@ -31,10 +33,19 @@ def outgoing(resolver: Resolver, path: str) -> list[Edge]:
 
 
 def incoming(resolver: Resolver, path: str) -> list[Edge]:
-    keys = json.dumps([key for name in resolver.names(path) for key in (link_key(name), link_key(name + ".md"))])
+    return [edge for edge in _with_keys(resolver, resolver.link_keys(path)) if edge.page == path]
+
+
+def sources_naming(resolver: Resolver, names: set[str]) -> list[str]:
+    """The pages with a link that only an entity's name, one of these, makes good."""
+    edges = _with_keys(resolver, set(map(link_key, names)))
+    by_pages_alone = Resolver(resolver.db, Registry())
+    return [e.source for e in edges if fold(e.target) in names and not by_pages_alone.link(e.source, e.target, True)]
+
+
+def _with_keys(resolver: Resolver, keys: set[str]) -> list[Edge]:
     query = f"{_LINKS} WHERE key IN (SELECT value FROM json_each(?)) ORDER BY path, position"
-    edges = (_edge(resolver, row) for row in resolver.db.execute(query, (keys,)).fetchall())
-    return [edge for edge in edges if edge.page == path]
+    return [_edge(resolver, row) for row in resolver.db.execute(query, (json.dumps(list(keys)),)).fetchall()]
 
 
 def _edge(resolver: Resolver, row: sqlite3.Row) -> Edge:

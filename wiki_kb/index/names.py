@@ -1,12 +1,15 @@
 """The one resolver: from a page id or a link to the page that it names. Near matches only ever suggest."""
 
+import json
 import posixpath
+import sqlite3
 from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process
 
+from wiki_kb.formats.links import link_key
 from wiki_kb.formats.names import fold, is_markdown, without_extension
-from wiki_kb.formats.registry import Entity, Registry, fragments
+from wiki_kb.formats.registry import Entity, Registry, names_for
 from wiki_kb.index.cache import Database
 from wiki_kb.index.tables import Tier
 
@@ -61,15 +64,25 @@ class Resolver:
             return []
         return self._at(entity["primary_page"]) or self._with_key(entity["canonical_name"], Tier.TITLE)
 
+    def entity(self, name: str) -> Entity | None:
+        return self.registry.find(name)
+
+    def named_rows(self, name: str) -> list[sqlite3.Row]:
+        """Every lookup by name passes through here or through `entity`."""
+        query = "SELECT tier, name, path, doc FROM names JOIN pages USING (doc) WHERE key = ? ORDER BY path"
+        return self.db.execute(query, (fold(name),)).fetchall()
+
     def names(self, path: str) -> set[str]:
         """Every folded name that might lead to a page."""
         rows = self.db.execute("SELECT key FROM names JOIN pages USING (doc) WHERE path = ?", (path,))
         names = {row["key"] for row in rows}
-        for entity in (self.registry.of_page(path), *map(self.registry.find, list(names))):
-            if entity:
-                names.update(map(fold, (entity["id"], entity["canonical_name"], *entity.get("merged_ids", ()))))
-                names.update(set(map(fold, entity["aliases"])) - fragments(entity))
+        for entity in filter(None, (self.registry.of_page(path), *map(self.entity, list(names)))):
+            names |= names_for(entity)
         return names
+
+    def link_keys(self, path: str) -> set[str]:
+        """The `link_key` of every link that might lead to a page."""
+        return {key for name in self.names(path) for key in (link_key(name), link_key(name + ".md"))}
 
     def suggest(self, name: str) -> list[str]:
         rows = self.db.execute("SELECT key, path FROM names JOIN pages USING (doc) WHERE tier BETWEEN 1 AND 3")
@@ -81,20 +94,21 @@ class Resolver:
 
     def _ending_in(self, name: str) -> list[str]:
         ending = "/" + fold(name)
+        docs = json.dumps([row["doc"] for row in self.named_rows(name.rpartition("/")[2])])
         query = "SELECT path, key FROM names JOIN pages USING (doc) WHERE tier IN (?, ?) AND doc IN "
-        query += "(SELECT doc FROM names WHERE key = ?) ORDER BY path"
-        rows = self.db.execute(query, (Tier.PATH, Tier.FORMER_PATH, ending.rpartition("/")[2]))
+        rows = self.db.execute(
+            f"{query} (SELECT value FROM json_each(?)) ORDER BY path", (Tier.PATH, Tier.FORMER_PATH, docs)
+        )
         return list(dict.fromkeys(row["path"] for row in rows if row["key"].endswith(ending)))
 
     def _named(self, name: str) -> list[str]:
         if found := self._with_key(name, Tier.STEM, Tier.TITLE, Tier.ALIAS, Tier.FORMER_STEM):
             return found
-        entity = self.registry.find(name)
+        entity = self.entity(name)
         return self.pages_of(entity) if entity else []
 
     def _with_key(self, name: str, *tiers: Tier) -> list[str]:
-        query = "SELECT tier, name, path FROM names JOIN pages USING (doc) WHERE key = ? ORDER BY path"
-        rows = self.db.execute(query, (fold(name),)).fetchall()
+        rows = self.named_rows(name)
         for tier in tiers:
             if fitting := [row for row in rows if row["tier"] == tier]:
                 return [row["path"] for row in [row for row in fitting if row["name"] == name] or fitting]

@@ -13,8 +13,7 @@ from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import Cache, Database, transaction
 from wiki_kb.index.tables import FILE_SCHEMA, Projection
-from wiki_kb.store.folder import Folder, signature
-from wiki_kb.store.registry_file import SETTLING_NS
+from wiki_kb.store.folder import Folder, is_settled, signature
 
 # Raise this when the same file would now give other rows.
 _PARSER_VERSION = "1"
@@ -34,6 +33,7 @@ class Index:
         self._filled_generation = -1
         self._sweep_started = 0.0
         self.sweep_seconds = 0.0
+        self.file_count = 0
 
     @property
     def filled(self) -> bool:
@@ -56,6 +56,7 @@ class Index:
                 return []  # A sweep that began while we waited has seen all that we could.
             generation, started = self.cache.generation, time.monotonic()
             known = dict(db.execute("SELECT path, signature FROM files").fetchall())
+            self.file_count = len(known)
             stale = [p for p, status in self._folder.scan() if known.pop(_storable(p), None) != signature(status)]
             self.sweep_seconds = time.monotonic() - started
             changed = self.refresh(db, [*known, *sorted(stale)])
@@ -88,8 +89,7 @@ class Index:
         status = self._status(path)
         data, problem = self._read(path, status) if status else (None, "")
         digest = "" if data is None else content_hash(data)
-        settled = status is not None and time.time_ns() - status.st_mtime_ns > SETTLING_NS
-        seen = signature(status) if status and settled else ""
+        seen = signature(status) if status and is_settled(status) else ""
         if row and status and row[1] == digest and (digest or row[2] == problem):
             db.execute("UPDATE files SET signature = ? WHERE id = ?", (seen, row[0]))
             return False

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Protocol
 
-from wiki_kb.formats.links import find_links, link_key
+from wiki_kb.formats.links import link_key
 from wiki_kb.formats.names import fold, one_line, stem_of, without_extension
 from wiki_kb.formats.page import SUMMARY, Page
 from wiki_kb.index.cache import Database
@@ -97,7 +97,7 @@ class PageTables:
                     *(doc, link.start, link_key(link.target), link.target, link.wikilink, link.relation),
                     *(page.in_timeline(link.start), link.context),
                 )
-                for link in find_links(page)
+                for link in page.links
                 if not link.attachment
             ),
         )

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator, Sequence
 from fnmatch import translate
 from pathlib import Path
@@ -11,6 +12,7 @@ from wiki_kb import limits
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.registry import REGISTRY_PATH
+from wiki_kb.formats.tree import TREE_PATH
 
 STATE_FOLDER = ".wiki-kb"
 _UNLISTED = ("raw", "system", "logs")
@@ -30,11 +32,20 @@ def signature(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}:{status.st_ino}"
 
 
+def is_settled(status: os.stat_result) -> bool:
+    """File times are coarse, so a second save this soon after the first could leave the same signature."""
+    return time.time_ns() - status.st_mtime_ns > 2_000_000_000
+
+
 class Folder:
     def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:
         self.root = root
         self.state = root / STATE_FOLDER
-        patterns = [*_UNLISTED, *(pattern.replace("\\", "/").removeprefix("./").strip("/") for pattern in exclude)]
+        patterns = [
+            *_UNLISTED,
+            TREE_PATH,
+            *(pattern.replace("\\", "/").removeprefix("./").strip("/") for pattern in exclude),
+        ]
         globs = (translate(glob) for pattern in patterns for glob in (pattern, f"{pattern}/*"))
         self._excluded = re.compile("|".join(globs), re.IGNORECASE)
 

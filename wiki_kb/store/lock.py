@@ -20,11 +20,13 @@ class StoreLock:
         self._queue = FileLock(folder.state / "queue", poll_interval=_POLL_SECONDS)
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def held(self, *, alone: bool = False) -> Iterator[None]:
+        """With `alone`, it holds only within this process, and needs nothing from the disk."""
         with self._threads, ExitStack() as stack:
-            self._folder.prepare_state()
-            with self._queue:
-                stack.enter_context(self._lock)
+            if not alone:
+                self._folder.prepare_state()
+                with self._queue:
+                    stack.enter_context(self._lock)
             yield
 
     @contextmanager

@@ -109,9 +109,9 @@ class Undo:
 
 def _describe(culprit: Commit | None) -> str:
     if culprit is None:
-        return "by hand, and not yet committed. Make the change with wiki_update instead."
+        return "by hand, and not yet committed. Make the change yourself instead."
     advice = "Undo that commit first, or make" if culprit.message.by_tool else "Make"
     return (
         f"by commit {culprit.id} ({culprit.message.summary}, by {culprit.author}). "
-        f"{advice} the change with wiki_update instead."
+        f"{advice} the change yourself instead."
     )

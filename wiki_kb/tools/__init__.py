@@ -8,6 +8,6 @@ __all__ = ["TOOLS", "Effect", "Tool", "call_tool"]
 
 for _module in (
     *("searching", "reading", "writing", "review", "moving", "links", "history", "entities", "status"),
-    *("knowledge", "knowledge_upkeep"),
+    *("knowledge", "knowledge_upkeep", "diagnosing", "kms_entities", "kms_knowledge", "kms_index", "kms_browse"),
 ):
     import_module(f"{__name__}.{_module}")

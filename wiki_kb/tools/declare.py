@@ -95,5 +95,6 @@ def perform_write(store: Store, caller: Caller, work: Callable[[Edit], Any]) -> 
         return outcome, edit.warnings
 
     late_warnings: list[str] = []
-    (outcome, warnings), commit = store.write(caller.name, run, late_warnings.append)
-    return envelope(outcome, warnings + late_warnings, commit=commit)
+    written = store.write(caller.name, run, late_warnings.append)
+    outcome, warnings = written.outcome
+    return envelope(outcome, warnings + late_warnings, commit=written.commit, diagnostics=written.diagnostics)

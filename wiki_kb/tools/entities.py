@@ -7,7 +7,7 @@ from rapidfuzz import fuzz, process
 from wiki_kb.calls import Call, Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.names import fold
-from wiki_kb.formats.registry import Entity
+from wiki_kb.formats.registry import Entity, Registry
 from wiki_kb.index.names import did_you_mean, near_matches
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import Cursor, Limit, Name, Names, PageType, Short, about, page_type
@@ -20,11 +20,11 @@ _FUZZY_SCORE = 80
 _PART_SCORE = 85
 
 
-def find_entity(call: Call, name: str) -> Entity:
+def find_entity(registry: Registry, name: str) -> Entity:
     """The entity with exactly this id, name or alias."""
-    if entity := call.registry.find(name):
+    if entity := registry.find(name):
         return entity
-    entities, owners = call.registry.entities, call.registry.owners
+    entities, owners = registry.entities, registry.owners
     near = (entities[owners[key]] for key in near_matches(name, owners))
     suggestions = did_you_mean(f"{entity['canonical_name']} ({entity['id']})" for entity in near)
     raise NotFoundError(f"Entity not found: {name}.{suggestions} Call entity_list to see them all.")
@@ -90,7 +90,7 @@ def entity_merge(
     id2: Annotated[Name, about("The entity that stays.")],
 ) -> dict[str, Any]:
     """Merge a duplicate entity into another. Its aliases and links follow, and its id goes on resolving."""
-    removed, kept = find_entity(edit, id1), find_entity(edit, id2)
+    removed, kept = find_entity(edit.registry, id1), find_entity(edit.registry, id2)
     if removed is kept:
         raise InvalidInputError(f"{id1!r} and {id2!r} are already one entity, {kept['id']}. There is nothing to merge.")
     old_pages, pages = edit.resolver.pages_of(removed), edit.resolver.pages_of(kept)

@@ -87,3 +87,12 @@ PageType = Annotated[str, AfterValidator(page_type)]
 Limit = Annotated[int, Field(ge=1)]
 Cursor = Annotated[Short, about("The `next_cursor` of the previous reply.")]
 Since = Annotated[Short, about("A date, an ISO time, or an age such as 30m, 2h or 7d.")]
+Content = Annotated[str, Field(max_length=limits.CONTENT_CHARS)]
+KnowledgeRef = Annotated[str, text_of(limits.PATH_CHARS, 1), about("Its title or path.")]
+# A title may hold a comma, so one sent as a bare string is one title.
+Titles = Annotated[
+    list[Annotated[str, text_of(limits.PATH_CHARS, 1)]],
+    Field(max_length=limits.LIST_ITEMS),
+    or_list(lambda text: [text]),
+]
+LOWER_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

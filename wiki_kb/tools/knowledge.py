@@ -3,8 +3,6 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import StringConstraints
-
 from wiki_kb import limits
 from wiki_kb.calls import Call, Edit
 from wiki_kb.errors import InvalidInputError
@@ -12,14 +10,12 @@ from wiki_kb.formats.entry import SEPARATOR, fields_of, new_entry, unescaped
 from wiki_kb.formats.entry_paths import category_name, entry_stem, nesting_folder
 from wiki_kb.formats.names import one_line
 from wiki_kb.index.entries import absence, bodies, category_counts, entries_under
-from wiki_kb.index.entry_duplicates import near_duplicates_of_new
 from wiki_kb.index.entry_search import matching_entries
 from wiki_kb.tools.declare import Effect, tool
-from wiki_kb.tools.kinds import Cursor, Limit, Name, OptionalPath, Short, about, text_of
+from wiki_kb.tools.kinds import Content, Cursor, Limit, Name, OptionalPath, Short, about, text_of
 from wiki_kb.tools.knowledge_layout import Layout
 from wiki_kb.tools.replies import RESULT_CHARS, Reply, cut, paged, to_text
 
-Content = Annotated[str, StringConstraints(max_length=limits.CONTENT_CHARS)]
 # The number of an entry and, where a reply ended inside it, how much of it was sent.
 _CURSOR = re.compile(r"([0-9]{1,11})(?:\.([0-9]{1,11}))?")
 _LISTED_FIELDS = 30
@@ -43,8 +39,6 @@ def knowledge_write(
         )
     if page.blocks.open_fence:
         edit.warn("A code fence is never closed, so `##` lines after it start fields.")
-    if alike := near_duplicates_of_new(edit.db, category, fields):
-        edit.warn(f"This nearly duplicates {', '.join(each.path for each in alike)}. knowledge_dedup merges them.")
     layout = Layout(edit)
     entry = layout.add(page, nesting_folder(category, fields), entry_stem(fields))
     layout.save()

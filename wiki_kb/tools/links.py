@@ -23,7 +23,7 @@ def wiki_links(
     limit: Limit = 100,
     cursor: Cursor = "",
 ) -> Reply:
-    """List a page's links, typed relations and backlinks, nearest first. `to` is null for a dangling link."""
+    """List a page's links, typed relations and backlinks, nearest first. `to` is null where a link leads to no page."""
     return paged(_walk(call, call.locate(page_id), depth, fold(relation)), limit, cursor)
 
 
@@ -38,9 +38,11 @@ def _walk(call: Call, start: str, depth: int, relation: str) -> Iterator[dict[st
                     if identity in listed or edge.source == edge.page or relation not in ("", edge.relation):
                         continue
                     listed.add(identity)
+                    entity = None if edge.pages else call.resolver.entity(edge.target)
                     yield {
                         "from": edge.source,
                         "to": edge.page,
+                        **({"entity": entity["id"]} if entity else {}),
                         "target": edge.target,
                         "relation": edge.relation,
                         "direction": direction,

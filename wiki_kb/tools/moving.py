@@ -8,7 +8,7 @@ from wiki_kb.errors import ConflictError, InvalidInputError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.names import distinct, fold, stem_of
 from wiki_kb.formats.page import FOLDERS, Page
-from wiki_kb.formats.registry import REGISTRY_PATH
+from wiki_kb.index.facets import facets_about
 from wiki_kb.index.links import incoming
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import Name, PageId, PageType, about
@@ -102,10 +102,7 @@ def _rename_entity(edit: Edit, redirect: Redirect, new_type: str) -> None:
 @tool(Effect.DESTRUCTIVE)
 def wiki_delete(edit: Edit, page_id: PageId) -> dict[str, Any]:
     """Delete a page, and list the links that are left dangling. To retire one, set its status to archived."""
-    path = edit.locate(page_id)
-    if path == REGISTRY_PATH:
-        raise InvalidInputError("registry.json is not a page, and cannot be deleted.")
-    edit.require_writable(path)
+    path = edit.locate_writable(page_id)
     dangling = delete_page(edit, path)
     edit.change.summary = f"delete: {path}"
     if len(shown := first_few(dangling)) < len(dangling):
@@ -114,10 +111,15 @@ def wiki_delete(edit: Edit, page_id: PageId) -> dict[str, Any]:
 
 
 def delete_page(edit: Edit, path: str) -> list[dict[str, str]]:
-    """Delete a page, and return the links to it. Its entity stays, since it may hold names and knowledge."""
+    """Delete a page, and return the links to it. Its mounts go too, and its entity unless that holds more."""
     edit.catch_up()
     links = dict.fromkeys((edge.source, edge.target) for edge in incoming(edit.resolver, path) if edge.source != path)
-    if edit.resolver.registry.of_page(path):
+    if edit.resolver.registry.of_page(path) and (entity := edit.registry.of_page(path)):
         edit.registry.move_page(path, None)
+        holds_more = entity["primary_page"] or entity["related_pages"] or len(entity["names"]) > 1
+        if not (holds_more or facets_about(edit.db, entity)):
+            edit.registry.remove(entity)
+    for node in edit.mounts_of(path):
+        edit.tree.remove(node)
     edit.change.write(path, None)
     return [{"page_path": source, "target": target} for source, target in links]

@@ -8,6 +8,7 @@ from rapidfuzz import fuzz, process
 
 from wiki_kb.calls import Edit
 from wiki_kb.errors import ConflictError
+from wiki_kb.formats.facet import FACET_FOLDER
 from wiki_kb.formats.names import file_stem, fold, slug, words
 from wiki_kb.formats.page import FOLDERS
 from wiki_kb.formats.registry import Entity
@@ -18,15 +19,15 @@ _SIMILAR_SCORE = 85
 def free_path(edit: Edit, folder: str, name: str, own_path: str | None = None) -> str:
     """Where a page of this name goes. `own_path` is the page itself, when it is being renamed."""
     edit.catch_up()
-    stem = slug(name) if folder in FOLDERS.values() else file_stem(name)
+    stem = slug(name) if folder in (*FOLDERS.values(), FACET_FOLDER) else file_stem(name)
     namesakes = edit.resolver.page(name)
     # "Fix roof!" is "Fix Roof" again; "Python 3.1" only shares a file name with "Python 31".
     namesakes += [path for path in edit.resolver.page(stem) if words(edit.page(path).title) == words(name)]
     for path in namesakes:
         if path != own_path:
             raise ConflictError(
-                f"Page already exists: {path} goes by the name {name!r}. Read it with wiki_get and add to it with "
-                "wiki_update, or choose a name that tells the two apart."
+                f"Page already exists: {path} goes by the name {name!r}. Read it and add to it, "
+                "or choose a name that tells the two apart."
             )
     stems = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     for candidate in stems:

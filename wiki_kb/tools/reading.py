@@ -5,13 +5,14 @@ from typing import Annotated, Any
 from wiki_kb.calls import Call
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.encoding import content_hash, decode
+from wiki_kb.formats.evidence import uncovered
 from wiki_kb.formats.names import stem_of
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.filters import page_filter
 from wiki_kb.tools.kinds import Cursor, Limit, OptionalPath, PageId, Short, about
 from wiki_kb.tools.past import locate_in_history, version_at
-from wiki_kb.tools.quality import rejection_history
+from wiki_kb.tools.rejections import rejection_history
 from wiki_kb.tools.replies import RESULT_CHARS, Reply, offset_of, paged, text_part, to_text
 from wiki_kb.tools.sections import BODY, find_target
 
@@ -42,7 +43,10 @@ def wiki_get(
     result: dict[str, Any] = {"title": page.title[:_LABEL_CHARS], "type": page.type[:_LABEL_CHARS], "page_path": path}
     if section or cursor:
         return _one_section(page, result, section or BODY, cursor, content_hash(data))
+    if stale := "page.stale_summary" in call.store.enabled_rules and page.status != "archived" and uncovered(page):
+        call.warn(f"page.stale_summary: the timeline has {stale} event(s) newer than the summary. The timeline wins.")
     result |= {
+        "stale_summary": bool(stale),
         "frontmatter": page.frontmatter.values,
         **{key: page.part(role) for key, role in _PARTS.items()},
         "content_hash": content_hash(data),

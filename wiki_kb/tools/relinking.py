@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from wiki_kb.calls import Edit
 from wiki_kb.errors import DamagedFileError
-from wiki_kb.formats.links import Link, find_links, retargeted
+from wiki_kb.formats.links import Link, retargeted
 from wiki_kb.formats.names import fold, is_markdown, stem_of, without_extension
 from wiki_kb.formats.page import Page
+from wiki_kb.formats.tree import mount_text
 from wiki_kb.index.links import incoming
+from wiki_kb.tools.tree_paths import require_free, sibling_titled
 
 _FITS_IN_WIKILINK = re.compile(r"[^\[\]|#^/\\`]+")
 
@@ -30,6 +32,7 @@ class Redirect:
 def relink_others(edit: Edit, redirect: Redirect) -> list[str]:
     """Rewrite the links in other pages, and return those pages. Timelines and read-only folders stay as they are."""
     edit.catch_up()
+    _remount(edit, redirect)
     sources = {edge.source for edge in incoming(edit.resolver, redirect.old_path) if not edge.in_timeline}
     rewritten = []
     for source in sorted(sources - {redirect.old_path, redirect.path}):
@@ -46,6 +49,20 @@ def relink_others(edit: Edit, redirect: Redirect) -> list[str]:
     return rewritten
 
 
+def _remount(edit: Edit, redirect: Redirect) -> None:
+    for node in edit.mounts_of(redirect.old_path):
+        assert node.parent
+        title = node.title if redirect.title == redirect.old_title else redirect.title
+        if redirect.is_rename and title != node.title:
+            require_free(node.parent, title, node)
+        elif not redirect.is_rename and (twin := sibling_titled(node.parent, title)) not in (None, node):
+            if twin and twin.target == without_extension(redirect.path):
+                edit.tree.remove(node)
+                continue
+            title = node.title
+        edit.tree.retype(node, mount_text(redirect.path, title) + node.remark)
+
+
 def relink_moved(edit: Edit, page: Page, redirect: Redirect) -> Page:
     """The page at its new path, with its own links still leading where they did."""
 
@@ -56,12 +73,13 @@ def relink_moved(edit: Edit, page: Page, redirect: Redirect) -> Page:
 
 
 def _rewrite(page: Page, retarget: Callable[[Link], str | None]) -> Page:
-    links = (link for link in find_links(page) if not page.in_timeline(link.start))
+    links = (link for link in page.links if not page.in_timeline(link.start))
     targets = {link: target for link in links if (target := retarget(link)) and target != link.target}
     rewritten = retargeted(page, targets)
     if rewritten.frontmatter.problem and not page.frontmatter.problem:
         # The new name does not suit the quotes of a frontmatter value. The old one resolves there.
-        return retargeted(page, {link: target for link, target in targets.items() if link.start >= page.body_start})
+        in_body = {link: target for link, target in targets.items() if link.start >= page.body_start}
+        return retargeted(page, in_body)
     return rewritten
 
 

@@ -43,12 +43,14 @@ def offset_of(cursor: str) -> int:
     return int(cursor or 0)
 
 
-def paged(items: Iterable[Any], limit: int, cursor: str, total: int | None = None, *, skipped: bool = False) -> Reply:
+def paged(
+    items: Iterable[Any], limit: int, cursor: str, total: int | None = None, *, skipped: bool = False, reserve: int = 0
+) -> Reply:
     """One page of a list, cut by `limit` and by size. With `skipped`, the items already start at the cursor."""
     offset = offset_of(cursor)
     total = len(items) if total is None and isinstance(items, Sequence) and not skipped else total
     page: list[Any] = []
-    room = RESULT_CHARS
+    room = RESULT_CHARS - reserve
     for item in islice(items, 0 if skipped else offset, None):
         room -= len(to_text(item)) + 1
         if len(page) >= limit or (page and room < 0):
@@ -73,5 +75,5 @@ def text_part(text: str, cursor: str, room: int) -> tuple[str, str | None]:
 
 
 def first_few(items: Sequence[Any], most: int = 100) -> list[Any]:
-    """As many as suit a list inside a result."""
-    return list(paged(items, most, "").result)
+    """As many as suit a list inside a write's result, which has diagnostics beside it."""
+    return list(paged(items, most, "", reserve=RESULT_CHARS - 20_000).result)

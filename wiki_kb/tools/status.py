@@ -24,12 +24,12 @@ def wiki_stats(call: Call) -> dict[str, Any]:
         query = f"SELECT {column}, count(*) FROM pages WHERE kind = 'page' GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 100"
         return dict(call.db.execute(query).fetchall())
 
-    entries = call.db.execute("SELECT count(*) FROM pages WHERE kind = 'entry'").fetchone()[0]
     return {
         "total_pages": call.db.execute("SELECT count(*) FROM pages WHERE kind = 'page'").fetchone()[0],
         "pages_by_type": count_by("type"),
         "pages_by_status": count_by("status"),
-        **({"total_entries": entries} if entries else {}),
+        "total_facets": call.db.execute("SELECT count(*) FROM facets").fetchone()[0],
+        "total_entries": call.db.execute("SELECT count(*) FROM entries").fetchone()[0],
         "total_entities": len(call.registry.entities),
         "total_aliases": len(call.registry.data["alias_index"]),
         "registry_version": call.registry.data.get("version", 1),
@@ -64,9 +64,9 @@ def _registry(call: Call) -> Finding:
     state = call.store.registry_file.current()
     if state.problem:
         return "error", state.problem
-    if state.registry.is_newer_format:
+    if state.value.is_newer_format:
         return "warning", "The store is in a newer format, so it is open read-only. Upgrade Wiki KB."
-    return "ok", f"{len(state.registry.entities)} entities"
+    return "ok", f"{len(state.value.entities)} entities"
 
 
 def _entity_pages(call: Call) -> Finding:
@@ -109,6 +109,8 @@ def _cache(call: Call) -> Finding:
 
 def _pages(call: Call) -> Finding:
     rows = call.db.execute("SELECT path, problem FROM files WHERE problem != '' ORDER BY path").fetchall()
+    if problem := call.store.tree_file.current().problem:
+        return "error", problem
     return (
         ("warning", _some([f"{path}: {problem}" for path, problem in rows]))
         if rows

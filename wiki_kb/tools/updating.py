@@ -8,13 +8,14 @@ from wiki_kb.errors import AmbiguousError, ConflictError, InvalidInputError, Not
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_body, as_section, without_own_heading
 from wiki_kb.formats.frontmatter import as_text, split_names
+from wiki_kb.formats.gate import shortfalls
 from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
 from wiki_kb.formats.names import distinct, fold
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
 from wiki_kb.tools.arguments import json_array
 from wiki_kb.tools.kinds import page_status
 from wiki_kb.tools.naming import add_aliases
-from wiki_kb.tools.quality import REJECTIONS, shortfalls
+from wiki_kb.tools.rejections import REJECTIONS
 from wiki_kb.tools.replies import RESULT_CHARS
 from wiki_kb.tools.sections import BODY, Target
 

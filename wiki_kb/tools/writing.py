@@ -10,20 +10,32 @@ from wiki_kb.calls import Edit, naming
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_section, without_own_heading
+from wiki_kb.formats.evidence import CREATED
 from wiki_kb.formats.frontmatter_edit import Value
+from wiki_kb.formats.gate import shortfalls
 from wiki_kb.formats.markdown import trim
 from wiki_kb.formats.names import stem_of
 from wiki_kb.formats.page import FACTS, FOLDERS, RELATIONS, SUMMARY
 from wiki_kb.formats.timeline import new_entry
 from wiki_kb.tools import updating
 from wiki_kb.tools.declare import Effect, tool
-from wiki_kb.tools.kinds import Name, Names, PageId, PageType, Short, about, or_list, page_status, text_of, whole_date
+from wiki_kb.tools.kinds import (
+    Content,
+    Name,
+    Names,
+    PageId,
+    PageType,
+    Short,
+    about,
+    or_list,
+    page_status,
+    text_of,
+    whole_date,
+)
 from wiki_kb.tools.naming import add_aliases, free_path, new_entity
-from wiki_kb.tools.quality import shortfalls
 from wiki_kb.tools.replies import cut
 from wiki_kb.tools.sections import find_target
 
-Content = Annotated[str, Field(max_length=limits.CONTENT_CHARS)]
 Facts = Annotated[
     list[Annotated[str, text_of(limits.EVENT_CHARS)]],
     Field(max_length=limits.LIST_ITEMS),
@@ -66,7 +78,7 @@ def wiki_create(
         RELATIONS: "",
     }
     sections = (f"## {title}\n\n{as_section(text, 2, edit.warn)}".rstrip("\n") for title, text in parts.items())
-    first_entry = new_entry(edit.today, "Page created", "wiki_create")
+    first_entry = new_entry(edit.today, CREATED, "wiki_create")
     page = page_edit.new_page(path, values, "\n\n".join([f"# {name}", *sections]), first_entry)
     if status == "active" and (missing := shortfalls(page)):
         edit.warn(f"The page starts as a draft. {'. '.join(missing)}. Mend that, then call wiki_review.")

@@ -1,4 +1,4 @@
-"""The quality gate, and the record of the times that a page failed it."""
+"""The record of the times that a page failed the quality gate."""
 
 import json
 from datetime import datetime
@@ -6,23 +6,11 @@ from datetime import datetime
 from wiki_kb.calls import Call
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.frontmatter import as_text
-from wiki_kb.formats.names import one_line, stem_of, without_extension
-from wiki_kb.formats.page import SUMMARY, Page
+from wiki_kb.formats.names import stem_of, without_extension
+from wiki_kb.formats.page import Page
 
-SUMMARY_CHARS = 50
-KEY_FACTS = 2
 REJECTIONS = "rejections"
 _KEPT = 5
-
-
-def shortfalls(page: Page) -> list[str]:
-    """What keeps a page from being active."""
-    missing = []
-    if (length := len(one_line(page.part(SUMMARY)))) < SUMMARY_CHARS:
-        missing.append(f"The summary has {length} characters and needs {SUMMARY_CHARS} or more")
-    if (count := len(page.facts)) < KEY_FACTS:
-        missing.append(f"Key Facts has {count} list item{'' if count == 1 else 's'} and needs {KEY_FACTS} or more")
-    return missing
 
 
 def with_rejection(page: Page, feedback: list[str]) -> Page:

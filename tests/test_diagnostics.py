@@ -1,0 +1,276 @@
+from contextlib import closing, suppress
+from random import Random
+
+import anyio
+import pytest
+from mcp import Client
+from support import FACTS, SUMMARY, Agent, files, put
+from test_properties import NAMES, REFUSALS, random_call
+
+from wiki_kb import InvalidInputError
+from wiki_kb.diagnostics import engine
+from wiki_kb.diagnostics.rule import RULES
+from wiki_kb.server.protocol import create_server
+from wiki_kb.server.worker import Worker
+from wiki_kb.tools.profiles import Offer
+
+
+def entity(wiki, name="Clay"):
+    return wiki.kms_create_entity(names=[name], definition="A thing")["id"]
+
+
+def facet(wiki, title="Clay · Plasticity", content="It bends.", entities=("Clay",), mount="Clay"):
+    for name in entities:
+        entity(wiki, name)
+    wiki.kms_create_knowledge(title=title, knowledge_type="aspect", entities=list(entities), content=content)
+    if mount:
+        with suppress(*REFUSALS):
+            wiki.kms_create_index(parent_ref="/", title=mount)
+        wiki.kms_link_orphans(parent_ref=f"/{mount}", knowledge_titles=[title])
+
+
+def by_hand(path, text, *pages):
+    return lambda wiki: [put(wiki.root, name, text if name == path else "") for name in (path, *pages)]
+
+
+def event(wiki, **more):
+    wiki.create()
+    wiki.wiki_append_timeline(page_id="kiln", event="Fired", **more)
+
+
+def thinned(wiki):
+    wiki.create(content=SUMMARY, key_facts=FACTS, status="active")
+    wiki.wiki_update(page_id="kiln", section="facts", content="")
+
+
+ENTRY = "## source\nThe kiln trips its breaker at full power\n## fix\nUse the other circuit"
+TRIGGERS = [
+    ("entity.no_nomenclature", lambda wiki: wiki.kms_update_entity(id=entity(wiki), names=[])),
+    ("entity.empty_definition", lambda wiki: wiki.entity_register(name="Clay", type="entity")),
+    ("entity.missing_zh_nomenclature", entity),
+    ("entity.likely_duplicate", lambda wiki: [entity(wiki, name) for name in ("Postgres", "PostgreSQL")]),
+    ("entity.likely_duplicate", lambda wiki: [entity(wiki, name) for name in ("灰度发布策略", "灰度发布的策略")]),
+    ("index.empty_leaf", lambda wiki: wiki.kms_create_index(parent_ref="/", title="A/B")),
+    (
+        "index.excessive_children",
+        by_hand("tree.md", "".join(f"- [[{n}]]\n" for n in "abcdefg"), *(f"{n}.md" for n in "abcdefg")),
+    ),
+    (
+        "index.inconsistent_prefixes",
+        lambda wiki: [facet(wiki, f"{name} · Use", entities=[name], mount="All") for name in "ABC"],
+    ),
+    ("index.duplicate_sibling_titles", by_hand("tree.md", "- A\n  - [[a]]\n- A\n  - [[b]]\n", "a.md", "b.md")),
+    ("index.duplicate_sibling_titles", by_hand("tree.md", "- [[a]]\n- [[a]]\n", "a.md")),
+    ("index.broken_mount", by_hand("tree.md", "- A\n  - [[gone]]\n")),
+    ("knowledge.internal_nested", lambda wiki: facet(wiki, content="## **Wet**\nsoft\n### 干\nhard")),
+    ("knowledge.bold_as_heading", lambda wiki: facet(wiki, content="**Wet**\nsoft\n**干燥：** \nhard")),
+    ("knowledge.vague_title", lambda wiki: facet(wiki, "Clay · Overview")),
+    ("knowledge.vague_title", lambda wiki: facet(wiki, "Clay · 基本概念")),
+    ("knowledge.joined_facets", lambda wiki: facet(wiki, "Clay · Drying and firing")),
+    ("knowledge.joined_facets", lambda wiki: facet(wiki, "Clay · 干燥与烧制")),
+    ("knowledge.title_missing_entity_prefix", lambda wiki: facet(wiki, "Plasticity")),
+    ("knowledge.orphan", lambda wiki: facet(wiki, mount="")),
+    ("knowledge.empty_content", lambda wiki: facet(wiki, content="")),
+    ("knowledge.no_entities", lambda wiki: facet(wiki, entities=[])),
+    ("page.broken_link", lambda wiki: wiki.create(content="Fires [[Clay]].")),
+    ("page.broken_link", lambda wiki: facet(wiki, content="Holds [[Water]].")),
+    ("page.broken_link", by_hand("a.md", "See [it](gone/b.md).")),
+    ("page.ambiguous_link", by_hand("a.md", "[[n]] and [[n]], [x](n.md)", "b/n.md", "c/n.md")),
+    ("page.bad_frontmatter", by_hand("a.md", "---\n# kept\nplan: phase: two\n---\nText")),
+    ("page.bad_frontmatter", by_hand("a.md", "---\ntitle: Open\n\nText")),
+    (
+        "page.damaged_skeleton",
+        by_hand(
+            "concepts/a.md", "---\ntype: concept\n---\n## Key Facts\n- a\n## Timeline- **2026-01-01** | Page created"
+        ),
+    ),
+    ("page.below_quality_gate", thinned),
+    ("page.unsourced_event", event),
+    ("page.stale_summary", lambda wiki: event(wiki, source="log")),
+    ("page.likely_duplicate", lambda wiki: [wiki.create(name) for name in ("Gas Kilns", "Kiln, gas")]),
+    ("entry.near_duplicate", lambda wiki: [wiki.knowledge_write(category="fixes", content=ENTRY) for _ in "12"]),
+]
+# What an agent would supply where an action says that it needs something.
+SUPPLIED = {
+    "definition": "A thing",
+    "description": "A thing",
+    "full": "粘土",
+    "source": "log",
+    "content": "- It reaches 1,300 degrees\n- It burns gas, and plenty of it",
+    "new_title": "Clay · Shrinkage",
+    "new_group_title": "Some",
+    "child_titles": ["a", "b", "c"],
+    "entities": ["Water"],
+}
+
+
+def test_every_rule_has_a_trigger():
+    assert {code for code, _ in TRIGGERS} == RULES.keys()
+
+
+@pytest.mark.parametrize(("code", "trigger"), TRIGGERS, ids=[code for code, _ in TRIGGERS])
+def test_a_rules_first_action_resolves_it_and_fixes_settle(open_wiki, monkeypatch, code, trigger):
+    if "zh" in code:
+        monkeypatch.setenv("WIKI_LANGUAGES", "en,zh")
+    wiki = open_wiki()
+    if code == "knowledge.no_entities":
+        entity(wiki, "Water")
+    trigger(wiki)
+
+    async def mend():
+        async with Client(create_server(Worker(wiki.wiki._store), Offer())) as client:
+
+            async def send(tool, arguments):
+                result = await client.call_tool(tool, arguments)
+                assert not result.is_error, result.content[0].text
+                return result.structured_content
+
+            finding, *_ = (await send("wiki_diagnostics", {"code": code}))["result"]
+            assert finding["code_description"]["href"] == RULES[code].href
+            resolved = []
+            for _ in range(5):
+                action = finding["suggested_actions"][0]
+                reply = await send(
+                    action["tool"], action["arguments"] | {name: SUPPLIED[name] for name in action.get("needs", [])}
+                )
+                resolved += [each["code"] for each in reply["diagnostics"]["resolved"]]
+                if not (left := (await send("wiki_diagnostics", {}))["result"]):
+                    assert code in resolved and not any(reply["diagnostics"]["totals"].values())
+                    return
+                finding = left[0]
+            pytest.fail(f"The fixes do not settle: {left}")
+
+    anyio.run(mend)
+
+
+def test_what_only_looks_like_a_fault_is_left_alone(wiki, root):
+    facet(wiki, "Clay · 自定义饱和度", "```\n# one\n# two\n**bold**\n[[x]]\n```\n**a** and **b**\n\n# Just one")
+    wiki.kms_create_knowledge(
+        title="Clay · Water and heat", knowledge_type="relation", entities=["Clay"], content="[[Clay]]"
+    )
+    wiki.kms_link_orphans()
+    put(
+        root,
+        "notes/Friend.md",
+        "---\ntype: person\nstatus: active\n---\n**Bold**\n# A\n# B\n![[a.png]]\n## Timeline\n- 2026-01-01 Met",
+    )
+    for name in ("Python 3.11", "Python 3.12", "Glaze", "Glare"):
+        wiki.create(name)
+    assert wiki.wiki_diagnostics() == []
+
+
+def test_a_write_reports_only_its_own_doing(wiki, root):
+    put(root, "a.md", "".join(f"[[Page {number}]] " for number in range(3)))
+    wiki.create("Page 1", content="".join(f"[[Other {number}]] " for number in range(12)))
+    diagnostics = wiki.reply["diagnostics"]
+    assert [each["message"] for each in diagnostics["resolved"]] == ["[[Page 1]] in 'a' leads nowhere."]
+    assert (len(diagnostics["new"]), diagnostics["omitted"]) == (10, {"new": 2})
+    assert diagnostics["totals"] == {"Error": 0, "Warning": 14, "Information": 0, "Hint": 0}
+    assert len(wiki.wiki_diagnostics(path="entities/", severity="WARNING", limit=5)) == 5 and wiki.reply["total"] == 12
+    assert len(wiki.wiki_diagnostics(path="a", code="page")) == 2
+    wiki.wiki_undo()
+    assert len(wiki.reply["diagnostics"]["new"]) == 1
+
+
+def test_locations(wiki):
+    facet(wiki, "Clay · Overview")
+    facet(wiki, "Clay · Colour", mount="")
+    wiki.kms_create_index(parent_ref="Clay", title="Empty")
+    located = {each["code"]: each["location"] for each in wiki.wiki_diagnostics()}
+    assert located == {
+        "knowledge.vague_title": "Root > Clay > Clay · Overview [knowledge]",
+        "knowledge.orphan": "(orphan) Clay · Colour",
+        "index.empty_leaf": "Root > Clay > Empty",
+    }
+    assert len(wiki.wiki_diagnostics(path="/Clay")) == 2
+
+
+def test_reads_run_no_rule_and_an_append_reruns_one_page(wiki, monkeypatch):
+    for name in NAMES:
+        wiki.create(name, content="[[Kiln]]")
+    checked, real = [], engine._check
+    monkeypatch.setattr(
+        engine, "_check", lambda scene, subject, *rest: checked.append(subject) or real(scene, subject, *rest)
+    )
+    wiki.wiki_get(page_id="kiln")
+    wiki.wiki_diagnostics()
+    wiki.wiki_append_timeline(page_id="kiln", event="Fired")
+    assert checked == ["file:entities/kiln.md"]
+
+
+def test_the_timeline_wins_until_the_summary_is_rewritten(wiki, root):
+    def stale():
+        return wiki.wiki_get(page_id="kiln")["stale_summary"]
+
+    page = root / wiki.create(content=f"{SUMMARY} [[Clay]]", key_facts=FACTS)
+    wiki.create("Clay")
+    wiki.wiki_review(page_id="kiln")
+    assert not stale()
+    page.write_text(page.read_text() + "- 2026-01-01 Added by hand\n")
+    wiki.wiki_rename(page_id="Clay", new_name="Earth")
+    assert stale() and "page.stale_summary" in wiki.warnings
+    page.write_text(page.read_text().replace("insulated", "heated"))
+    assert not stale()
+    wiki.wiki_append_timeline(page_id="kiln", event="Cracked")
+    wiki.wiki_update(page_id="kiln", section="summary", content="Cracked now")
+    assert not stale()
+    wiki.wiki_undo()
+    assert stale()
+
+
+def test_rules_can_be_turned_off(open_wiki, monkeypatch):
+    monkeypatch.setenv("WIKI_DISABLED_RULES", "page.stale_summary, index")
+    wiki = open_wiki()
+    wiki.kms_create_index(parent_ref="/", title="Empty")
+    event(wiki, source="log")
+    assert wiki.reply["diagnostics"]["new"] == wiki.wiki_diagnostics() == []
+    assert not wiki.wiki_get(page_id="kiln")["stale_summary"]
+    monkeypatch.setenv("WIKI_DISABLED_RULES", "page.stale")
+    with pytest.raises(InvalidInputError, match=r"WIKI_DISABLED_RULES.*page\.stale_summary"):
+        open_wiki()
+
+
+def random_kms_call(wiki, random):
+    one, other = random.sample(NAMES, 2)
+    title, place = f"{one} · {random.choice(['Use', 'Overview'])}", random.choice(["/", f"/{other}"])
+    calls = [
+        *[("kms_create_entity", {"names": [one], "definition": "x"})] * 2,
+        ("kms_create_entity", {"names": [f"Earthenware{random.choice(['', 's', 'd'])}"], "definition": "x"}),
+        ("kms_update_entity", {"id": one, "names": [f"{other} two"] * random.randrange(2)}),
+        ("kms_delete_entity", {"id": one}),
+        *[
+            (
+                "kms_create_knowledge",
+                {"title": title, "knowledge_type": "aspect", "entities": [one], "content": f"[[{other}]]"},
+            )
+        ]
+        * 3,
+        ("kms_rename_knowledge", {"current_title": title, "new_title": f"{other} · Use"}),
+        ("kms_delete_knowledge", {"title": title}),
+        *[("kms_create_index", {"parent_ref": place, "title": one})] * 2,
+        ("kms_link_orphans", {}),
+        ("kms_link_orphans", {"parent_ref": place, "knowledge_titles": [one]}),
+        ("kms_delete_index", {"title": title}),
+        ("kms_move_index", {"index_path": f"/{one}", "new_parent_path": place}),
+        ("kms_merge_subtree", {"sub_root_title": one, "target_parent_title": place}),
+        ("knowledge_write", {"category": "fixes", "content": f"{ENTRY} [[{one}]]"}),
+        ("knowledge_dedup", {"dry_run": False}),
+    ]
+    tool, arguments = random.choice(calls)
+    with suppress(*REFUSALS):
+        wiki.wiki.call(tool, **arguments)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_incremental_diagnostics_equal_a_full_run(open_wiki, root, tmp_path, seed):
+    random, agents = Random(seed), [open_wiki(), open_wiki()]
+    for round_number in range(4):
+        for _ in range(30):
+            random.choice([random_call, random_kms_call, random_kms_call])(random.choice(agents), random)
+        name = random.choice(NAMES)
+        put(root, f"{round_number}/{name}.md", f"[[{random.choice(NAMES)}]]")
+        put(root, "tree.md", files(root).get("tree.md", b"") + f"- [[{name}]]\n".encode())
+        for path, content in files(root).items():
+            put(tmp_path / f"copy{round_number}", path, content)
+        with closing(Agent(tmp_path / f"copy{round_number}")) as fresh:
+            assert agents[0].wiki_diagnostics(limit=1000) == fresh.wiki_diagnostics(limit=1000) != []

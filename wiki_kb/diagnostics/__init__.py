@@ -1,0 +1,6 @@
+"""Diagnostics: the engine, and the rules by family. Importing a family declares its rules."""
+
+from importlib import import_module
+
+for _family in ("entity", "index", "knowledge", "page", "entry"):
+    import_module(f"{__name__}.{_family}_rules")

@@ -1,0 +1,75 @@
+"""One declaration per rule: a function with a docstring, a code and a severity."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, TypeVar
+
+Check = TypeVar("Check", bound=Callable[..., Iterable["Finding"]])
+
+
+class Severity(IntEnum):
+    ERROR = 0
+    WARNING = 1
+    INFORMATION = 2
+    HINT = 3
+
+    @property
+    def label(self) -> str:
+        return self.name.title()
+
+
+@dataclass(frozen=True)
+class Action:
+    """A tool call that mends a finding, once the agent has added the arguments in `needs`."""
+
+    description: str
+    tool: str
+    arguments: dict[str, Any]
+    needs: Sequence[str] = ()
+    # Complete, takes nothing away and guesses at nothing, so `wiki-kb check --fix` may send it unasked.
+    safe: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    message: str
+    actions: Sequence[Action]
+    # Tells apart the findings of one rule about one subject.
+    key: str = ""
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    severity: Severity
+    # What the check is given: an "entity", a tree "group", or a document: a "page", "facet" or "entry".
+    kinds: tuple[str, ...]
+    check: Callable[..., Iterable[Finding]]
+
+    @property
+    def href(self) -> str:
+        return "kms://diagnostics/" + self.code.replace(".", "/").replace("_", "-")
+
+    @property
+    def rationale(self) -> str:
+        return inspect.getdoc(self.check) or ""
+
+    @property
+    def explanation(self) -> str:
+        return f"# {self.code}\n\nSeverity: {self.severity.label}\n\n{self.rationale}\n"
+
+
+RULES: dict[str, Rule] = {}
+DOCUMENTS = ("page", "facet", "entry")
+
+
+def rule(code: str, severity: Severity, *kinds: str) -> Callable[[Check], Check]:
+    """Declare a rule. It must learn all that it needs from its subject and its Scene, which notes what it asks."""
+
+    def declare(check: Check) -> Check:
+        RULES[code] = Rule(code, severity, kinds, check)
+        return check
+
+    return declare

@@ -1,0 +1,79 @@
+"""The store as one rule run sees it. It notes each name that the rules look up, so that we know when to rerun them."""
+
+import json
+import sqlite3
+from typing import NamedTuple
+
+from wiki_kb.diagnostics.similar import is_similar, lookup_keys
+from wiki_kb.formats.links import link_key
+from wiki_kb.formats.registry import Entity, Registry
+from wiki_kb.formats.tree import Node
+from wiki_kb.index.cache import Database
+from wiki_kb.index.entry_duplicates import near_duplicates
+from wiki_kb.index.mounts import Mounts
+from wiki_kb.index.names import Resolver
+
+FILE, ENTITY, GROUP = "file:", "entity:", "group:"
+MOUNTED, WORDS = "mounted:", "words:"
+# A key shared by more names than this says nothing about any two of them.
+_CROWD = 200
+_TWINS = 20
+
+
+class Namesake(NamedTuple):
+    # A path or an entity id.
+    id: str
+    name: str
+
+
+class Scene(Resolver):
+    def __init__(self, db: Database, registry: Registry, mounts: Mounts) -> None:
+        super().__init__(db, registry)
+        self._mounts = mounts
+        self.consulted: set[str] = set()
+
+    def entity(self, name: str) -> Entity | None:
+        self.consulted.add(link_key(name))
+        return super().entity(name)
+
+    def named_rows(self, name: str) -> list[sqlite3.Row]:
+        self.consulted.add(link_key(name))
+        return super().named_rows(name)
+
+    def kind(self, path: str) -> str:
+        self.consulted.add(link_key(path))
+        row = self.db.execute("SELECT kind FROM pages WHERE path = ?", (path,)).fetchone()
+        return str(row["kind"]) if row else ""
+
+    def mounts(self, path: str) -> list[Node]:
+        self.consulted.update(MOUNTED + key for key in self.link_keys(path))
+        return self._mounts.of_page(self, path)
+
+    def twin_entry(self, path: str) -> str | None:
+        twin = min(twin_entries(self.db, path), default=None)
+        self.consulted.update([WORDS + twin] if twin else [])
+        return twin
+
+    def namesakes(self, family: str, name: str) -> list[Namesake]:
+        """The files, or the entities, with a similar name. The engine reruns both sides when either changes."""
+        found = {(subject.removeprefix(family), other) for subject, other in similar_subjects(self.db, family, name)}
+        return sorted(Namesake(*pair) for pair in found)
+
+
+def twin_entries(db: Database, path: str) -> list[str]:
+    return [duplicate.path for duplicate in near_duplicates(db, path, _TWINS)]
+
+
+def similar_subjects(db: Database, family: str, name: str) -> set[tuple[str, str]]:
+    query = """SELECT (SELECT json_group_array(json_array(subject, detail))
+                       FROM (SELECT subject, detail FROM offers WHERE key = wanted.value LIMIT ?))
+               FROM json_each(?) AS wanted"""
+    keys = json.dumps([f"~{family}{key}" for key in lookup_keys(name)])
+    blocks = (json.loads(row[0]) for row in db.execute(query, (_CROWD + 1, keys)))
+    return {
+        (subject, other)
+        for block in blocks
+        if len(block) <= _CROWD
+        for subject, other in block
+        if is_similar(name, other)
+    }

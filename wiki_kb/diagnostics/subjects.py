@@ -1,0 +1,97 @@
+"""The things that rules are about, and what each offers to the rules of others.
+
+An offer is a key and a detail. When a subject's offers change, every subject whose rules consulted one of those keys
+is checked again. So an append, which changes no name, reruns the rules of one page and of no other.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from wiki_kb.diagnostics.scene import ENTITY, FILE, GROUP, MOUNTED, WORDS
+from wiki_kb.diagnostics.similar import filing_keys
+from wiki_kb.errors import WikiError
+from wiki_kb.formats.encoding import content_hash, decode
+from wiki_kb.formats.links import link_key
+from wiki_kb.formats.page import Page
+from wiki_kb.formats.registry import Entity, Registry, names_for
+from wiki_kb.formats.tree import Node, Tree
+from wiki_kb.index.mounts import Mounts, mount_key
+from wiki_kb.index.tables import names_of
+from wiki_kb.store.folder import Folder
+
+Offers = set[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Group:
+    path: str
+    node: Node
+
+
+class Outline:
+    """What diagnostics derive from one version of the tree."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self.mounts = Mounts(tree)
+
+    @cached_property
+    def groups(self) -> dict[str, Group]:
+        """A mount counts too, where a person has put children under it."""
+        groups, pending = {}, [("/", self.tree.root)]
+        while pending:
+            path, node = pending.pop()
+            groups[path] = Group(path, node)
+            if any(child.items or not child.target for child in node.items):
+                pending += ((own, child) for own, child in node.named_children(path) if child.items or not child.target)
+        return groups
+
+    @cached_property
+    def contents(self) -> dict[str, list[str]]:
+        return {path: [child.text for child in group.node.children] for path, group in self.groups.items()}
+
+
+def competes_for_its_name(page: Page) -> bool:
+    return page.follows_schema and page.status != "archived"
+
+
+def load(subject: str, folder: Folder, registry: Registry, outline: Outline) -> tuple[str, Any]:
+    """A subject's kind and value. The kind is "" if it is gone."""
+    if subject.startswith(ENTITY):
+        entity = registry.entities.get(subject.removeprefix(ENTITY))
+        return "entity" if entity else "", entity
+    if subject.startswith(GROUP):
+        group = outline.groups.get(subject.removeprefix(GROUP))
+        return "group" if group else "", group
+    path = subject.removeprefix(FILE)
+    try:
+        data = folder.read(path) if folder.is_listed(path) else None
+    except WikiError:
+        data = None  # wiki_health names the files that cannot be read.
+    if data is None:
+        return "", None
+    page = Page(decode(data).text, path)
+    return page.kind, page
+
+
+def offers_of(value: Page | Entity | Group | None) -> Offers:
+    if value is None:
+        return set()
+    if isinstance(value, Group):
+        return {(MOUNTED + mount_key(child), child.target) for child in value.node.children if child.target}
+    if isinstance(value, Page):
+        named = {(link_key(name), f"{tier:d} {value.kind} {name}") for tier, name in names_of(value)}
+        if value.kind == "entry":
+            named.add((WORDS + value.path, content_hash(value.body.encode())[:16]))
+        return named | (_filed(FILE, value.title) if competes_for_its_name(value) else set())
+    pages = [path for path in (value["primary_page"], *value["related_pages"]) if path]
+    detail = f"{value['canonical_name']} {value['primary_page']}"
+    names = {(link_key(name), f"{name} {detail}") for name in names_for(value)}
+    # A page answers to its entity's names, so its rules depend on them all.
+    for_pages = {(link_key(path), " ".join(sorted(names_for(value)))) for path in pages}
+    return names | for_pages | _filed(ENTITY, value["canonical_name"])
+
+
+def _filed(family: str, name: str) -> Offers:
+    return {(f"~{family}{key}", name) for key in filing_keys(name)}

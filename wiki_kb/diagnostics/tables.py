@@ -1,0 +1,39 @@
+"""The cache's tables for diagnostics."""
+
+from wiki_kb.diagnostics.scene import FILE
+from wiki_kb.formats.page import Page
+from wiki_kb.index.cache import Database
+
+TOUCH = "INSERT OR REPLACE INTO pending VALUES (?, 1)"
+
+
+class DiagnosticTables:
+    """Indexing only notes which files changed. The engine runs the rules."""
+
+    def __init__(self) -> None:
+        self.schema = [
+            # A touched subject has changed itself. The others only depend on one that has.
+            "CREATE TABLE pending (subject TEXT PRIMARY KEY, touched INTEGER) WITHOUT ROWID",
+            "CREATE INDEX pending_by_touch ON pending (touched)",
+            "CREATE TABLE versions (path TEXT PRIMARY KEY, hash TEXT) WITHOUT ROWID",
+            """CREATE TABLE offers (
+                subject TEXT, key TEXT, detail TEXT, PRIMARY KEY (subject, key, detail)) WITHOUT ROWID""",
+            "CREATE INDEX offers_by_key ON offers (key)",
+            "CREATE TABLE depends (subject TEXT, key TEXT, PRIMARY KEY (subject, key)) WITHOUT ROWID",
+            "CREATE INDEX depends_by_key ON depends (key)",
+            """CREATE TABLE findings (
+                subject TEXT, code TEXT, key TEXT, severity INTEGER, location TEXT, message TEXT, actions TEXT,
+                UNIQUE (subject, code, key))""",
+            "CREATE INDEX findings_in_order ON findings (severity, subject, code, key)",
+            "CREATE TABLE totals (code TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID",
+            """CREATE TRIGGER count_in AFTER INSERT ON findings BEGIN
+                INSERT INTO totals VALUES (new.code, 1) ON CONFLICT DO UPDATE SET count = count + 1; END""",
+            """CREATE TRIGGER count_out AFTER DELETE ON findings BEGIN
+                UPDATE totals SET count = count - 1 WHERE code = old.code; END""",
+        ]
+
+    def add(self, db: Database, doc: int, page: Page) -> None:
+        db.execute(TOUCH, (FILE + page.path,))
+
+    def remove(self, db: Database, doc: int) -> None:
+        db.execute("INSERT OR REPLACE INTO pending SELECT ? || path, 1 FROM files WHERE id = ?", (FILE, doc))

@@ -1,0 +1,63 @@
+"""How much of the timeline a summary has taken in.
+
+`summary_covers: "3:9f2c01ab"` says that the summary with that hash was written when the timeline held three pieces
+of evidence. A summary with another hash has been rewritten by hand, and counts as current.
+"""
+
+import re
+from contextlib import suppress
+
+from wiki_kb.errors import DamagedFileError
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.encoding import content_hash
+from wiki_kb.formats.names import fold
+from wiki_kb.formats.page import SUMMARY, Page
+from wiki_kb.formats.timeline import Entry
+
+COVERS = "summary_covers"
+CREATED, PROMOTED = "Page created", "Page reviewed and promoted to active"
+
+
+def evidence(page: Page) -> list[Entry]:
+    """The timeline without our own bookkeeping. An event told again, as with its source, counts once."""
+    told: dict[tuple[object, str], Entry] = {}
+    for entry in page.entries:
+        key = entry.date, fold(entry.event)
+        if entry.event not in (CREATED, PROMOTED) and (key not in told or entry.source):
+            told[key] = entry
+    return list(told.values())
+
+
+def uncovered(page: Page) -> int:
+    """How many pieces of evidence have come since the summary was last rewritten."""
+    covered = _covered(page)
+    return 0 if covered is None else max(len(evidence(page)) - covered, 0)
+
+
+def with_coverage(page: Page, old: Page | None) -> Page:
+    """Keep the mark true across an edit. A page gains one when it is created, or when it first gains evidence."""
+    if not page.follows_schema or page.section(SUMMARY) is None:
+        return page
+    count = len(evidence(page))
+    if old is not None:
+        before = len(evidence(old))
+        if old.frontmatter.get(COVERS) is None and count == before:
+            return page
+        if _summary_hash(old) == _summary_hash(page):
+            covered = _covered(old)
+            count = before if covered is None else min(covered, before)
+    if (mark := f"{count}:{_summary_hash(page)}") != page.frontmatter.text(COVERS):
+        with suppress(DamagedFileError):
+            return page_edit.with_key(page, COVERS, mark)
+    return page
+
+
+def _covered(page: Page) -> int | None:
+    mark = re.fullmatch(r"([0-9]{1,9}):(\w+)", page.frontmatter.text(COVERS))
+    return int(mark[1]) if mark and mark[2] == _summary_hash(page) else None
+
+
+def _summary_hash(page: Page) -> str:
+    # Without its links, since a rename that rewrites one has not rethought the summary.
+    prose = re.sub(r"\[\[[^\[\]\n]*\]\]|\]\([^()\n]*\)", "", page.part(SUMMARY))
+    return content_hash(prose.encode())[:8]

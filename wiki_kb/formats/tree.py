@@ -1,0 +1,223 @@
+"""tree.md: a nested list in which plain items are groups and links are mounts. Every other line is kept as it is."""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from urllib.parse import unquote
+
+from wiki_kb import limits
+from wiki_kb.errors import DamagedFileError, InvalidInputError
+from wiki_kb.formats.frontmatter import read_frontmatter
+from wiki_kb.formats.markdown import Blocks
+from wiki_kb.formats.names import stem_of, without_extension
+
+TREE_PATH = "tree.md"
+ROOT_TITLE = "Root"
+_ITEM = re.compile(r"([ \t]*)((?:[-*+]|\d{1,9}[.)])[ \t]+)(\S.*)")
+_RULE = re.compile(r"[-* \t]+")
+_WIKILINK = re.compile(r"\[\[(?P<target>[^\[\]|]+?)\\?(?:\|(?P<label>.*?))?\]\](?!\])")
+_MARKDOWN_LINK = re.compile(r"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>[^()<>:]+)>?\)")
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    # The item as typed. A run of prose between lists is a node with no marker, whose lines are its notes.
+    text: str = ""
+    marker: str = ""
+    indent: str = ""
+    title: str = ""
+    # What a mount links to, or "" for a group.
+    target: str = ""
+    # What a person typed after a mount's link.
+    remark: str = ""
+    notes: list[str] = field(default_factory=list)
+    parent: "Node | None" = None
+    items: list["Node"] = field(default_factory=list)
+
+    @property
+    def children(self) -> list["Node"]:
+        return self.items if self.parent else [item for item in self.items if item.marker]
+
+    @property
+    def lineage(self) -> list["Node"]:
+        """The nodes from below the root down to this one."""
+        return [*self.parent.lineage, self] if self.parent else []
+
+    @property
+    def path(self) -> str:
+        if self.parent is None:
+            return "/"
+        twins = [sibling for sibling in self.parent.children if sibling.title == self.title]
+        return child_path(self.parent.path, self.title, twins.index(self) + 1)
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all below it, in the file's order."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending += reversed(node.children)
+
+    def named_children(self, path: str) -> Iterator[tuple[str, "Node"]]:
+        """The children with their paths, given this node's own."""
+        seen: Counter[str] = Counter()
+        for child in self.children:
+            seen[child.title] += 1
+            yield child_path(path, child.title, seen[child.title]), child
+
+    def paths(self) -> dict[str, "Node"]:
+        """This node and all below it by path, parents first, in the file's order."""
+        found, pending = {}, [(self.path, self)]
+        while pending:
+            path, node = pending.pop()
+            found[path] = node
+            if node.items:
+                pending += reversed(list(node.named_children(path)))
+        return found
+
+    def set_text(self, text: str) -> None:
+        self.text, typed = text, text.rstrip()
+        link = (_WIKILINK.match(typed) or _MARKDOWN_LINK.match(typed)) if typed[0] == "[" else None
+        if link:
+            self.target = (link["target"] if link.re is _WIKILINK else unquote(link["target"])).strip()
+            self.title = (link["label"] or "").strip() or stem_of(self.target)
+            self.remark = typed[link.end() :]
+        else:
+            self.target = ""
+            self.title = typed[1:] if typed[0] == "\\" and typed[1:2] and typed[1] in string.punctuation else typed
+
+
+def child_path(parent: str, title: str, occurrence: int = 1) -> str:
+    """A node's id. A title that a person has repeated among siblings is told apart as `Title[2]`."""
+    segment = title.replace("\\", "\\\\").replace("/", "\\/")
+    segment = f"\\{segment}" if title in (".", "..") else segment
+    return f"{'' if parent == '/' else parent}/{segment}{f'[{occurrence}]' if occurrence > 1 else ''}"
+
+
+def group_text(title: str) -> str:
+    """Escaped where it would otherwise read as a link, a heading, a rule or a fence."""
+    return f"\\{title}" if title[0] in string.punctuation else title
+
+
+def mount_text(path: str, title: str) -> str:
+    if re.search(r"[\[\]|]", path):
+        target = re.sub(r"[\[\]()<>:%]", lambda sign: f"%{ord(sign[0]):02X}", path)
+        return f"[{re.sub(r'[][]', ' ', title)}](<{target}>)"
+    return f"[[{without_extension(path)}|{title.replace(']]', '] ]')}]]"
+
+
+class Tree:
+    def __init__(self, text: str = "") -> None:
+        self.root = Node(title=ROOT_TITLE)
+        self.changed = False
+        self._final_newline = not text or text.endswith("\n")
+        self._step = "  "
+        self._parse(text)
+
+    def _parse(self, text: str) -> None:
+        body_start = read_frontmatter(text).body_start
+        blocks = Blocks(text, body_start) if "```" in text or "~~~" in text else None
+        open_nodes: list[tuple[int, Node]] = [(-1, self.root)]
+        last, blanks, offset = self.root, list[str](), 0
+        for line in text.removesuffix("\n").split("\n") if text else ():
+            is_list = offset >= body_start and not (blocks and blocks.in_code(offset))
+            offset += len(line) + 1
+            if is_list and (item := _ITEM.match(line)) and not _RULE.fullmatch(line):
+                width = len(item[1].expandtabs(4))
+                while open_nodes[-1][0] >= width:
+                    open_nodes.pop()
+                if blanks:
+                    (self._prose() if last is self.root else last).notes += blanks
+                parent = open_nodes[-1][1]
+                last, blanks = Node(marker=item[2], indent=item[1], parent=parent), []
+                last.set_text(item[3])
+                parent.items.append(last)
+                open_nodes.append((width, last))
+                if len(open_nodes) == 3:
+                    self._step = last.indent.removeprefix(parent.indent)
+                elif len(open_nodes) > limits.NESTING + 1:
+                    raise DamagedFileError(f"it is nested more than {limits.NESTING} levels deep")
+            elif not line.strip():
+                blanks.append(line)
+            else:
+                if last is self.root or (last.marker and line[0] not in " \t"):
+                    last = self._prose()
+                    del open_nodes[1:]
+                last.notes += [*blanks, line]
+                blanks = []
+        if blanks:
+            (self._prose() if last is self.root or last.marker else last).notes += blanks
+
+    def _prose(self) -> Node:
+        self.root.items.append(Node(parent=self.root))
+        return self.root.items[-1]
+
+    @property
+    def text(self) -> str:
+        lines, pending = [], self.root.items[::-1]
+        while pending:
+            node = pending.pop()
+            if node.marker:
+                lines.append(node.indent + node.marker + node.text)
+            lines += node.notes
+            pending += reversed(node.items)
+        return "\n".join(lines) + ("\n" if lines and self._final_newline else "")
+
+    def add(self, parent: Node, text: str, position: int | None = None) -> Node:
+        node = Node(marker="- ")
+        node.set_text(text)
+        self._attach(node, parent, position)
+        return node
+
+    def move(self, node: Node, parent: Node, position: int | None = None) -> None:
+        assert node.parent
+        node.parent.items.remove(node)
+        self._attach(node, parent, position)
+
+    def remove(self, node: Node) -> None:
+        """Take one node out. Its children, and any note that a person wrote under it, stay in its place."""
+        assert node.parent
+        for child in list(node.items):
+            self.move(child, node.parent, node.parent.children.index(node))
+        siblings = node.parent.items
+        if any(line.strip() for line in node.notes):
+            above = list(siblings[siblings.index(node) - 1].walk())[-1] if siblings[0] is not node else node.parent
+            if above is self.root:
+                siblings.insert(0, above := Node(parent=self.root))
+            above.notes += node.notes
+        siblings.remove(node)
+        node.parent = None
+        self.changed = True
+
+    def retype(self, node: Node, text: str) -> None:
+        self.changed |= text != node.text
+        node.set_text(text)
+
+    def _attach(self, node: Node, parent: Node, position: int | None) -> None:
+        """`position` counts among the parent's children; None is the end."""
+        siblings = parent.children
+        if position is not None and position < len(siblings):
+            index, indent = parent.items.index(siblings[position]), siblings[position].indent
+        elif siblings:
+            index, indent = parent.items.index(siblings[-1]) + 1, siblings[-1].indent
+        else:
+            index, indent = len(parent.items), self._indent_below(parent) if parent.parent else ""
+        parent.items.insert(index, node)
+        node.parent = parent
+        self._reindent(node, indent, len(node.lineage))
+        self.changed = True
+
+    def _indent_below(self, parent: Node) -> str:
+        return parent.indent + (
+            self._step if len(self._step.expandtabs(4)) >= len(parent.marker) else " " * len(parent.marker)
+        )
+
+    def _reindent(self, node: Node, indent: str, depth: int) -> None:
+        if depth > limits.NESTING:
+            raise InvalidInputError(f"The tree cannot be more than {limits.NESTING} levels deep.")
+        node.notes = [indent + line.removeprefix(node.indent) if line.strip() else line for line in node.notes]
+        node.indent = indent
+        for child in node.items:
+            self._reindent(child, self._indent_below(node), depth + 1)

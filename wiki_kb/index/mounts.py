@@ -1,0 +1,39 @@
+"""Between the tree's mounts and the pages that they show."""
+
+from functools import cached_property
+
+from wiki_kb.formats.links import link_key
+from wiki_kb.formats.tree import TREE_PATH, Node, Tree
+from wiki_kb.index.names import Resolver
+
+
+def mounted_page(resolver: Resolver, node: Node) -> str | None:
+    """None for a group, and for a mount that names no page or several."""
+    pages = resolver.link(TREE_PATH, node.target.partition("#")[0] or node.target, True) if node.target else []
+    return pages[0] if len(pages) == 1 else None
+
+
+def mount_key(node: Node) -> str:
+    return link_key(node.target.partition("#")[0] or node.target)
+
+
+class Mounts:
+    """The mounts of a tree as it is when first asked."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[tuple[int, Node]]]:
+        mounts: dict[str, list[tuple[int, Node]]] = {}
+        for number, node in enumerate(self.tree.root.walk()):
+            if node.target:
+                mounts.setdefault(mount_key(node), []).append((number, node))
+        return mounts
+
+    def of_page(self, resolver: Resolver, path: str) -> list[Node]:
+        """In the file's order."""
+        if not self.tree.root.items:
+            return []
+        candidates = dict(pair for key in resolver.link_keys(path) for pair in self._by_key.get(key, ()))
+        return [node for _, node in sorted(candidates.items()) if node.parent and mounted_page(resolver, node) == path]
