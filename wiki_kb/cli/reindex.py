@@ -1,5 +1,7 @@
 """The command that rebuilds the cache."""
 
+import time
+from collections.abc import Callable
 from contextlib import closing
 
 import typer
@@ -7,6 +9,7 @@ import typer
 from wiki_kb.cli.common import Root, say
 
 app = typer.Typer()
+_REPORT_SECONDS = 5.0
 
 
 @app.command()
@@ -17,4 +20,21 @@ def reindex(root: Root = None) -> None:
     from wiki_kb.wiki import Store
 
     with closing(Store(load_settings(root=root))) as store:
+        store.index.cache.discard()
         say(f"Indexed {store.read(totals).pages:,} pages.")
+        for follower in store.search.followers:
+            follower.redo(_reporter(follower.label))
+            say(f"{follower.label} is up to date.")
+
+
+def _reporter(label: str) -> Callable[[int, int], None]:
+    """Plain lines, which suit a container's log as well as a terminal."""
+    due = 0.0
+
+    def report(done: int, total: int) -> None:
+        nonlocal due
+        if done == total or time.monotonic() >= due:
+            say(f"{label}: {done:,} of {total:,} pages", err=True)
+            due = time.monotonic() + _REPORT_SECONDS
+
+    return report

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from wiki_kb.index.links import incoming, outgoing
 from wiki_kb.index.names import Resolver
@@ -12,6 +11,7 @@ from wiki_kb.search.candidates import EVERY_PAGE, Candidate, Filter, Pool, any_o
 from wiki_kb.search.mentions import mentions_in
 from wiki_kb.search.neighbours import neighbours, share_in
 from wiki_kb.search.query import Query, run_for
+from wiki_kb.search.similarity import Similar
 from wiki_kb.search.text_index import as_match
 
 # So many pages are ranked with care. Any further ones follow in the order of FTS5, so paging never repeats a hit.
@@ -46,18 +46,6 @@ _RETIRED_SHARE = 0.5
 _JUST_BELOW = 0.99
 _REPLACES = re.compile(r"(?:supersedes|replaces|evolved.from|取代|替代)$")
 _REPLACED_BY = re.compile(r"(?:superseded|replaced).by$")
-
-
-class Similar(NamedTuple):
-    """A page that an embedding model finds near the query."""
-
-    path: str
-    # From 0 to 1, the nearest page being at most 1.
-    nearness: float
-    # Whether it is nearer than nonsense would be, and so a hit even without a word in common.
-    convincing: bool
-    # Where in the page, if that is known.
-    positions: Sequence[int] = ()
 
 
 class Ranking:
@@ -158,7 +146,7 @@ class Ranking:
             found = self._pool.get(docs.get(hit.path, 0))
             if found is not None and (found.score or hit.convincing):
                 found.score += _MEANING * hit.nearness
-                if hit.convincing and "similar meaning" not in found.reasons:
+                if hit.convincing:
                     found.reasons.append("similar meaning")
                     found.singled_out.update(dict.fromkeys(hit.positions, hit.nearness / 2))
 

@@ -1,0 +1,98 @@
+"""An embedding model in ONNX, from a folder or the Hugging Face hub. Importing this needs the `semantic` extra."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from wiki_kb.errors import InvalidInputError
+
+Vector = NDArray[np.float32]
+
+# Quantised weights come first: they are a quarter of the size, and faster on the processor of a NAS.
+_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_SETTINGS = ("tokenizer.json", "config.json", "1_Pooling/config.json", "config_sentence_transformers.json")
+_MOST_TOKENS = 384
+
+
+class Embedder:
+    def __init__(self, name: str) -> None:
+        folder = Path(name).expanduser()
+        folder = folder if folder.is_dir() else _from_hub(name)
+        if (weights := _weights_in(folder)) is None:
+            raise InvalidInputError(f"{name} needs tokenizer.json and one of {', '.join(_WEIGHTS)}")
+        config = _read(folder / "config.json")
+        tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
+        tokenizer.padding = None
+        tokenizer.truncation = Truncation(min(_MOST_TOKENS, config.get("max_position_embeddings", _MOST_TOKENS)))
+        self._tokenizer = tokenizer.compile()
+        self._unknown = {key for key, token in self._tokenizer.added_tokens.items() if "unk" in token.content.lower()}
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = max((os.cpu_count() or 1) // 2, 1)  # The other half go on serving calls.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        onnxruntime.disable_telemetry_events()
+        self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+        self._outputs = [entry.name for entry in self._session.get_outputs() if entry.name == "sentence_embedding"]
+        # ONNX exports often leave out the files that say how a model is used, so its family decides.
+        family = f"{Path(name).name} {config.get('_name_or_path', '')}".lower()
+        pooling = _read(folder / "1_Pooling" / "config.json")
+        self._first_token = bool(pooling.get("pooling_mode_cls_token", "bge-" in family))
+        prompts = _read(folder / "config_sentence_transformers.json").get("prompts") or {}
+        self._query_prompt = prompts.get("query") or ("query: " if "e5-" in family else "")
+        self._passage_prompt = (
+            prompts.get("document") or prompts.get("passage") or ("passage: " if "e5-" in family else "")
+        )
+
+    def query(self, text: str) -> Vector:
+        return self._embed(self._query_prompt + text)
+
+    def passage(self, text: str) -> Vector:
+        return self._embed(self._passage_prompt + text)
+
+    def known_share(self, text: str) -> float:
+        """How much of a text is in the model's vocabulary. It is low for a language that the model does not know."""
+        ids = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return sum(token not in self._unknown for token in ids) / max(len(ids), 1)
+
+    def _embed(self, text: str) -> Vector:
+        """One text at a time: quantised models scale by the batch, so a text's vector would vary with its company."""
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(self._outputs or None, {name: feed[name] for name in self._inputs})[0][0]
+        if output.ndim == 2:
+            output = output[0] if self._first_token else output.mean(axis=0)
+        return np.asarray(output / (np.linalg.norm(output) or 1.0), dtype=np.float32)
+
+
+def _weights_in(folder: Path) -> Path | None:
+    present = (folder / file for file in _WEIGHTS if (folder / file).is_file())
+    return next(present, None) if (folder / "tokenizer.json").is_file() else None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+def _from_hub(name: str) -> Path:
+    """The network is used only until the model has been downloaded."""
+    if name.startswith((".", "~")) or Path(name).is_absolute():
+        raise InvalidInputError(f"there is no folder {name}")
+    from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(name, "tokenizer.json")
+    if isinstance(cached, str) and _weights_in(Path(cached).parent):
+        return Path(cached).parent
+    files = list_repo_files(name)
+    weights = next((file for file in _WEIGHTS if file in files), None)
+    if weights is None or "tokenizer.json" not in files:
+        raise InvalidInputError(f"{name} has no ONNX weights with a tokenizer.json; choose an ONNX export of it")
+    # The weights come last, so that a download which was cut short is not taken for a whole one.
+    wanted = [file for file in (*_SETTINGS, f"{weights}_data", weights) if file in files]
+    downloaded = {file: hf_hub_download(name, file) for file in wanted}
+    return Path(downloaded["tokenizer.json"]).parent
