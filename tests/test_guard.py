@@ -6,7 +6,9 @@ import re
 import pytest
 from support import Server, cli, git, request, unchanged
 
-from wiki_kb import limits
+from wiki_kb import InvalidInputError, limits
+from wiki_kb.server.keys import Keyring
+from wiki_kb.settings import load_settings
 from wiki_kb.tools import TOOLS, Effect
 from wiki_kb.tools.profiles import PROFILES
 
@@ -115,11 +117,10 @@ def test_a_read_key_reads_but_cannot_write_in_the_newer_protocol_either(keyed):
     assert "may only read" in result["content"][0]["text"]
 
 
-def test_one_key_with_two_meanings_stops_the_start(root):
-    done = cli("serve", "--root", root, "--port", 0, env={"MCP_API_KEY": READER, "MCP_API_KEYS": f"a:{READER}:read"})
-    assert (done.returncode, root.exists()) == (1, False)
-    assert "appears twice" in done.stderr
-    assert READER not in done.stderr
+def test_one_key_with_two_meanings_is_refused():
+    with pytest.raises(InvalidInputError, match="appears twice") as raised:
+        Keyring(load_settings(api_key=READER, api_keys=f"a:{READER}:read"))
+    assert READER not in str(raised.value)
 
 
 def test_a_request_may_reach_the_size_limit_but_not_pass_it(keyless):

@@ -1,4 +1,4 @@
-"""Pages as MCP resources, and a tool that crashes."""
+"""Pages and rules as MCP resources, and a tool that crashes."""
 
 import logging
 from contextlib import closing
@@ -9,6 +9,7 @@ from mcp import Client, MCPError, types
 from support import put
 
 from wiki_kb import limits
+from wiki_kb.diagnostics.rule import RULES
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
 from wiki_kb.settings import load_settings
@@ -44,6 +45,18 @@ def test_every_page_is_listed_once_and_reads_as_its_file(root, converse):
         for uri in (listed[-1].uri, "wiki://page/青鸟"):
             (content,) = (await client.read_resource(uri)).contents
             assert (content.text, content.mime_type) == (pages[listed[-1].name], "text/markdown")
+
+    converse(conversation)
+
+
+def test_a_diagnostics_link_leads_to_its_explanation(converse):
+    async def conversation(client):
+        page = {"name": "Kiln", "type": "entity", "description": "See [[Nowhere]]"}
+        found = (await client.call_tool("wiki_create", page)).structured_content["diagnostics"]["new"][0]
+        (content,) = (await client.read_resource(found["code_description"]["href"])).contents
+        assert content.text == RULES[found["code"]].explanation
+        listed = {one.name: one.uri for one in (await client.list_resources()).resources}
+        assert listed.items() >= {code: rule.href for code, rule in RULES.items()}.items()
 
     converse(conversation)
 

@@ -1,4 +1,4 @@
-"""Pages as MCP resources."""
+"""Pages, and the explanation of each diagnostic, as MCP resources."""
 
 from urllib.parse import quote, unquote
 
@@ -6,6 +6,7 @@ from mcp import types
 
 from wiki_kb import limits
 from wiki_kb.calls import Call
+from wiki_kb.diagnostics.rule import RULES
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.tools.replies import RESULT_CHARS, offset_of, paged, text_part
@@ -30,10 +31,14 @@ def list_resources(call: Call, cursor: str) -> types.ListResourcesResult:
     pages = ({"uri": _PAGES + quote(path), "name": path, "title": title, "mimeType": _MARKDOWN} for path, title in rows)
     listed = paged(pages, _PER_LIST, cursor, skipped=True)
     resources = [types.Resource.model_validate(page) for page in listed.result]
+    if not cursor:
+        resources += [types.Resource(uri=rule.href, name=rule.code, mime_type=_MARKDOWN) for rule in RULES.values()]
     return types.ListResourcesResult(resources=resources, next_cursor=listed.next_cursor)
 
 
 def read_resource(call: Call, uri: str) -> types.ReadResourceResult:
+    if rule := next((rule for rule in RULES.values() if rule.href == uri), None):
+        return types.ReadResourceResult(contents=[_text(uri, rule.explanation, _MARKDOWN)])
     address, _, cursor = uri.partition("?cursor=")
     page_id = unquote(address.removeprefix(_PAGES))
     if not address.startswith(_PAGES) or not 0 < len(page_id) <= limits.PATH_CHARS or "\0" in page_id:
