@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import Server, cli, git, request, unchanged
+from support import Server, git, request, unchanged
 
 from wiki_kb import InvalidInputError, limits
 from wiki_kb.server.keys import Keyring

@@ -36,7 +36,7 @@ def test_each_profile_lists_its_own_tools(server):
     assert listed(server) == set(TOOLS) == set().union(*families)
     assert sum(map(len, families)) == len(TOOLS)
     assert {"wiki_search", "wiki_get", "wiki_create", "wiki_update", "wiki_append_timeline"} <= offered["core"]
-    assert len(offered["core"]) <= 10
+    assert (len(offered["core"]), len(offered["compose"]), len(offered["retrieval"])) == (10, 25, 8)
     assert offered["parallel"] - offered["compose"] == {name for name in TOOLS if "dispatch" in name}
     assert offered["retrieval"] <= offered["readonly"] & offered["compose"]
     assert {TOOLS[name].effect for name in offered["readonly"]} == {Effect.READ}
