@@ -13,9 +13,11 @@ RUN apt-get update && apt-get install -y --no-install-recommends python3-venv &&
 WORKDIR /source
 COPY requirements.txt ./
 RUN /opt/wiki-kb/bin/pip install --no-cache-dir -r requirements.txt
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml requirements-dev.txt README.md LICENSE ./
 COPY wiki_kb wiki_kb
-RUN /opt/wiki-kb/bin/pip install --no-cache-dir --no-deps . && /opt/wiki-kb/bin/pip uninstall -y pip setuptools
+ARG WIKI_EXTRAS=
+RUN /opt/wiki-kb/bin/pip install --no-cache-dir -c requirements-dev.txt ".${WIKI_EXTRAS:+[$WIKI_EXTRAS]}" \
+ && /opt/wiki-kb/bin/pip uninstall -y pip setuptools
 
 FROM runtime
 COPY --from=build /opt/wiki-kb /opt/wiki-kb

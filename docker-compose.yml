@@ -1,6 +1,9 @@
 services:
   wiki-kb:
-    build: .
+    build:
+      context: .
+      args:
+        - WIKI_EXTRAS
     image: wiki-kb:local
     restart: unless-stopped
     init: true
