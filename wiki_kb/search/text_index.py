@@ -1,7 +1,7 @@
 """The tables of search: passages, the full-text index over them, names as terms, and the words for spelling."""
 
-import json
 import re
+import secrets
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -58,7 +58,7 @@ class TextIndex:
         )
         db.executemany("INSERT OR IGNORE INTO name_terms VALUES (?, ?, ?, ?, ?)", ((doc, *n) for n in _names(page)))
         spelled = [word for word in words if len(word) in _SPELLED_LENGTHS and word.isalpha()]
-        db.execute("INSERT OR IGNORE INTO words SELECT value FROM json_each(?)", (json.dumps(spelled),))
+        db.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(spelled))
         _count(db, 1, sum(row[3] for row in rows))
 
     def remove(self, db: Database, doc: int) -> None:
@@ -128,4 +128,6 @@ def _columns(passages: Iterable[tuple[int, str]]) -> list[str]:
 
 
 def _count(db: Database, pages: int, length: int) -> None:
-    db.execute("UPDATE text_totals SET pages = pages + ?, length = length + ?, revision = random()", (pages, length))
+    # A statement that may touch several rows opens a savepoint, at which FTS5 writes out all that it has gathered.
+    query = "UPDATE text_totals SET pages = pages + ?, length = length + ?, revision = ? WHERE rowid = 1"
+    db.execute(query, (pages, length, secrets.randbits(63)))
