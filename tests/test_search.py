@@ -75,6 +75,12 @@ def test_a_whole_word_ranks_above_a_longer_one_and_a_typo_is_named(wiki, root):
     assert wiki.wiki_search(query="postgers")[0]["why"] == "has postgres (for postgers)"
 
 
+def test_a_page_asked_for_by_name_shows_its_opening_and_chinese_reasons_are_words(wiki, root):
+    put(root, "Kiln.md", "An oven.\n\n## More\n\nKiln, kiln, kiln. 我们下周迁移数据库集群")
+    assert wiki.wiki_search(query="kiln")[0]["snippet"] == "An oven."
+    assert wiki.wiki_search(query="数据库何时迁移")[0]["why"] == "has 数据库, 迁移"
+
+
 def test_nonsense_finds_nothing(wiki, root):
     put(root, "a.md", "What is the kiln? It is error 5031, of the clay. 我们下周迁移数据库集群")
     for query in ("xqzvw blorft", "what is the xqzvw", "zzzz", "5032", "play", "饕餮", "@@@", "errot qwzx vbnmk"):

@@ -40,7 +40,7 @@ class SearchEngine:
         for follower in self.followers:
             try:
                 pages = follower.similar(db, query, warn)
-            except WikiError as error:
+            except (WikiError, OSError) as error:
                 warn(f"{error}. This search was answered without it.")
                 continue
             if pages is not None:

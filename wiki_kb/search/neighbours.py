@@ -20,7 +20,7 @@ _LINKS = 60
 _HUB_LINKS = 2_000
 _PASSAGES = 6
 _MENTIONERS = 12
-# From this length on, a stem is also taken for the longer words that it starts: "invest" for "investor".
+# Around a link, stems that start with the same few letters are taken for one: "invested" and "investor".
 _ROOT_LENGTH = 5
 
 _LINK = 1.0
@@ -68,9 +68,7 @@ def neighbours(resolver: Resolver, pool: Pool, seed: Candidate) -> list[Neighbou
 
 def share_in(context: str, asked: list[Term]) -> float:
     """How much of the weight of these terms a spaced text has."""
-    present = (
-        term for term in asked if (term.run.rstrip() if len(term.run) - 2 >= _ROOT_LENGTH else term.run) in context
-    )
+    present = (term for term in asked if term.run[: 1 + _ROOT_LENGTH] in context)
     return sum(term.weight for term in present) / sum(term.weight for term in asked) if asked else 0.0
 
 

@@ -15,7 +15,7 @@ _LINK_TO_PAGE = re.compile(r"\[([^\[\]\n]{1,200}+)\]\((?![a-zA-Z][\w+.-]*:)[^()\
 _LABEL_CHARS = 200
 # Frontmatter that is searched as a name or a summary, or that says nothing about the subject.
 _OWN_KEYS = {"title", "type", "kind", "status", "created", "updated", "description", "tags", "alias", "aliases"}
-_BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities"}
+_BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities", "knowledge_type"}
 
 
 class Field(IntEnum):
@@ -42,7 +42,7 @@ def readable(text: str) -> str:
 
 def passages_of(page: Page) -> Iterator[Passage]:
     """Each fact and each event is a passage, and other text is cut between paragraphs or sentences."""
-    source = page.frontmatter.text("source")[:_LABEL_CHARS]
+    source = (page.frontmatter.text("source") or page.frontmatter.text("source_document_id"))[:_LABEL_CHARS]
     for passage in _parts(page):
         for text in _pieces(readable(passage.text)):
             yield Passage(passage.field, passage.heading[:_LABEL_CHARS], text, passage.date, passage.source or source)

@@ -21,7 +21,7 @@ _NEIGHBOURS = 12
 _NAME_WORDS = 4
 
 # The best match by words and meaning scores 1, and these are added to that.
-_MEANING = 0.45
+_MEANING = 0.4
 _NAMED = 0.4
 _NAMED_ANY = 0.1
 _PART_NAME = 0.7
@@ -35,7 +35,7 @@ _NAMED_TRUST = 0.5
 _REST = 0.5
 _CAP = 0.95
 _LEAST_GAP = 0.1
-_HALFWAY_GAIN = 0.5
+_HALFWAY_GAIN = 0.4
 
 # Above any score that words and ties can reach.
 _LITERAL = 3.0

@@ -1,7 +1,7 @@
 """What a hit shows: the part of the page that matched, and why it is listed."""
 
 from wiki_kb.formats.names import one_line
-from wiki_kb.search.analysis import plain, spaced, terms
+from wiki_kb.search.analysis import is_cjk, plain, spaced, terms
 from wiki_kb.search.candidates import Candidate
 from wiki_kb.search.passages import SENTENCE_END, Field
 from wiki_kb.search.query import Query
@@ -24,7 +24,8 @@ def passage_fits(page: Candidate) -> dict[int, float]:
 
 def snippet(page: Candidate, query: Query) -> str:
     fits = passage_fits(page)
-    if not fits:
+    # Asked for by its name alone, a page shows its opening.
+    if not fits or (page.matched == query.terms and not page.beyond_name(page.matched) and not page.singled_out):
         return _window(page.passages[1].text if len(page.passages) > 1 else page.title, 0)
     passage = page.passages[max(fits, key=lambda at: fits[at])]
     text = passage.text
@@ -60,8 +61,15 @@ def _window(text: str, start: int) -> str:
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
-def why(page: Candidate) -> str:
-    rarest = sorted(page.matched, key=lambda term: -term.weight)[:_WORDS_NAMED]
-    words = [term.word if term.word == term.typed else f"{term.word} (for {term.typed})" for term in rarest]
+def why(page: Candidate, query: Query) -> str:
+    words: list[str] = []
+    for term in page.matched:
+        # Pairs of CJK characters that overlap in the query are shown as the one word that they make.
+        if words and is_cjk(term.word) and words[-1][:-1] + term.word in query.text and words[-1][-1] == term.word[0]:
+            words[-1] += term.word[1:]
+        else:
+            words.append(term.word if term.word == term.typed else f"{term.word} (for {term.typed})")
+    if len(words) > _WORDS_NAMED:
+        words[_WORDS_NAMED:] = [f"and {len(words) - _WORDS_NAMED} more"]
     is_obvious = not words or any(reason.startswith("exact") for reason in page.reasons)
     return "; ".join([*([] if is_obvious else [f"has {', '.join(words)}"]), *(reason[:120] for reason in page.reasons)])

@@ -50,7 +50,7 @@ def wiki_search(
                 "kind": hit.kind,
                 "snippet": snippet(hit, asked),
                 "score": round(hit.score, 4),
-                "why": why(hit),
+                "why": why(hit, asked),
             }
             for hit in islice(ranking.hits(), offset, None)
         )
