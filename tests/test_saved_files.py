@@ -247,3 +247,9 @@ def test_a_files_permissions_stay(wiki, root):
     page.chmod(0o640)
     wiki.wiki_append_timeline(page_id="kiln", event="Seen")
     assert page.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_long_chinese_value_with_a_yaml_sign_is_written(wiki):
+    description = "窑" * 200 + "[注]"
+    wiki.create(description=description)
+    assert wiki.wiki_get(page_id="kiln")["frontmatter"]["description"] == description

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -10,9 +11,10 @@ from frontmatter.default_handlers import YAMLHandler
 from wiki_kb import limits
 
 _Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_REMEMBERED_CHARS = 10_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
-_PLAIN = re.compile(r"[^\W_](?:[\w .()/+'@-]|[^\x00-\xa0])*")
+_PLAIN = re.compile(r"[^\W_](?:[\w .()/+'@-]|[^\x00-\xa0])*+")
 
 
 class PastLimitError(yaml.YAMLError):
@@ -25,8 +27,19 @@ class _AsTypedLoader(_Loader):  # type: ignore[misc]
 
 
 def load(text: str) -> Any:
-    _check_limits(text)
+    """The value may be shared, so it must not be changed."""
+    return _load_remembered(text) if len(text) < _REMEMBERED_CHARS else _load(text)
+
+
+def _load(text: str) -> Any:
+    # Each level of nesting needs one of these signs, and each alias a star.
+    if "*" in text or sum(map(text.count, "[{:?-")) > limits.NESTING:
+        _check_limits(text)
     return YAMLHandler().load(text, Loader=_AsTypedLoader)
+
+
+# One write reads the same frontmatter several times.
+_load_remembered = lru_cache(maxsize=32)(_load)
 
 
 def node_value(node: yaml.Node) -> Any:
