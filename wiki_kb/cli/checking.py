@@ -49,15 +49,17 @@ def _apply_safe_fixes(store: "Store", path: str, code: str) -> None:
     """Each fix is a commit of its own. One fix can outdate the next, so each is looked up just before it is sent."""
     from wiki_kb.tools import call_tool
 
-    tried: set[tuple[str, ...]] = set()
-    while pending := [f for f in _findings(store, path, code) if _safe_action(f) and f[:3] not in tried]:
+    failed: set[tuple[str, ...]] = set()
+    while pending := [f for f in _findings(store, path, code) if _safe_action(f) and f[:3] not in failed]:
         for finding in filter(lambda finding: _still_stands(store, finding), pending):
-            tried.add(finding[:3])
             action = _safe_action(finding)
             try:
-                call_tool(store, as_person(), action["tool"], action["arguments"])
+                reply = call_tool(store, as_person(), action["tool"], action["arguments"])
+                if "commit" not in reply:
+                    raise WikiError("its fix changes nothing.")
                 say(f"Fixed {finding.location}: {finding.code}", err=True)
             except WikiError as error:
+                failed.add(finding[:3])
                 say(f"Could not fix {finding.location}: {error}", err=True)
 
 
