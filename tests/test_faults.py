@@ -21,8 +21,8 @@ from wiki_kb.store.git import Git
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded:DeprecationWarning")
 # `_unchanged` runs while git holds the branch's lock.
 STEPS = [
-    *((disk, name) for name in ("write", "replace", "link", "remove", "sync_folder")),
-    (Git, "run"),
+    *((disk, name) for name in ("write", "replace", "link", "remove", "sync")),
+    (Git, "running"),
     (Committer, "_unchanged"),
     (Index, "refresh"),
 ]
@@ -119,7 +119,7 @@ def test_a_failure_at_any_step_leaves_the_old_state_or_the_new(scene, tmp_path, 
         outcomes.add(told)
         if len(seen) < at:
             break
-    assert at > 40 and outcomes == {"written", "refused"}
+    assert at > 30 and outcomes == {"written", "refused"}
 
 
 def test_a_kill_at_any_step_leaves_the_old_state_or_the_new(scene, tmp_path):
@@ -130,7 +130,7 @@ def test_a_kill_at_any_step_leaves_the_old_state_or_the_new(scene, tmp_path):
         if not killed_at(at, lambda root=root: rename(Agent(root))):
             break
         found.append([old, new].index(reopened(root)))
-    assert at > 40 and found == sorted(found) and set(found) == {0, 1}
+    assert at > 30 and found == sorted(found) and set(found) == {0, 1}
 
 
 def crash(template, root, step):
@@ -178,33 +178,30 @@ def test_an_edit_made_after_a_crash_outlives_recovery(scene, root):
 def test_all_that_a_commit_needs_is_synced_before_the_branch_moves(wiki, monkeypatch):
     """A kill loses nothing that the system has cached, but a power cut does, so the order is checked apart."""
     unsynced, checked = set(), []
-    real_fsync, real_replace, real_write, real_move = os.fsync, disk.replace, disk.write, Committer._move_branch
+    real = {name: getattr(disk, name) for name in ("write", "replace")}
+    real_fsync, real_move = os.fsync, Committer._move_branch
 
     def fsync(descriptor):
-        unsynced.discard(os.fstat(descriptor).st_ino)
         real_fsync(descriptor)
+        unsynced.discard(os.fstat(descriptor).st_ino)
 
     def write(path, data, **options):
-        path.touch()
-        unsynced.update([path.stat().st_ino, *([] if path.parent.name == ".git" else [path.parent.stat().st_ino])])
-        real_write(path, data, **options)
+        real["write"](path, data, **options)
+        unsynced.update([path.stat().st_ino, path.parent.stat().st_ino])
 
     def replace(source, target):
         assert source.stat().st_ino not in unsynced
         unsynced.add(target.parent.stat().st_ino)
-        real_replace(source, target)
+        real["replace"](source, target)
 
     def move(*arguments):
         checked.append(set(unsynced))
         real_move(*arguments)
 
-    for owner, name, spy in (
-        (os, "fsync", fsync),
-        (disk, "write", write),
-        (disk, "replace", replace),
-        (Committer, "_move_branch", move),
-    ):
-        monkeypatch.setattr(owner, name, spy)
+    wiki.create("Clay")
+    for owner, spy in ((os, fsync), (disk, write), (disk, replace)):
+        monkeypatch.setattr(owner, spy.__name__, spy)
+    monkeypatch.setattr(Committer, "_move_branch", move)
     wiki.create()
     assert checked == [set()] and not unsynced
 

@@ -6,6 +6,7 @@ import pytest
 from support import files, git, put, subjects, unchanged
 
 from wiki_kb import GitBusyError, InvalidInputError, NotFoundError, limits
+from wiki_kb.store import packing
 from wiki_kb.store.commit import Committer
 
 
@@ -93,7 +94,7 @@ def test_a_hand_edit_is_committed_first_and_nothing_else_is_swept_in(wiki, root)
     assert git(root, "show", "--name-only", "--format=") == "staged.md"
 
 
-@pytest.mark.parametrize("step", ["_stage_index", "_finish"])
+@pytest.mark.parametrize("step", ["_stage_file", "_finish"])
 def test_a_hand_edit_in_the_middle_of_a_write_is_kept_too(wiki, root, monkeypatch, step):
     page = root / wiki.create()
     real = getattr(Committer, step)
@@ -170,3 +171,14 @@ def test_writes_go_on_after_the_person_packs_the_repository(wiki, root):
     git(root, "gc", "--prune=now", "--quiet")
     wiki.wiki_append_timeline(page_id="kiln", event="Seen")
     assert wiki.wiki_undo(n=2)["count"] == 2 and git(root, "fsck", "--strict") == ""
+
+
+def test_the_repository_packs_itself_while_writes_go_on(open_wiki, root, monkeypatch):
+    monkeypatch.setattr(packing, "_DUE", 0)
+    wiki = open_wiki()
+    wiki.create()
+    for number in range(10):
+        wiki.wiki_append_timeline(page_id="kiln", event=f"Event {number}")
+    wiki.close()
+    assert "in-pack: 0" not in git(root, "count-objects", "-v")
+    assert len(subjects(root)) == 12 and git(root, "fsck", "--strict", "--no-dangling") == ""

@@ -79,9 +79,9 @@ class Call:
             self.warn(f"{state.problem} Until then, reads use its last sound version.")
         return state.value
 
-    def catch_up(self) -> None:
-        """Take in every hand edit now, for an answer that must not miss one made a moment ago."""
-        if not self._swept:
+    def catch_up(self, *, surely: bool = False) -> None:
+        """Take in the hand edits of a moment ago. Unless `surely`, a large store leaves that to its file events."""
+        if not self._swept and (surely or not self.store.trusts_events):
             self.store.index.sweep(self.db)
             self._swept = True
 
@@ -122,7 +122,7 @@ class Call:
         paths = self.resolver.page(page_id)
         if len(paths) == 1 and self.store.index.is_current(self.db, paths[0], self._bytes_or_none(paths[0])):
             return paths
-        self.catch_up()
+        self.catch_up(surely=True)
         return self.resolver.page(page_id) or self._unlisted(page_id)
 
     def _bytes_or_none(self, path: str) -> bytes | None:
@@ -149,19 +149,23 @@ class Edit(Call):
 
     @cached_property
     def registry(self) -> Registry:
-        return self._own_copy(self.store.registry_file)
+        """This edit's own copy, which `finish` saves."""
+        return self._as_read(self.store.registry_file).copy()
 
     @cached_property
     def tree(self) -> Tree:
-        return self._own_copy(self.store.tree_file)
+        """Likewise."""
+        return self._as_read(self.store.tree_file).copy()
 
-    def _own_copy(self, file: ParsedFile[T]) -> T:
-        """This edit may change it, and `finish` saves it."""
+    def _as_read(self, file: ParsedFile[T]) -> T:
+        state = file.current()
         try:
-            return file.parse(self.change.read(file.path))
+            data = self.change.read(file.path)
+            return state.value if data == state.data and not state.problem else file.parse(data)
         except DamagedFileError as error:
-            problem = file.current().problem or f"{file.path} is damaged: {error}."
-            raise DamagedFileError(f"Nothing was written. {problem}") from error
+            raise DamagedFileError(
+                f"Nothing was written. {state.problem or f'{file.path} is damaged: {error}.'}"
+            ) from error
 
     @cached_property
     def _mounts(self) -> Mounts:
@@ -234,10 +238,12 @@ class Edit(Call):
         """Save the registry and the tree, and make sure that no tool has written where its caller may not."""
         if "registry" in self.__dict__ and self.registry.changed:
             with naming(REGISTRY_PATH):
-                self.change.write(REGISTRY_PATH, self.registry.encode())
+                self.change.write(REGISTRY_PATH, data := self.registry.encode())
+            self.store.registry_file.offer(data, self.registry.frozen())
         if "tree" in self.__dict__ and self.tree.changed:
             with naming(TREE_PATH):
-                self.change.write(TREE_PATH, decode(self.read(TREE_PATH) or b"").encode(self.tree.text))
+                self.change.write(TREE_PATH, data := decode(self.read(TREE_PATH) or b"").encode(self.tree.text))
+            self.store.tree_file.offer(data, self.tree)
         for path in self.change.files:
             if not is_reachable(path) or self.store.folder.real_path(path) != path:
                 raise InvalidInputError(f"Invalid path: {path!r} is hidden, or behind a symlink.")

@@ -28,6 +28,7 @@ from wiki_kb.store.git import Git, require_git
 from wiki_kb.store.history import History
 from wiki_kb.store.lock import StoreLock
 from wiki_kb.store.objects import Objects
+from wiki_kb.store.packing import Packer
 from wiki_kb.store.parsed_file import registry_file, tree_file
 
 logger = logging.getLogger(__name__)
@@ -61,6 +62,7 @@ class Store:
         self.objects = Objects(self.git)
         self.history = History(self.git)
         self.committer = Committer(self.folder, self.git, self.objects)
+        self._packer = Packer(self.folder, self.git)
         self.registry_file = registry_file(self.folder, self.history, self.objects)
         self.tree_file = tree_file(self.folder, self.history, self.objects)
         self._diagnostics = Engine(self.folder, self.registry_file, self.tree_file)
@@ -90,14 +92,19 @@ class Store:
 
     def watch(self) -> None:
         """Follow hand edits in the background, as a long-running process should."""
-        self.watcher = Watcher(self.folder, self.index, self._with_database)
+        self.watcher = Watcher(self.folder, self.index, self._with_database, self.settle_diagnostics)
         self.watcher.start()
         self.search.start()
+
+    @property
+    def trusts_events(self) -> bool:
+        return self.watcher is not None and not self.watcher.polling and self.index.file_count > _FEW_FILES
 
     def close(self) -> None:
         self.search.close()
         if self.watcher:
             self.watcher.stop()
+        self._packer.close()
         self.index.cache.close()
         self.git.close()
         if self._scratch:
@@ -111,7 +118,12 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep every other writer out, with no half-finished write on disk."""
+        """Hold the files and the repository still, with no half-finished write on disk."""
+        with _storage_errors("Cannot lock the wiki"), self._packer.paused(), self._writing():
+            yield
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         with _storage_errors("Nothing was written"), self._lock.held():
             if self.committer.interrupted:
                 self._recover()
@@ -122,7 +134,7 @@ class Store:
 
         `work` runs again if a person saves one of its files before the commit.
         """
-        with self.locked():
+        with self._writing():
             if self.registry_file.current().value.is_newer_format:
                 raise ReadOnlyError("This store is in a newer format, so it is open read-only. Upgrade Wiki KB.")
             for _ in range(_ATTEMPTS):
@@ -133,6 +145,7 @@ class Store:
                     commit = self.committer.commit(change, warn)
                 except DiskMovedError:
                     continue
+                self._packer.pack_if_due()
                 return Written(result, commit, self._digest(list(change.files), warn))
         raise ConflictError("Nothing was written: another program keeps rewriting the same files. Stop it first.")
 

@@ -102,7 +102,10 @@ class Engine:
             with transaction(db, write=True):
                 if seen and seen[1] == stored:
                     before = seen[2]()
-                    touched = [key for key, value in now.items() if before.get(key) != value] + [*before.keys() - now]
+                    touched = [
+                        key for key, value in now.items() if before.get(key) is not value and before.get(key) != value
+                    ]
+                    touched += before.keys() - now.keys()
                 else:
                     query = "SELECT subject FROM {} WHERE subject BETWEEN ?1 AND ?1 || char(1114111)"
                     rows = db.execute(" UNION ".join(map(query.format, ("offers", "findings", "depends"))), (family,))

@@ -80,7 +80,7 @@ def _write(store: Store, folder: Path) -> Backup:
                 disk.replace(Path(partial), archive)
         finally:
             disk.remove(Path(partial))
-    disk.sync_folder(folder)
+    disk.sync([folder])
     for old in pruned:
         disk.remove(old)
     return Backup(archive, files, pruned)

@@ -11,7 +11,7 @@ def shortfalls(page: Page) -> list[str]:
     """What keeps a page from being active."""
     missing = []
     if (length := len(one_line(page.part(SUMMARY)))) < SUMMARY_CHARS:
-        missing.append(f"The summary has {length} characters and needs {SUMMARY_CHARS} or more")
+        missing.append(f"The summary has {length} of the {SUMMARY_CHARS} characters that it needs")
     if (count := len(page.facts)) < KEY_FACTS:
-        missing.append(f"Key Facts has {count} list item{'' if count == 1 else 's'} and needs {KEY_FACTS} or more")
+        missing.append(f"Key Facts has {count} of the {KEY_FACTS} list items that it needs")
     return missing

@@ -18,7 +18,7 @@ def one_line(text: str) -> str:
 
 def fold(name: str) -> str:
     """The form in which two names are the same name: case, width, composition and spacing aside."""
-    return one_line(unicodedata.normalize("NFKC", name).casefold())
+    return one_line(name.lower() if name.isascii() else unicodedata.normalize("NFKC", name).casefold())
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from wiki_kb.formats.frontmatter import read_frontmatter, split_names
 from wiki_kb.formats.links import Link, find_links
@@ -40,6 +40,7 @@ class Section:
     end: int
 
 
+@lru_cache(maxsize=256)
 def role_of(title: str) -> str:
     """Which part of the skeleton a heading names, in English, Chinese or both at once."""
     if _GLUED.match(title):

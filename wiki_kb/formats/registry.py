@@ -1,5 +1,6 @@
 """registry.json: entities, their names and their pages. Keys that we do not know are kept."""
 
+import copy
 import re
 import secrets
 from collections.abc import Iterable
@@ -26,10 +27,35 @@ class Registry:
 
     def __init__(self, data: bytes | None = None) -> None:
         self._file = TextFile() if data is None else decode(data)
+        self._as_we_write = data is None or (
+            data.startswith(b'{\n  "') and data.endswith(b"}\n") and self._file.encoding == "utf-8"
+        )
         self.data: dict[str, Any] = {"version": 1, "format": FORMAT} if data is None else parse_registry(self._file)
         for key in ("entities", "alias_index", "page_index"):
             self.data.setdefault(key, {})
+        if self._as_we_write:
+            self._file = TextFile()
         self.changed = False
+        # In a copy, the entities that still belong to the registry that it was copied from.
+        self._borrowed: dict[str, Entity] = {}
+
+    def copy(self) -> "Registry":
+        """One to change. Each entity is copied only when it is first asked for, by `find`, `of_page` or `by_id`."""
+        twin = copy.copy(self)
+        twin.data = {key: copy.copy(value) for key, value in self.data.items()}
+        twin.owners, twin._borrowed = dict(self.owners), self.entities
+        return twin
+
+    def frozen(self) -> "Registry":
+        """End the changes, so that others may share it."""
+        self._borrowed, self.changed = {}, False
+        return self
+
+    def by_id(self, entity_id: str) -> Entity | None:
+        entity = self.entities.get(entity_id)
+        if entity is not None and entity is self._borrowed.get(entity_id):
+            entity = self.entities[entity_id] = copy.deepcopy(entity)
+        return entity
 
     @property
     def is_newer_format(self) -> bool:
@@ -54,11 +80,11 @@ class Registry:
 
     def find(self, name: str) -> Entity | None:
         """The entity with exactly this id, former id, name or alias. A title fragment is not enough."""
-        entity = self.entities.get(self.owners.get(fold(name), ""))
+        entity = self.by_id(self.owners.get(fold(name), ""))
         return None if entity is None or fold(name) in fragments(entity) else entity
 
     def of_page(self, path: str) -> Entity | None:
-        return self.entities.get(self.data["page_index"].get(path, ""))
+        return self.by_id(self.data["page_index"].get(path, ""))
 
     def add(self, name: str, entity_type: str, definition: str = "") -> Entity:
         while (entity_id := f"ent_{secrets.token_hex(3)}") in self.owners:
@@ -92,7 +118,7 @@ class Registry:
                     continue
                 if fold(alias) in map(fold, entity["aliases"]):
                     continue
-            elif holder := self.entities.get(self.owners.get(fold(alias), "")):
+            elif holder := self.by_id(self.owners.get(fold(alias), "")):
                 self.remove_aliases(holder, [alias])  # A name that someone chose outranks a title fragment.
             self.touch(entity)
             entity["aliases"].append(stored := one_line(alias.lower()))
@@ -186,7 +212,10 @@ class Registry:
             total_pages=len(self.data["page_index"]),
         )
         self.data["stats"].setdefault("last_scan", datetime.now().isoformat(timespec="seconds"))
-        text = to_json(self.data, indent=2).decode()
+        data = to_json(self.data, indent=2)
+        if self._as_we_write:
+            return data + b"\n"
+        text = data.decode()
         own = re.match(r"\s*\{\n([ \t]+)", self._file.text)
         if own and own[1] != "  ":
             text = re.sub(r"(?m)^ +", lambda spaces: own[1] * (len(spaces[0]) // 2), text)

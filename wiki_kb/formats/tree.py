@@ -1,5 +1,6 @@
 """tree.md: a nested list in which plain items are groups and links are mounts. Every other line is kept as it is."""
 
+import copy
 import re
 import string
 from collections import Counter
@@ -89,6 +90,13 @@ class Node:
             self.title = typed[1:] if typed[0] == "\\" and typed[1:2] and typed[1] in string.punctuation else typed
 
 
+def _copied(node: Node, parent: Node | None) -> Node:
+    twin = Node(node.text, node.marker, node.indent, node.title, node.target, node.remark, node.notes[:], parent, [])
+    if node.items:
+        twin.items = [_copied(item, twin) for item in node.items]
+    return twin
+
+
 def child_path(parent: str, title: str, occurrence: int = 1) -> str:
     """A node's id. A title that a person has repeated among siblings is told apart as `Title[2]`."""
     segment = title.replace("\\", "\\\\").replace("/", "\\/")
@@ -149,6 +157,11 @@ class Tree:
                 blanks = []
         if blanks:
             (self._prose() if last is self.root or last.marker else last).notes += blanks
+
+    def copy(self) -> "Tree":
+        twin = copy.copy(self)
+        twin.root, twin.changed = _copied(self.root, None), False
+        return twin
 
     def _prose(self) -> Node:
         self.root.items.append(Node(parent=self.root))

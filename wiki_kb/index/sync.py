@@ -1,5 +1,6 @@
 """Keeping the cache equal to the disk. File times are a hint, and content hashes the truth."""
 
+import logging
 import os
 import stat
 import threading
@@ -19,6 +20,9 @@ from wiki_kb.store.folder import Folder, is_settled, signature
 _PARSER_VERSION = "1"
 # Small enough that a writer in another process is not kept waiting.
 _BATCH = 200
+_PROGRESS_SECONDS = 2
+progress = logging.getLogger("wiki_kb.progress")
+progress.setLevel(logging.INFO)
 
 
 class Index:
@@ -66,11 +70,14 @@ class Index:
     def refresh(self, db: Database, paths: Iterable[str]) -> list[str]:
         """Read these files again, and return those whose content had changed."""
         listed = [path for path in paths if self._folder.is_listed(path) or self._row(db, path)]
-        changed = []
+        changed, told = [], time.monotonic()
         for start in range(0, len(listed), _BATCH):
             # Reading inside the transaction means that, of two processes, the later one stores the later text.
             with transaction(db, write=True):
                 changed += [path for path in listed[start : start + _BATCH] if self._refresh_file(db, path)]
+            if time.monotonic() > told + _PROGRESS_SECONDS:
+                told = time.monotonic()
+                progress.info("Indexed %d of %d files.", min(start + _BATCH, len(listed)), len(listed))
         for listener in self.listeners if changed else ():
             listener(changed)
         return changed

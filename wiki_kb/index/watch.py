@@ -23,7 +23,11 @@ _CHECKING_SPACING = 500
 
 
 class Watcher:
-    def __init__(self, folder: Folder, index: Index, with_database: WithDatabase) -> None:
+    def __init__(
+        self, folder: Folder, index: Index, with_database: WithDatabase, then: Callable[[Database], None]
+    ) -> None:
+        """`then` runs after each update, so that the next write does not have to."""
+        self._then = then
         self._folder = folder
         self._index = index
         self._with_database = with_database
@@ -79,8 +83,13 @@ class Watcher:
                 unannounced = set(self._update(self._index.sweep))
 
     def _update(self, work: Callable[[Database], list[str]]) -> list[str]:
+        def update(db: Database) -> list[str]:
+            changed = work(db)
+            self._then(db)
+            return changed
+
         try:
-            return self._with_database(work)
+            return self._with_database(update)
         except Exception as error:
             # The next call sweeps for itself, and reports the failure to its caller.
             logger.debug("Could not update the cache: %s", error)

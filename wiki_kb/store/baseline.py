@@ -33,8 +33,9 @@ def create_repository(folder: Folder) -> None:
     disk.write(draft / "info" / "exclude", b".env\n.env.*\n")
     _import_files(folder, git)
     git.run("read-tree", "HEAD")
+    disk.sync(draft.rglob("*"))
     disk.replace(draft, folder.root / ".git")
-    disk.sync_folder(folder.root)
+    disk.sync([folder.root])
 
 
 def _import_files(folder: Folder, git: Git) -> None:

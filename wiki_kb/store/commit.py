@@ -8,21 +8,22 @@ import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from wiki_kb.errors import ReadOnlyError, StorageError, WikiError
 from wiki_kb.formats.lines import MergeConflictError
 from wiki_kb.formats.merge import merge_file
+from wiki_kb.formats.names import one_line
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.store import disk
 from wiki_kb.store.change import Change
 from wiki_kb.store.folder import Folder
-from wiki_kb.store.git import Git, failure
+from wiki_kb.store.git import Git, failure, tell
 from wiki_kb.store.git_locks import GitLocks
 from wiki_kb.store.journal import Intent, Journal, Step
 from wiki_kb.store.message import Message
-from wiki_kb.store.objects import Author, Objects
+from wiki_kb.store.objects import Author, Draft, Objects, TreeEntry
 
 BASELINE_AUTHOR = Author("Wiki KB", "baseline@wiki-kb.invalid")
 _STAGED_INDEX = "wiki-kb-index-"
@@ -48,19 +49,21 @@ class Committer:
         return self._journal.pending or self.locks.held
 
     def commit(self, change: Change, warn: Callable[[str], None]) -> str:
-        for path in change.files:
+        files = change.files
+        for path in files:
             if change.before[path] is not None and not os.access(self._folder.root / path, os.W_OK):
                 raise ReadOnlyError(f"Nothing was written: {path} is read-only on disk.")
         intent = None
         try:
             self.locks.acquire()
             head = self._git.head()
-            intent, paths = self._write_commits(head, change)
-            self._journal.record(intent)
-            for step in intent.steps:
-                self._stage_file(step, change.files[step.path])
-            self._sync_folders(intent)
-            index = self._stage_index(intent.commit, paths)
+            draft = Draft(self._objects, head)
+            intent, paths = self._draft_commits(draft, change)
+            with self._staging_index(head, {path: draft.entry(path) for path in paths}) as index:
+                unsynced = self._journal.record(intent)
+                for step in intent.steps:
+                    unsynced += self._stage_file(step, files[step.path])
+                draft.write(unsynced)
             self._move_branch(head, intent.commit, change)
             self._finish(intent, index, warn)
         except (OSError, WikiError, DiskMovedError) as error:
@@ -91,7 +94,10 @@ class Committer:
                 if not self.locks.held:
                     self.locks.acquire()
                 paths = {REGISTRY_PATH, *(step.path for step in intent.steps)}
-                self._finish(intent, self._stage_index(self._git.head(), paths), warn)
+                now = Draft(self._objects, self._git.head())
+                with self._staging_index(now.tip, {path: now.entry(path) for path in paths}) as index:
+                    pass
+                self._finish(intent, index, warn)
             else:
                 for step in intent.steps:
                     disk.remove(self._folder.root / step.staged)
@@ -104,32 +110,26 @@ class Committer:
         head = self._git.head()
         return head is not None and self._git.is_ancestor(intent.commit, head)
 
-    def _write_commits(self, head: str | None, change: Change) -> tuple[Intent, set[str]]:
-        """Write our commit, on top of one for whatever a person has not committed in the same files."""
-        files, parent = change.files, head
+    def _draft_commits(self, draft: Draft, change: Change) -> tuple[Intent, set[str]]:
+        """Our commit, on top of one for whatever a person has not committed in the same files."""
+        files = change.files
         paths = set(files)
-        if self._objects.entry(head, REGISTRY_PATH) is None:
+        if draft.entry(REGISTRY_PATH) is None:
             with contextlib.suppress(WikiError):
                 change.read(REGISTRY_PATH)
-                if change.before[REGISTRY_PATH] is not None:
-                    baseline = {REGISTRY_PATH: change.before[REGISTRY_PATH]}
-                    parent = self._objects.commit(parent, baseline, "Baseline: track registry.json", BASELINE_AUTHOR)
-                    paths.add(REGISTRY_PATH)
+            if (registry := change.before.get(REGISTRY_PATH)) is not None:
+                draft.commit({REGISTRY_PATH: registry}, "Baseline: track registry.json", BASELINE_AUTHOR)
+                paths.add(REGISTRY_PATH)
         before = {path: self._blob_id(change.before[path]) for path in files}
-        by_hand = {
-            path: change.before[path]
-            for path in files
-            if before[path] != getattr(self._objects.entry(parent, path), "object_id", None)
-        }
-        if by_hand:
+        if by_hand := {path: change.before[path] for path in files if before[path] != _blob_at(draft, path)}:
             named = ", ".join(list(by_hand)[:3]) + (" and others" if len(by_hand) > 3 else "")
-            parent = self._objects.commit(parent, by_hand, f"Edited by hand: {' '.join(named.split())}", self._person())
+            draft.commit(by_hand, f"Edited by hand: {one_line(named)}", self._person())
         message = Message(change.summary, True, f"I{secrets.token_hex(20)}", change.undoes, change.renames)
-        commit = self._objects.commit(parent, files, str(message), Author(change.author))
+        commit = draft.commit(files, str(message), Author(change.author))
         # Deletions go first, or a rename that changes only letter case would delete its own result on macOS.
         order = sorted(files, key=lambda path: files[path] is not None)
         steps = [
-            Step(path, before[path], self._blob_id(files[path]), _beside(path, f".wiki-kb-{commit[:8]}-{number}.tmp"))
+            Step(path, before[path], _blob_at(draft, path), _beside(path, f".wiki-kb-{commit[:8]}-{number}.tmp"))
             for number, path in enumerate(order)
         ]
         return Intent(commit, steps), paths
@@ -141,42 +141,46 @@ class Committer:
         name, email = self._git.query("config", "user.name"), self._git.query("config", "user.email")
         return Author(name or "person", email or "person@wiki-kb.invalid")
 
-    def _stage_file(self, step: Step, data: bytes | None) -> None:
-        """A deletion stages an empty file, which proves that the folder is writable and marks the step as open."""
+    def _stage_file(self, step: Step, data: bytes | None) -> list[Path]:
+        """Returns what must be synced. A deletion stages an empty file, which marks the step as open."""
         staged = self._folder.root / step.staged
-        disk.make_folder(staged.parent)
+        folders = disk.make_folder(staged.parent)
         disk.write(staged, data or b"", like=self._folder.root / step.path)
+        return [staged, staged.parent, *folders]
 
-    def _stage_index(self, commit: str | None, paths: set[str]) -> Path:
-        """A copy of git's index in which `paths` agree with `commit`, so a person's next commit keeps our write."""
+    @contextlib.contextmanager
+    def _staging_index(self, head: str | None, entries: Mapping[str, TreeEntry | None]) -> Iterator[Path]:
+        """While the block runs, git makes a copy of its index with these entries.
+
+        Once that copy is in place, a person's next commit keeps our write.
+        """
         index, staged = self._git.git_dir / "index", self._git.git_dir / (_STAGED_INDEX + secrets.token_hex(4))
         env = {"GIT_INDEX_FILE": str(staged)}
-        if not index.exists():
-            self._git.run("read-tree", commit or "--empty", env=env)
-            return staged
         try:
             disk.link(index, staged)  # git replaces an index whole, so a link is as good as a copy.
+        except FileNotFoundError:
+            self._git.run("read-tree", head or "--empty", env=env)
         except OSError:
             shutil.copyfile(index, staged)
-        absent = (b"0", "0" * len(commit or ""))
-        entries = {path: self._objects.entry(commit, path) or absent for path in paths}
-        lines = (b"%s %s\t%s\0" % (mode, blob.encode(), os.fsencode(path)) for path, (mode, blob) in entries.items())
-        self._git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), env=env)
-        return staged
+        absent = TreeEntry(b"0", "0" * len(self._objects.id_of(b"")))
+        lines = (
+            b"%s %s\t%s\0" % ((e or absent).mode, (e or absent).object_id.encode(), os.fsencode(p))
+            for p, e in entries.items()
+        )
+        with self._git.running("update-index", "-z", "--index-info", stdin=b"".join(lines), env=env):
+            yield staged
 
     def _move_branch(self, old: str | None, new: str, change: Change) -> None:
         """In two phases, so that if we die git gives up by itself, and never moves the branch behind recovery."""
-        with self._git.process("update-ref", "-m", "wiki-kb", "--stdin") as process:
-            assert process.stdin and process.stdout
-            process.stdin.write(f"start\nupdate HEAD {new} {old or '0' * len(new)}\nprepare\n".encode())
-            process.stdin.flush()
-            prepared = process.stdout.readline() and process.stdout.readline()
-            if prepared and not self._unchanged({path: change.before[path] for path in change.files}):
-                raise DiskMovedError
-            _, complaint = process.communicate(b"commit\n" if prepared else b"")
-        if process.returncode < 0:
-            self.locks.clear_ref_locks(new)
-        if process.returncode:
+        with self._git.ref_updater.conversation() as process:
+            if tell(process, "start") and tell(process, f"update HEAD {new} {old or '0' * len(new)}\nprepare"):
+                if not self._unchanged({path: change.before[path] for path in change.files}):
+                    raise DiskMovedError
+                if tell(process, "commit"):
+                    return
+            _, complaint = process.communicate()
+            if process.returncode < 0:
+                self.locks.clear_ref_locks(new)
             raise DiskMovedError if self._git.head() != old else failure("update-ref", complaint)
 
     def _unchanged(self, files: Mapping[str, bytes | None]) -> bool:
@@ -184,14 +188,13 @@ class Committer:
 
     def _finish(self, intent: Intent, index: Path, warn: Callable[[str], None]) -> None:
         if (branch := self.locks.branch_file) and branch.parent.is_dir():
-            disk.sync_folder(branch.parent)
+            disk.sync([branch.parent])
         for step in intent.steps:
             if (self._folder.root / step.staged).exists():
                 self._finish_file(step, warn)
-        self._sync_folders(intent)
         disk.replace(index, self._git.git_dir / "index")
         disk.remove(index)  # Renaming one link of a file onto another leaves both.
-        disk.sync_folder(self._git.git_dir)
+        disk.sync([self._git.git_dir, *((self._folder.root / step.path).parent for step in intent.steps)])
         self._journal.clear()
         self.locks.release()
 
@@ -209,6 +212,7 @@ class Committer:
             if merged != current and merged is not None:
                 again = staged.with_suffix(".merged.tmp")
                 disk.write(again, merged, like=target)
+                disk.sync([again])
                 disk.replace(again, target)
         elif step.after is None:
             disk.remove(target)
@@ -217,10 +221,10 @@ class Committer:
             return
         disk.remove(staged)
 
-    def _sync_folders(self, intent: Intent) -> None:
-        for folder in {(self._folder.root / step.path).parent for step in intent.steps}:
-            if folder.is_dir():
-                disk.sync_folder(folder)
+
+def _blob_at(draft: Draft, path: str) -> str | None:
+    entry = draft.entry(path)
+    return entry.object_id if entry else None
 
 
 def _beside(path: str, name: str) -> str:

@@ -48,9 +48,8 @@ class Git:
             self.git_dir = _linked(self.git_dir, "gitdir:")
         common = self.git_dir / "commondir"
         self.common_dir = _linked(common) if common.is_file() else self.git_dir
-        self._reading = threading.Lock()
-        self._reader: subprocess.Popen[bytes] | None = None
-        self._cleanup = ExitStack()
+        self._reader = Resident(self, "cat-file", "--batch")
+        self.ref_updater = Resident(self, "update-ref", "-m", "wiki-kb", "--stdin")
 
     @cached_property
     def _git(self) -> "git.Git":
@@ -84,8 +83,25 @@ class Git:
         """A running git command. Leaving the block closes its pipes and waits for it."""
         execute: Any = self._git.execute
         handle = execute(["git", *arguments], istream=subprocess.PIPE, as_process=True, env=env)
-        with suppress(BrokenPipeError), handle.proc as process:
+        process = handle.proc
+        try:
             yield process
+        finally:
+            with suppress(BrokenPipeError):
+                process.__exit__(None, None, None)
+
+    @contextmanager
+    def running(self, *arguments: str, stdin: bytes, env: Mapping[str, str]) -> Iterator[None]:
+        """Run a command that prints nothing, alongside the block."""
+        with self.process(*arguments, env=env) as process:
+            assert process.stdin and process.stderr
+            with suppress(BrokenPipeError):
+                process.stdin.write(stdin)
+                process.stdin.close()
+            yield
+            complaint = process.stderr.read()
+        if process.returncode:
+            raise failure(arguments[0], complaint)
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         with self.process(*arguments, env=env) as process:
@@ -106,13 +122,9 @@ class Git:
 
     def read(self, name: str) -> tuple[str, bytes] | None:
         """The id and content of an object. `name` is an id or HEAD, never a caller's text."""
-        with self._reading:
-            for _ in range(2):
-                if self._reader is None:
-                    self._reader = self._cleanup.enter_context(self.process("cat-file", "--batch"))
-                with suppress(OSError, ValueError):
-                    return _ask(self._reader, name)
-                self._stop_reader()  # It may have died, or missed a repack: ask a new one.
+        for _ in range(2):  # The reader may have died, or missed a repack: then a new one is asked.
+            with suppress(OSError, ValueError), self._reader.conversation() as reader:
+                return _ask(reader, name)
         return None
 
     def content(self, object_id: str) -> bytes:
@@ -133,14 +145,45 @@ class Git:
         return commit == of or self.query("merge-base", "--is-ancestor", commit, of) is not None
 
     def close(self) -> None:
-        with self._reading:
-            self._stop_reader()
+        self._reader.close()
+        self.ref_updater.close()
 
-    def _stop_reader(self) -> None:
-        if self._reader:
-            self._reader.kill()
-        self._cleanup.close()
-        self._reader = None
+
+class Resident:
+    """A git process that serves many requests, since starting one costs more than most requests do."""
+
+    def __init__(self, git: Git, *arguments: str) -> None:
+        self._git = git
+        self._arguments = arguments
+        self._guard = threading.RLock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._cleanup = ExitStack()
+
+    @contextmanager
+    def conversation(self) -> Iterator["subprocess.Popen[bytes]"]:
+        """After an error nobody knows what the process expects next, so it is ended."""
+        with self._guard:
+            if self._process is None or self._process.poll() is not None:
+                self.close()
+                self._process = self._cleanup.enter_context(self._git.process(*self._arguments))
+            try:
+                yield self._process
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        with self._guard:
+            self._process = None
+            self._cleanup.close()
+
+
+def tell(process: "subprocess.Popen[bytes]", command: str) -> bool:
+    """Send a command, and say whether git answered rather than ended."""
+    assert process.stdin and process.stdout
+    with suppress(BrokenPipeError):
+        os.write(process.stdin.fileno(), f"{command}\n".encode())
+    return bool(process.stdout.readline())
 
 
 def _ask(reader: "subprocess.Popen[bytes]", name: str) -> tuple[str, bytes]:

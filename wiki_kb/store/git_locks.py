@@ -60,6 +60,7 @@ class GitLocks:
         mark = self._git.git_dir / "wiki-kb-mark"
         if _start_of(mark) != _MARK:
             disk.write(mark, _MARK)
+            disk.sync([mark])
         try:
             try:
                 disk.link(mark, self._index_lock)
@@ -67,6 +68,7 @@ class GitLocks:
                 raise
             except OSError:  # A file system without hard links.
                 disk.write(self._index_lock, _MARK, exclusive=True)
+                disk.sync([self._index_lock])
         except FileExistsError:
             return False
         return True

@@ -31,12 +31,13 @@ class Journal:
     def pending(self) -> bool:
         return self._path.exists()
 
-    def record(self, intent: Intent) -> None:
+    def record(self, intent: Intent) -> list[Path]:
+        """Returns what must be synced."""
         disk.write(self._path, json.dumps(asdict(intent)).encode())
-        disk.sync_folder(self._path.parent)
+        return [self._path, self._path.parent]
 
     def read(self) -> Intent | None:
-        """A torn record reads as none: nothing is touched until the record is whole and synced."""
+        """A torn record reads as none: the branch does not move until the record is whole and synced."""
         try:
             data = json.loads(self._path.read_bytes())
             return Intent(data["commit"], [Step(**step) for step in data["steps"]])

@@ -7,10 +7,12 @@ Writing the loose objects here saves a process for each, and runs none of the us
 import hashlib
 import os
 import re
+import threading
 import time
 import zlib
+from collections import OrderedDict
 from collections.abc import Mapping
-from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from wiki_kb.errors import InvalidInputError
@@ -18,6 +20,7 @@ from wiki_kb.store import disk
 from wiki_kb.store.git import Git
 
 _TREE, _FILE = b"40000", b"100644"
+_KEPT_TREES, _KEPT_ENTRIES = 16, 50_000
 
 
 class TreeEntry(NamedTuple):
@@ -39,68 +42,125 @@ def author_name(name: str) -> str:
 class Objects:
     def __init__(self, git: Git) -> None:
         self._git = git
-        self._entries = lru_cache(maxsize=8)(self._read_tree)
+        self._guard = threading.Lock()
+        # The trees read or built most recently: each raw entry under the key by which git sorts it.
+        self._trees: OrderedDict[str, dict[bytes, bytes]] = OrderedDict()
 
     def id_of(self, data: bytes, kind: str = "blob") -> str:
-        return hashlib.new(self._git.hash_name, _framed(kind, data), usedforsecurity=False).hexdigest()
+        digest = hashlib.new(self._git.hash_name, _header(kind, data), usedforsecurity=False)
+        digest.update(data)
+        return digest.hexdigest()
 
     def tree_of(self, commit: str | None) -> str | None:
         return self._git.content(commit).split(b"\n", 1)[0].split()[1].decode() if commit else None
 
-    def entry(self, commit: str | None, path: str) -> TreeEntry | None:
-        """The file at `path` in a commit."""
-        tree = self.tree_of(commit)
+    def file(self, commit: str | None, path: str) -> bytes | None:
+        entry = Draft(self, commit).entry(path)
+        return self._git.content(entry.object_id) if entry and entry.mode.startswith(b"100") else None
+
+    def entries(self, tree: str | None) -> dict[bytes, bytes]:
+        if tree is None:
+            return {}
+        if (entries := self._trees.get(tree)) is None:
+            found = re.findall(rb"(?s)((\d+) ([^\0]+)\0.{%d})" % (len(tree) // 2), self._git.content(tree))
+            entries = {name + b"/" if mode == _TREE else name: raw for raw, mode, name in found}
+        self.remember(tree, entries)
+        return entries
+
+    def remember(self, tree: str, entries: dict[bytes, bytes]) -> None:
+        with self._guard:
+            self._trees[tree] = entries
+            self._trees.move_to_end(tree)
+            while len(self._trees) > _KEPT_TREES or (
+                len(self._trees) > 2 and sum(map(len, self._trees.values())) > _KEPT_ENTRIES
+            ):
+                self._trees.popitem(last=False)
+
+    def write(self, objects: Mapping[str, tuple[str, bytes]], also_sync: list[Path]) -> None:
+        home = self._git.common_dir / "objects"
+        # git's own prefix, so that `git gc` sweeps up after a crash.
+        partials = {object_id: home / f"tmp_obj_{os.urandom(6).hex()}" for object_id in objects}
+        try:
+            for object_id, (kind, data) in objects.items():
+                # A tree is mostly hashes, which do not compress.
+                packed = zlib.compress(_header(kind, data) + data, 0 if kind == "tree" else 1)
+                disk.write(partials[object_id], packed, mode=0o444 if os.name == "posix" else 0o666)
+            disk.sync([*partials.values(), *also_sync])
+            for object_id, partial in partials.items():
+                _move(partial, home / object_id[:2] / object_id[2:])
+        except OSError:
+            for partial in partials.values():
+                disk.remove(partial)
+            raise
+        disk.sync([home, *(home / object_id[:2] for object_id in objects)])
+
+
+def _move(source: Path, target: Path) -> None:
+    if os.name != "posix" and target.exists():
+        return disk.remove(source)  # Windows cannot replace the read-only copy that git wrote.
+    while True:
+        disk.make_folder(target.parent)
+        try:
+            return disk.replace(source, target)
+        except FileNotFoundError:  # Packing removes a folder whenever it is empty, even one made a moment ago.
+            if not source.exists():
+                raise
+
+
+class Draft:
+    """Commits on top of `head`, held in memory until `write`. No branch moves."""
+
+    def __init__(self, objects: Objects, head: str | None) -> None:
+        self._objects = objects
+        self._unwritten: dict[str, tuple[str, bytes]] = {}
+        self._trees: dict[str | None, dict[bytes, bytes]] = {}
+        self._tree = objects.tree_of(head)
+        self.tip = head
+
+    def entry(self, path: str) -> TreeEntry | None:
         *folders, name = os.fsencode(path).split(b"/")
+        tree = self._tree
         for folder in folders:
-            found = self._entries(tree).get(folder + b"/")
-            tree = _parse_entry(found).object_id if found else None
+            tree = _subtree(self._entries(tree), folder)
         found = self._entries(tree).get(name)
         return _parse_entry(found) if found else None
 
-    def file(self, commit: str | None, path: str) -> bytes | None:
-        entry = self.entry(commit, path)
-        return self._git.content(entry.object_id) if entry and entry.mode.startswith(b"100") else None
+    def commit(self, files: Mapping[str, bytes | None], message: str, author: Author) -> str:
+        """Add a commit that differs from the last in `files`, where None deletes."""
+        blobs = {os.fsencode(path): None if data is None else self._add("blob", data) for path, data in files.items()}
+        self._tree = self._edit_tree(self._tree, blobs) or self._add_tree({})
+        signature = f"{author_name(author.name)} <{author_name(author.email)}> {int(time.time())} {time.strftime('%z')}"
+        parents = [f"parent {self.tip}"] if self.tip else []
+        lines = [f"tree {self._tree}", *parents, f"author {signature}", f"committer {signature}", "", message, ""]
+        self.tip = self._add("commit", "\n".join(lines).encode())
+        return self.tip
 
-    def _read_tree(self, tree: str | None) -> dict[bytes, bytes]:
-        """Each raw entry under the key by which git sorts it: its name, with a slash for a folder."""
-        if tree is None:
-            return {}
-        entries = re.findall(rb"(?s)((\d+) ([^\0]+)\0.{%d})" % (len(tree) // 2), self._git.content(tree))
-        return {name + b"/" if mode == _TREE else name: raw for raw, mode, name in entries}
+    def write(self, also_sync: list[Path]) -> None:
+        """Store the objects for good. `also_sync` shares their trip to the disk."""
+        self._objects.write(self._unwritten, also_sync)
+        for object_id, (kind, _) in self._unwritten.items():
+            if kind == "tree":
+                self._objects.remember(object_id, self._trees[object_id])
 
-    def write(self, kind: str, data: bytes) -> str:
-        object_id = self.id_of(data, kind)
-        folder = self._git.common_dir / "objects" / object_id[:2]
-        disk.make_folder(folder)
-        # git's own prefix, so that `git gc` sweeps up after a crash.
-        partial = folder / f"tmp_obj_{os.urandom(6).hex()}"
-        try:
-            disk.write(partial, zlib.compress(_framed(kind, data), 1), mode=0o444 if os.name == "posix" else 0o666)
-            if os.name != "posix" and (folder / object_id[2:]).exists():
-                disk.remove(partial)  # Windows cannot replace the read-only copy that git wrote.
-            else:
-                disk.replace(partial, folder / object_id[2:])
-        except OSError:
-            disk.remove(partial)
-            raise
-        disk.sync_folder(folder)
+    def _entries(self, tree: str | None) -> dict[bytes, bytes]:
+        if tree not in self._trees:
+            self._trees[tree] = self._objects.entries(tree)
+        return self._trees[tree]
+
+    def _add(self, kind: str, data: bytes) -> str:
+        object_id = self._objects.id_of(data, kind)
+        self._unwritten[object_id] = kind, data
         return object_id
 
-    def commit(self, parent: str | None, files: Mapping[str, bytes | None], message: str, author: Author) -> str:
-        """Write a commit that differs from `parent` in `files`, where None deletes. No branch moves."""
-        blobs = {os.fsencode(path): None if data is None else self.write("blob", data) for path, data in files.items()}
-        tree = self._edit_tree(self.tree_of(parent), blobs) or self.write("tree", b"")
-        signature = f"{author_name(author.name)} <{author_name(author.email)}> {int(time.time())} {time.strftime('%z')}"
-        headers = [
-            f"tree {tree}",
-            *([f"parent {parent}"] if parent else []),
-            f"author {signature}",
-            f"committer {signature}",
-        ]
-        return self.write("commit", "\n".join([*headers, "", message, ""]).encode())
+    def _add_tree(self, entries: dict[bytes, bytes], *, in_order: bool = True) -> str:
+        entries = entries if in_order else {key: entries[key] for key in sorted(entries)}
+        tree = self._add("tree", b"".join(entries.values()))
+        self._trees[tree] = entries
+        return tree
 
     def _edit_tree(self, tree: str | None, blobs: Mapping[bytes, str | None]) -> str | None:
-        entries = dict(self._entries(tree))
+        old = self._entries(tree)
+        entries = dict(old)
         folders: dict[bytes, dict[bytes, str | None]] = {}
         for path, blob in blobs.items():
             name, slash, rest = path.partition(b"/")
@@ -115,13 +175,17 @@ class Objects:
                 executable = entries.get(name, b"").startswith(b"100755")
                 _put(entries, name, b"100755" if executable else _FILE, blob)
         for name, inner in folders.items():
-            old = entries.get(name + b"/")
-            _put(entries, name + b"/", _TREE, self._edit_tree(_parse_entry(old).object_id if old else None, inner))
-        return self.write("tree", b"".join(map(entries.__getitem__, sorted(entries)))) if entries else None
+            _put(entries, name + b"/", _TREE, self._edit_tree(_subtree(entries, name), inner))
+        # A new key is always the last, so if the last is an old one, the order still holds.
+        return self._add_tree(entries, in_order=next(reversed(entries)) in old) if entries else None
 
 
-def _framed(kind: str, data: bytes) -> bytes:
-    return b"%s %d\0%s" % (kind.encode(), len(data), data)
+def _subtree(entries: dict[bytes, bytes], name: bytes) -> str | None:
+    return _parse_entry(found).object_id if (found := entries.get(name + b"/")) else None
+
+
+def _header(kind: str, data: bytes) -> bytes:
+    return b"%s %d\0" % (kind.encode(), len(data))
 
 
 def _parse_entry(raw: bytes) -> TreeEntry:

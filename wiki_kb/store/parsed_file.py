@@ -39,7 +39,7 @@ class ParsedFile(Generic[T]):
         self._objects = objects
         self._loading = threading.Lock()
         self._signature: str | None = None
-        self._state = Parsed(parse(None))
+        self._state = self._offered = Parsed(parse(None))
 
     def current(self) -> Parsed[T]:
         status = self._folder.status(self.path)
@@ -50,12 +50,17 @@ class ParsedFile(Generic[T]):
                 self._signature = seen if not status or is_settled(status) else None
             return self._state
 
+    def offer(self, data: bytes, value: T) -> None:
+        """A write is about to save `value` as `data`, so there will be no need to parse that."""
+        self._offered = Parsed(value, data=data)
+
     def _load(self) -> Parsed[T]:
         data = None
         try:
             data = self._folder.read(self.path)
-            if data is not None and data == self._state.data:
-                return self._state
+            for known in (self._state, self._offered):
+                if data is not None and data == known.data:
+                    return known
             return Parsed(self.parse(data), data=data)
         except WikiError as error:
             value, advice = self._last_sound_version()

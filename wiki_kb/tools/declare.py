@@ -78,7 +78,7 @@ def perform_read(store: Store, caller: Caller, work: Callable[[Call], Any]) -> d
         try:
             outcome = work(call)
         except VanishedError:
-            call.catch_up()
+            call.catch_up(surely=True)
             outcome = work(call)
         return envelope(outcome, call.warnings)
 

@@ -71,7 +71,7 @@ def _shown(entity: Entity) -> dict[str, Any]:
 
 def _referrers(edit: Edit, names: set[str]) -> list[str]:
     """The files that reach an entity only through one of these folded names."""
-    edit.catch_up()
+    edit.catch_up(surely=True)
     return sorted({*facets_naming(edit.db, names), *sources_naming(edit.resolver, names)})
 
 

@@ -39,7 +39,7 @@ def wiki_stats(call: Call) -> dict[str, Any]:
 @tool(Effect.READ)
 def wiki_health(call: Call) -> dict[str, Any]:
     """Check the registry, the disk, git and the cache, and name each file that cannot be read cleanly."""
-    call.catch_up()
+    call.catch_up(surely=True)
     checks = []
     for name, check in _CHECKS.items():
         try:

@@ -118,8 +118,7 @@ def _update_names(edit: Edit, page: Page, key: str, content: str, append: bool) 
         raise InvalidInputError(f"Send at most {limits.LIST_ITEMS:,} {key}, of at most {limits.NAME_CHARS} characters.")
     old = page.frontmatter.names(key)
     names = distinct([*(old if append else []), *(clean_tags(names) if key == "tags" else names)])
-    if key == "aliases" and (known := edit.resolver.registry.of_page(page.path)):
-        entity = edit.registry.entities[known["id"]]
+    if key == "aliases" and edit.resolver.registry.of_page(page.path) and (entity := edit.registry.of_page(page.path)):
         edit.registry.remove_aliases(entity, set(map(fold, old)) - set(map(fold, names)))
         free = add_aliases(edit, entity, [name for name in names if name not in old])
         names = [name for name in names if name in old or name in free]
