@@ -11,9 +11,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from wiki_kb import limits
 from wiki_kb.server.keys import Access, Keyring
 from wiki_kb.settings import Settings
+from wiki_kb.web.door import is_web_path
 
 _LAN_SUFFIXES = (".local", ".lan", ".home.arpa", ".localhost")
-_OPEN_PATHS = ("/health",)
 
 
 class Guard:
@@ -29,7 +29,9 @@ class Guard:
         if scope["type"] == "http":
             headers = Headers(scope=scope)
             scope["auth"] = self._access(headers)
-            refusal = self._refusal(headers, admitted=scope["auth"] is not None or scope["path"] in _OPEN_PATHS)
+            # The web page asks for the key itself, with a form.
+            is_open = scope["path"] == "/health" or is_web_path(scope["path"])
+            refusal = self._refusal(headers, admitted=is_open or scope["auth"] is not None)
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, headers: Headers, admitted: bool) -> JSONResponse | None:

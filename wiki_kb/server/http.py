@@ -28,6 +28,7 @@ from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
 from wiki_kb.settings import Settings
 from wiki_kb.tools.profiles import PROFILES, Offer, check_profile
+from wiki_kb.web.door import WEB_PATHS, WebDoor
 from wiki_kb.wiki import Store
 
 logger = logging.getLogger(__name__)
@@ -36,8 +37,7 @@ logger = logging.getLogger(__name__)
 class _Endpoint:
     """MCP over HTTP. Each profile and scope has a server of its own, which holds only the tools that it may offer."""
 
-    def __init__(self, store: Store, profile: str) -> None:
-        worker = Worker(store)
+    def __init__(self, worker: Worker, profile: str) -> None:
         self._managers = {
             (name, may_write): StreamableHTTPSessionManager(
                 create_server(worker, Offer((profile, name), may_write)),
@@ -75,8 +75,10 @@ def create_app(store: Store, keyring: Keyring, profile: str = "") -> ASGIApp:
         present = store.folder.root.is_dir()
         return JSONResponse({"status": "ok" if present else "error"}, 200 if present else 503)
 
-    endpoint = _Endpoint(store, profile)
+    worker = Worker(store)
+    endpoint, web = _Endpoint(worker, profile), WebDoor(worker, keyring, profile)
     routes = [Route("/mcp", endpoint), Route("/mcp/{profile:path}", endpoint), Route("/health", health)]
+    routes += [Route(path, web) for path in WEB_PATHS]
     return Guard(Starlette(routes=routes, lifespan=endpoint.lifespan), store.settings, keyring)
 
 
@@ -89,7 +91,8 @@ def serve(settings: Settings, profile: str = "") -> None:
     with _listen(settings.host, settings.port) as listener, contextlib.closing(Store(settings)) as store:
         store.watch()
         address, port = listener.getsockname()[:2]
-        logger.info("Serving %s at %s/mcp", settings.root, base_url(settings.host, port))
+        base = base_url(settings.host, port)
+        logger.info("Serving %s at %s/mcp and its web page at %s/ui", settings.root, base, base)
         if not keyring.required and not ipaddress.ip_address(address).is_loopback:
             logger.warning("No key is set, so anyone who can reach this port can read and write. Set MCP_API_KEY.")
         config = uvicorn.Config(

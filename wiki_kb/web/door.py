@@ -1,0 +1,25 @@
+"""The way in to the web page. It loads on the first visit, so a server that only agents use starts without it."""
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from wiki_kb.server.keys import Keyring
+from wiki_kb.server.worker import Worker
+
+WEB_PATHS = ("/", "/ui", "/ui/{rest:path}")
+
+
+def is_web_path(path: str) -> bool:
+    return path in ("/", "/ui") or path.startswith("/ui/")
+
+
+class WebDoor:
+    def __init__(self, worker: Worker, keyring: Keyring, profile: str) -> None:
+        self._parts = worker, keyring, profile
+        self._app: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._app is None:
+            from wiki_kb.web.app import Site
+
+            self._app = Site(*self._parts).router()
+        await self._app(scope, receive, send)

@@ -1,0 +1,115 @@
+"""Screens that show one page, as it is or as it was."""
+
+import re
+from typing import Any
+
+from wiki_kb.calls import Call
+from wiki_kb.errors import NotFoundError
+from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.evidence import COVERS
+from wiki_kb.formats.gate import shortfalls
+from wiki_kb.formats.markdown import TABLE_RULE
+from wiki_kb.formats.page import RELATIONS, TIMELINE, Page, Section, is_placeholder
+from wiki_kb.formats.registry import REGISTRY_PATH
+from wiki_kb.index.links import incoming, outgoing
+from wiki_kb.tools.diagnosing import current_findings
+from wiki_kb.tools.past import locate_in_history, version_at
+from wiki_kb.tools.replies import to_text
+from wiki_kb.web.markdown import Renderer
+from wiki_kb.web.neighbours import neighbours
+from wiki_kb.web.screens.upkeep import shown_finding
+from wiki_kb.web.view import Parameters, View, check, sliced, title_of
+
+_PART_CHARS = 100_000
+_BACKLINKS = 10
+_FINDINGS = 5
+_SHOWN_ELSEWHERE = {"title", "type", "kind", "status", "tags", "aliases", "description", "updated", COVERS}
+
+
+def page(call: Call, asked: Parameters) -> View:
+    own = _version(call, asked)
+    if own.path == REGISTRY_PATH:
+        return source(call, asked)
+    renderer = Renderer(call.resolver, own.path)
+    # The original wiki-kb put new events first, and we put them last, so only their dates give the order.
+    events = sorted(own.entries, key=lambda entry: str(entry.date or ""))[::-1]
+    timeline = own.part(TIMELINE)
+    properties = {key: value for key, value in own.frontmatter.values.items() if key not in _SHOWN_ELSEWHERE}
+    values = {
+        "path": own.path,
+        "title": own.title,
+        "page": own,
+        "renderer": renderer,
+        "truth": sliced(_parts(_truth(own)), asked, 1, "part"),
+        "events": sliced(events, asked, parameter="events"),
+        "timeline_lead": timeline[: own.entries[0].start] if own.entries else timeline,
+        "properties": {key: value if isinstance(value, str) else to_text(value) for key, value in properties.items()},
+        "shortfalls": shortfalls(own) if own.status == "draft" else [],
+    }
+    return View("page", values | ({} if asked["as_of"] else _surroundings(call, asked, own.path)))
+
+
+def source(call: Call, asked: Parameters) -> View:
+    own = _version(call, asked)
+    return View("source", {"path": own.path, "title": own.title, "parts": sliced(_parts(own.text), asked, 1, "part")})
+
+
+def _version(call: Call, asked: Parameters) -> Page:
+    if not asked["id"]:
+        raise NotFoundError("This address names no page.")
+    check("wiki_get", page_id=asked["id"], as_of=asked["as_of"])
+    if asked["as_of"]:
+        # The page keeps today's path, so that its tabs lead to the whole of its history.
+        path = locate_in_history(call, asked["id"])
+        _, data = version_at(call, path, asked["as_of"])
+        if data is None:
+            raise NotFoundError(f"{path} did not exist at {asked['as_of']}.")
+    else:
+        path = call.locate(asked["id"])
+        data = call.data(path)
+    file = decode(data)
+    own = Page(file.text, path)
+    for note in filter(None, [file.note, *own.problems]):
+        call.warn(f"{path}: {note}.")
+    return own
+
+
+def _truth(own: Page) -> str:
+    """All but the timeline, less the title, which the screen shows itself, and the template's unfilled sections."""
+    hidden = [(section.start, section.end) for section in own.sections if section.role and _is_unfilled(own, section)]
+    if (heading := own.title_heading) and heading.title == own.title:
+        hidden.append((heading.start, heading.content_start))
+    if own.timeline:
+        hidden.append((own.truth_end, own.timeline.end))
+    kept, position = [], own.body_start
+    for start, end in sorted(hidden):
+        kept.append(own.text[position:start])
+        position = end
+    return "".join([*kept, own.text[position:]])
+
+
+def _is_unfilled(own: Page, section: Section) -> bool:
+    lines = [line for line in own.content(section).split("\n") if not is_placeholder(line)]
+    return not lines or (section.role == RELATIONS and len(lines) == 2 and bool(TABLE_RULE.fullmatch(lines[1])))
+
+
+def _parts(text: str) -> list[str]:
+    """A very long text in parts that end between paragraphs, where it has any."""
+    return re.findall(rf"(?s).{{1,{_PART_CHARS}}}(?:\Z|\n\n)|.{{1,{_PART_CHARS}}}", text)
+
+
+def _surroundings(call: Call, asked: Parameters, path: str) -> dict[str, Any]:
+    targets = [edge.page for edge in outgoing(call.resolver, path) if edge.page and edge.page != path]
+    contexts: dict[str, str] = {}
+    for edge in incoming(call.resolver, path):
+        if edge.source != path:
+            contexts.setdefault(edge.source, edge.relation or edge.context)
+    backlinks = sliced(list(contexts), asked, _BACKLINKS, "backlinks")
+    findings = current_findings(call, path)
+    return {
+        "neighbours": neighbours(call, targets, list(contexts)),
+        "neighbour_count": len({*targets, *contexts}),
+        "backlinks": backlinks.each(lambda own: (own, title_of(call, own), contexts[own])),
+        "findings": [shown_finding(finding) for finding in findings[:_FINDINGS]],
+        "finding_count": len(findings),
+    }

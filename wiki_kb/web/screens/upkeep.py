@@ -1,0 +1,50 @@
+"""Screens for looking after the wiki: drafts, diagnostics and health."""
+
+from collections import Counter
+from typing import Any
+
+from wiki_kb.calls import Call
+from wiki_kb.diagnostics.engine import Stored
+from wiki_kb.diagnostics.rule import Severity
+from wiki_kb.diagnostics.scene import ENTITY, FILE, GROUP
+from wiki_kb.formats.gate import shortfalls
+from wiki_kb.index.tables import short_summary
+from wiki_kb.tools.diagnosing import current_findings
+from wiki_kb.web.actions import remedies
+from wiki_kb.web.view import Parameters, View, check, listed, sliced, url, use
+
+_ROWS = 25
+_SCREENS = {FILE: ("page", "id"), ENTITY: ("entity", "id"), GROUP: ("tree", "path")}
+
+
+def drafts(call: Call, asked: Parameters) -> View:
+    def draft(row: dict[str, Any]) -> dict[str, Any]:
+        page = call.page(row["page_path"])
+        return {**row, "summary": short_summary(page), "shortfalls": shortfalls(page)}
+
+    return View("drafts", {"drafts": listed(call, "wiki_list", asked, _ROWS, status="draft").each(draft)})
+
+
+def diagnostics(call: Call, asked: Parameters) -> View:
+    check("wiki_diagnostics", path=asked["path"])
+    findings = current_findings(call, asked["path"])
+    counts = Counter(finding.code for finding in findings)
+    chosen = [finding for finding in findings if asked["code"] in ("", finding.code)]
+    return View("diagnostics", {"findings": sliced(chosen, asked, _ROWS).each(shown_finding), "counts": counts})
+
+
+def shown_finding(finding: Stored) -> dict[str, Any]:
+    kind, _, name = finding.subject.partition(":")
+    screen, parameter = _SCREENS[f"{kind}:"]
+    return {
+        "code": finding.code,
+        "severity": Severity(finding.severity).label.lower(),
+        "message": finding.message[:1000],
+        "location": finding.location[:300],
+        "address": url(screen, **{parameter: name}),
+        "remedies": remedies(finding),
+    }
+
+
+def health(call: Call, asked: Parameters) -> View:
+    return View("health", {"health": use(call, "wiki_health").result, "stats": use(call, "wiki_stats").result})

@@ -1,0 +1,85 @@
+// Every screen works without this. It adds search as you type, keys, and times in the reader's own zone.
+"use strict";
+
+const box = document.getElementById("search");
+const main = document.getElementById("main");
+const PAUSE_MS = 120;
+const AGES = [["hour", 3600], ["minute", 60]];
+
+function describeTime(time) {
+  const seconds = (Date.now() - time) / 1000;
+  if (Math.abs(seconds) < 60) return "just now";
+  if (seconds < 0 || seconds > 86400) return time.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const [unit, length] = AGES.find(([, length]) => seconds >= length);
+  return new Intl.RelativeTimeFormat("en").format(-Math.floor(seconds / length), unit);
+}
+
+function showTimes() {
+  for (const element of document.querySelectorAll("time")) {
+    const time = new Date(element.dateTime);
+    element.title = time.toLocaleString();
+    element.textContent = describeTime(time);
+  }
+}
+
+let pause;
+let latest;
+let replacedMain = false;
+
+async function search() {
+  latest?.abort();
+  const request = (latest = new AbortController());
+  const address = `${box.form.action}?${new URLSearchParams({ q: box.value })}`;
+  let found;
+  try {
+    const reply = await fetch(address, { signal: request.signal });
+    if (reply.status === 401) return location.assign(address);
+    found = new DOMParser().parseFromString(await reply.text(), "text/html");
+  } catch {
+    if (request.signal.aborted) return;
+  }
+  const results = found?.getElementById("main");
+  if (!results) {
+    const note = Object.assign(document.createElement("p"), { className: "note error", role: "alert" });
+    note.textContent = "The server did not answer. Press Enter to try again.";
+    return main.replaceChildren(note);
+  }
+  // One entry in the browser's history for a whole search, so that Back returns to where it began.
+  history[location.pathname === "/ui/search" ? "replaceState" : "pushState"](null, "", address);
+  replacedMain = true;
+  document.title = found.title;
+  document.querySelector(".sections [aria-current]")?.removeAttribute("aria-current");
+  main.replaceChildren(...results.childNodes);
+  scrollTo(0, 0);
+}
+
+function searchSoon(event) {
+  clearTimeout(pause);
+  // While an input method is composing, the box holds pinyin rather than the word.
+  if (!event.isComposing) pause = setTimeout(search, PAUSE_MS);
+}
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  const stops = [box, ...main.querySelectorAll(".hits .name")];
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  let next;
+  if (event.key === "/" && !event.target.matches("input")) next = box;
+  else if (step && stops.includes(event.target)) next = stops[stops.indexOf(event.target) + step];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+  if (event.key === "/") box.select();
+}
+
+showTimes();
+setInterval(showTimes, 30000);
+if (box) {
+  box.addEventListener("input", searchSoon);
+  box.addEventListener("compositionend", searchSoon);
+  document.addEventListener("keydown", onKey);
+  addEventListener("popstate", () => replacedMain && location.reload());
+  // On a phone the sections are a strip that scrolls sideways.
+  const section = document.querySelector(".sections [aria-current]");
+  section?.parentElement.scrollTo(section.offsetLeft - innerWidth / 3, 0);
+}

@@ -1,0 +1,97 @@
+"""Turning a View into HTML. Everything is escaped, but for what the Markdown renderer and the filters here build."""
+
+import re
+import zlib
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from wiki_kb.formats.names import words
+from wiki_kb.formats.registry import Entity
+from wiki_kb.search.analysis import STOP_WORDS, is_cjk, query_words, stems
+from wiki_kb.web.view import View, url
+
+_COMMIT_ID = re.compile(r"\b([0-9a-f]{40}(?:[0-9a-f]{24})?)\b")
+_ADVICE_TO_AGENTS = re.compile(
+    r"(?<=[.?]) (?:Call|Find pages with|Mend it with|See each commit whole with) \w+_\w+[^.]*\."
+)
+_WIKILINK = re.compile(r"!?\[\[(?:[^\[\]|]{0,300}+\|)?([^\[\]]{0,300}+)\]\]")
+_MARKDOWN_LINK = re.compile(r"!?\[([^\[\]]{0,300}+)\]\([^()]{0,500}+\)")
+_MARKS = re.compile(r"\*\*|`|(?:^|(?<= ))(?:#{1,6}|\[![\w-]+\][+-]?) ")
+_HUES = 6
+
+
+def render(view: View, frame: Mapping[str, Any]) -> str:
+    html = _environment().get_template(f"{view.template}.html").render({**frame, **view.values})
+    # A file's name may hold bytes that are no text.
+    return html.encode(errors="replace").decode()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("wiki_kb.web"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    static = sorted((Path(__file__).parent / "static").iterdir())
+    environment.globals.update(url=url, edition=zlib.crc32(b"".join(path.read_bytes() for path in static)))
+    for own in (hue, counted, when, button_label, other_names, prose, marked, for_people):
+        environment.filters[own.__name__] = own
+    return environment
+
+
+def hue(name: str) -> int:
+    return zlib.crc32(name.encode(errors="replace")) % _HUES
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def when(moment: datetime | str) -> Markup:
+    """In the server's zone, until the script puts it in the reader's."""
+    time = (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).astimezone()
+    return Markup('<time datetime="{}">{}</time>').format(time.isoformat(), f"{time:%Y-%m-%d %H:%M}")
+
+
+def button_label(description: str) -> str:
+    """What a fix does, less the arguments that an agent could add."""
+    label = description.partition(", or add `")[0].removeprefix("Or ").rstrip(".")
+    return label[:1].upper() + label[1:]
+
+
+def other_names(entity: Entity) -> list[str]:
+    """The registry also lists the name itself, in lower case and with hyphens."""
+    return [alias for alias in entity["aliases"] if words(alias) != words(entity["canonical_name"])]
+
+
+def prose(text: str) -> str:
+    """A fragment of Markdown without its commonest marks."""
+    return _MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", _WIKILINK.sub(r"\1", text)))
+
+
+def marked(text: str, query: str) -> Markup:
+    """Mark the words of a query, in whatever form they take."""
+    asked = [word for word in query_words(query) if word not in STOP_WORDS][:20]
+    forms = sorted({*asked, *(stem for stem in stems(asked) if len(stem) > 2)}, key=len, reverse=True)
+    patterns = [re.escape(form) if is_cjk(form) else rf"(?<![a-z0-9]){re.escape(form)}[a-z]*" for form in forms]
+    parts = re.split(f"({'|'.join(patterns)})", text, flags=re.IGNORECASE) if patterns else [text]
+    return Markup().join(Markup("<mark>{}</mark>").format(part) if n % 2 else part for n, part in enumerate(parts))
+
+
+def for_people(message: str) -> Markup:
+    """A tool's message, with its commits as links and without its advice on which tool to call."""
+    parts = _COMMIT_ID.split(_ADVICE_TO_AGENTS.sub("", message))
+    link = Markup('<a href="{}"><code>{}</code></a>')
+    return Markup().join(
+        link.format(url("change", commit=part), part[:7]) if n % 2 else escape(part) for n, part in enumerate(parts)
+    )

@@ -1,0 +1,82 @@
+"""What screens share: their input and output, addresses, paging, and running a tool."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlencode
+
+from wiki_kb.calls import Call, Caller
+from wiki_kb.formats.names import stem_of
+from wiki_kb.tools import TOOLS
+from wiki_kb.tools.replies import Reply, offset_of
+
+T = TypeVar("T")
+U = TypeVar("U")
+WEB = Caller("web", is_person=True)
+ROWS = 50
+
+
+class Parameters(dict[str, str]):
+    """A query or a form. What is missing is empty, which tools take as not given."""
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+    def only(self, *names: str) -> dict[str, str]:
+        return {name: self[name] for name in names if self[name]}
+
+
+@dataclass(frozen=True)
+class View:
+    template: str
+    values: Mapping[str, Any]
+
+
+Screen = Callable[[Call, Parameters], View]
+
+
+@dataclass(frozen=True)
+class Listing(Generic[T]):
+    """One page of a list, and the parameter that turns it."""
+
+    rows: Sequence[T]
+    start: int
+    size: int
+    more: bool
+    total: int | None = None
+    parameter: str = "cursor"
+
+    def each(self, shown: Callable[[T], U]) -> "Listing[U]":
+        return Listing([shown(row) for row in self.rows], self.start, self.size, self.more, self.total, self.parameter)
+
+
+def sliced(rows: Sequence[T], asked: Parameters, size: int = ROWS, parameter: str = "cursor") -> Listing[T]:
+    start = offset_of(asked[parameter])
+    return Listing(rows[start : start + size], start, size, start + size < len(rows), len(rows), parameter)
+
+
+def use(call: Call, tool: str, /, **arguments: Any) -> Reply:
+    """Run a declared tool, with its own checks, inside a call that is already under way."""
+    declared = TOOLS[tool]
+    outcome = declared.function(call, **declared.arguments.parse(arguments))
+    return outcome if isinstance(outcome, Reply) else Reply(outcome)
+
+
+def check(tool: str, /, **arguments: str) -> None:
+    """For a screen that needs more than a tool returns: refuse whatever that tool would refuse."""
+    TOOLS[tool].arguments.parse(arguments)
+
+
+def listed(call: Call, tool: str, asked: Parameters, size: int = ROWS, /, **arguments: Any) -> Listing[Any]:
+    reply = use(call, tool, limit=size, cursor=asked["cursor"], **arguments)
+    return Listing(reply.result, offset_of(asked["cursor"]), size, reply.next_cursor is not None, reply.total)
+
+
+def url(screen: str = "", /, **parameters: object) -> str:
+    query = urlencode({name: value for name, value in parameters.items() if value}, safe="/:", errors="replace")
+    return "/ui" + (f"/{screen}" if screen else "") + (f"?{query}" if query else "")
+
+
+def title_of(call: Call, path: str) -> str:
+    row = call.db.execute("SELECT title FROM pages WHERE path = ?", (path,)).fetchone()
+    return str(row["title"]) if row else stem_of(path)
