@@ -1,4 +1,4 @@
-"""Fuzz our own parsers. Not part of the tests: `pip install atheris`, then `python scripts/fuzz.py -max_total_time=300`."""
+"""Fuzz our own parsers, outside the tests: `pip install atheris`, then `scripts/fuzz.py -max_total_time=300`."""
 
 import sys
 from contextlib import suppress

@@ -172,6 +172,7 @@ def test_an_open_fence_hides_nothing(wiki, root):
     [
         "- **2026-04-18** | Fired",
         "* 2026/4/18: Fired",
+        "-\u00a0**2026-04-18**\u00a0|\u00a0Fired",
         "- 2026.04.18 — Fired",
         "- **2026年4月18日**｜Fired",
         "- ２０２６－０４－１８ Fired",

@@ -228,6 +228,10 @@ def _storage_errors(outcome: str) -> Iterator[None]:
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         raise StorageError(f"{outcome}: {error.strerror or error}{place}.") from error
+    except UnicodeEncodeError as error:
+        raise StorageError(
+            f"{outcome}: {error.encoding} cannot hold {error.object!a:.200}. Set LANG=C.UTF-8."
+        ) from error
     except sqlite3.Error as error:
         raise StorageError(
             f"{outcome}: the cache failed ({error}). It is safe to delete .wiki-kb/cache.sqlite."

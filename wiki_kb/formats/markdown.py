@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-LIST_ITEM = re.compile(r"^(?:[-*+•]|\d{1,9}[.)])(?:[ \t]+|$)|^\d{1,9}、", re.MULTILINE)
+LIST_ITEM = re.compile(r"^(?:[-*+•]|\d{1,9}[.)])(?:[ \t\u00a0\u3000]+|$)|^\d{1,9}、", re.MULTILINE)
 TABLE_RULE = re.compile(r"(?=[^|\n]*\|)(?=[^-\n]*-)[ \t|:-]+")
 _MAY_HOLD_CODE = re.compile(r"```|~~~|^[ >]*?(?: {4}|\t)", re.MULTILINE)
 _HEADING = re.compile(r"^( {0,3})(#{1,6})(?:[ \t\u00a0\u3000]([^\n]*))?$", re.MULTILINE)

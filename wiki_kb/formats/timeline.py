@@ -10,7 +10,7 @@ from wiki_kb.formats.names import one_line
 
 STANDARD_ENTRY = re.compile(r"^- \*\*\d{4}-\d\d-\d\d\*\* \|", re.MULTILINE)
 _SOURCE = re.compile(r"\[(?:source|来源|來源)[:：]", re.IGNORECASE)
-_AFTER_DATE = re.compile(r"(?:[T ]\d\d?:\d\d[\d:.Z+]*)?[*_\]]*[ \t]*[|｜:：—–-]?[ \t]*")
+_AFTER_DATE = re.compile(r"(?:[T ]\d\d?:\d\d[\d:.Z+]*)?[*_\]]*[^\S\n]*[|｜:：—–-]?[^\S\n]*")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from wiki_kb.formats.names import stem_of, without_extension
 
 TREE_PATH = "tree.md"
 ROOT_TITLE = "Root"
-_ITEM = re.compile(r"([ \t]*)((?:[-*+]|\d{1,9}[.)])[ \t]+)(\S.*)")
+_ITEM = re.compile(r"([ \t]*)((?:[-*+]|\d{1,9}[.)])[ \t\u00a0\u3000]+)(\S.*)")
 _RULE = re.compile(r"[-* \t]+")
 _WIKILINK = re.compile(r"\[\[(?P<target>[^\[\]|]+?)\\?(?:\|(?P<label>.*?))?\]\](?!\])")
 _MARKDOWN_LINK = re.compile(r"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>[^()<>:]+)>?\)")
