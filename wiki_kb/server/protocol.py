@@ -12,7 +12,7 @@ from mcp.server.lowlevel import Server
 
 from wiki_kb.calls import Call, Caller
 from wiki_kb.errors import StorageError, WikiError
-from wiki_kb.server import resources
+from wiki_kb.server import prompts, resources
 from wiki_kb.server.instructions import instructions
 from wiki_kb.server.worker import Worker, logged
 from wiki_kb.tools import TOOLS, Effect, Tool, call_tool
@@ -41,12 +41,18 @@ class _Handlers:
                 tool = self._offer.require(params.name)
                 reply = await self._worker.run(
                     lambda: call_tool(self._store, caller, tool.name, params.arguments or {}),
-                    writes=tool.effect is not Effect.READ,
+                    writes=tool.effect is not Effect.READ and not tool.is_errand,  # An errand would hold up the queue.
                 )
         except WikiError as error:
             content: list[types.ContentBlock] = [types.TextContent(text=str(error))]
             return types.CallToolResult(content=content, is_error=True, _meta={"wiki-kb/error": error.code})
         return types.CallToolResult(content=[types.TextContent(text=to_text(reply))], structured_content=reply)
+
+    async def list_prompts(self, _context: Context, _params: object) -> types.ListPromptsResult:
+        return prompts.list_prompts(self._offer)
+
+    async def get_prompt(self, _context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+        return prompts.get_prompt(self._offer, params.name, params.arguments or {})
 
     async def list_resources(
         self, context: Context, params: types.PaginatedRequestParams | None
@@ -91,6 +97,8 @@ def create_server(worker: Worker, offer: Offer, agent: str = "") -> Server[Any]:
         get_tool_input_schema=lambda name: tools[name].arguments.schema if name in tools else None,
         on_list_tools=handlers.list_tools,
         on_call_tool=handlers.call_tool,
+        on_list_prompts=handlers.list_prompts,
+        on_get_prompt=handlers.get_prompt,
         on_list_resources=handlers.list_resources,
         on_list_resource_templates=handlers.list_templates,
         on_read_resource=handlers.read_resource,
@@ -102,7 +110,7 @@ def describe(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=reads,
         destructive_hint=None if reads else tool.effect is Effect.DESTRUCTIVE,
-        open_world_hint=False,
+        open_world_hint=tool.is_errand,
     )
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=tool.arguments.schema, annotations=hints

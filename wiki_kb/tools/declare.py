@@ -28,9 +28,18 @@ class Effect(Enum):
 
 
 @dataclass(frozen=True)
+class Errand:
+    """What a tool works with if it waits on other writers. It holds no lock, and makes its own writes."""
+
+    store: Store
+    caller: Caller
+
+
+@dataclass(frozen=True)
 class Tool:
     function: Callable[..., Any]
     effect: Effect
+    is_errand: bool = False
 
     @property
     def name(self) -> str:
@@ -48,11 +57,11 @@ class Tool:
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(effect: Effect) -> Callable[[Function], Function]:
-    """Declare a tool. Its first parameter is a Call if it only reads, and otherwise an Edit."""
+def tool(effect: Effect, *, errand: bool = False) -> Callable[[Function], Function]:
+    """Declare a tool. Its first parameter is a Call if it only reads, and otherwise an Edit or an Errand."""
 
     def declare(function: Function) -> Function:
-        TOOLS[function.__name__] = Tool(function, effect)
+        TOOLS[function.__name__] = Tool(function, effect, errand)
         return function
 
     return declare
@@ -68,6 +77,8 @@ def find_tool(name: str) -> Tool:
 def call_tool(store: Store, caller: Caller, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     declared = find_tool(name)
     values = declared.arguments.parse(arguments)
+    if declared.is_errand:
+        return envelope(declared.function(Errand(store, caller), **values), [])
     perform = perform_read if declared.effect is Effect.READ else perform_write
     return perform(store, caller, lambda call: declared.function(call, **values))
 

@@ -1,0 +1,12 @@
+"""Agents that build and read the tree. Only `pool` and `runner` need the extra `agents`, so import those late."""
+
+from importlib.util import find_spec
+
+from wiki_kb.errors import InvalidInputError
+
+_LIBRARIES = ("pydantic_ai", "openai", "anthropic")
+
+
+def require_extra() -> None:
+    if not all(map(find_spec, _LIBRARIES)):
+        raise InvalidInputError("The built-in agents are not installed. Run: pip install 'wiki-kb[agents]'.")

@@ -1,0 +1,114 @@
+"""Turning files into the parts of a job, with each source kept in raw/."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+
+from wiki_kb import limits
+from wiki_kb.agents.jobs import JobFiles, Progress
+from wiki_kb.agents.staging import Part
+from wiki_kb.calls import Edit
+from wiki_kb.errors import InvalidInputError, NotFoundError
+from wiki_kb.formats.encoding import content_hash, decode
+from wiki_kb.formats.markdown import Blocks
+from wiki_kb.formats.names import file_stem, one_line
+from wiki_kb.store.folder import Folder
+
+PART_CHARS = 8_000
+# Where to cut when there is no heading, the best first: a paragraph, a line, a sentence, a word.
+_SEAMS = tuple(map(re.compile, (r"\n\n+", r"\n", r"[.!?] |[。！？；]", r"\s")))
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    stem: str
+    data: bytes
+    text: str
+
+
+def read_source(path: Path) -> Source:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.PAGE_BYTES + 1)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > limits.PAGE_BYTES:
+        raise InvalidInputError(f"{path} is over {limits.PAGE_BYTES // limits.MIB} MiB. Split it into several files.")
+    if data.startswith((b"%PDF-", b"PK\x03\x04")):
+        raise InvalidInputError(f"{path} is not plain text. Convert it to text or Markdown first.")
+    decoded = decode(data)
+    if decoded.problem or not decoded.text.strip():
+        raise InvalidInputError(f"Cannot ingest {path}: {decoded.problem or 'it is empty'}.")
+    name = one_line(path.stem.encode(errors="replace").decode())[:100]
+    return Source(name, file_stem(name), data, decoded.text)
+
+
+def keep_sources(edit: Edit, sources: Sequence[Source]) -> list[str]:
+    """Copy each into raw/ byte for byte, unless it is there already, and return the paths."""
+    paths = []
+    for source in sources:
+        names = (f"raw/{source.stem}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
+        paths.append(next(name for name in names if edit.read(name) in (None, source.data)))
+        edit.change.write(paths[-1], source.data)
+    edit.change.summary = f"ingest: keep {', '.join(paths)}"
+    return paths
+
+
+def split_text(text: str, most: int = PART_CHARS) -> Iterator[tuple[str, str]]:
+    """Pieces that join up to `text`, each with the trail of headings under which it starts."""
+    headings = list(Blocks(text).headings())
+    start = 0
+    while start < len(text):
+        end = len(text)
+        if end - start > most:
+            earliest, latest = start + most // 3, start + most
+            near = [heading for heading in headings if earliest <= heading.start <= latest]
+            seams = ([seam.end() for seam in pattern.finditer(text, earliest, latest)] for pattern in _SEAMS)
+            if near:
+                end = min(reversed(near), key=lambda heading: heading.level).start
+            else:
+                end = next(filter(None, seams), [latest])[-1]
+        trail: dict[int, str] = {}
+        for heading in headings:
+            if heading.start <= start:
+                trail = {level: title for level, title in trail.items() if level < heading.level}
+                trail[heading.level] = heading.title[:200]
+        yield " > ".join(trail.values()), text[start:end]
+        start = end
+
+
+def parts_of(source: Source, kept_at: str, into: str) -> list[Part]:
+    """Without `into`, they merge into a group that is named for the file."""
+    pieces = [(trail, text) for trail, text in split_text(source.text) if text.strip()]
+    return [
+        Part(
+            title=f"{source.name}, part {index + 1}",
+            content=f"Part {index + 1} of {len(pieces)} of {kept_at}{trail and f', under: {trail}'}\n\n{text}",
+            target=into or "/",
+            subgroup="" if into else source.name,
+            source={"source_document_id": kept_at, "source_chunk_idx": index},
+            fingerprint=content_hash(f"{kept_at}\n{index}\n{text}".encode()),
+        )
+        for index, (trail, text) in enumerate(pieces)
+    ]
+
+
+def still_to_do(folder: Folder, parts: Sequence[Part]) -> list[Part]:
+    """Pass over what an earlier job filed, unless it was taken back, and go on from what one left unfinished."""
+    files, attempts = JobFiles(folder), dict[str, Progress]()
+    for job_id in reversed(files.ids()):
+        with suppress(NotFoundError):
+            subtasks = files.load(job_id).subtasks
+            attempts |= {each.fingerprint: each for each in subtasks if any(map(folder.status, each.facets))}
+    remaining = []
+    for part in parts:
+        if (attempt := attempts.get(part.fingerprint)) is None:
+            remaining.append(part)
+        elif attempt.status in ("failed", "cancelled", "interrupted"):
+            facets = tuple(filter(folder.status, attempt.facets))
+            remaining.append(replace(part, left_in=attempt.staging or "", left_facets=facets))
+    return remaining

@@ -1,0 +1,55 @@
+"""A subtask's group in the tree: making it, and merging it into its home."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from wiki_kb.calls import Edit
+from wiki_kb.formats.tree import group_text
+from wiki_kb.tools.kms_index import kms_delete_index, kms_link_orphans, kms_merge_subtree
+from wiki_kb.tools.tree_paths import node_at, require_group, sibling_titled
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one sub-agent is given."""
+
+    title: str
+    content: str
+    # The path of the group to merge into. Without one, the work stays in its staging group.
+    target: str = ""
+    # A group to merge into under `target`, which is made when it is first needed.
+    subgroup: str = ""
+    # Arguments of kms_create_knowledge that say where the content came from.
+    source: dict[str, Any] = field(default_factory=dict)
+    fingerprint: str = ""
+    # The staging group and the facets of an attempt that did not finish, to go on from.
+    left_in: str = ""
+    left_facets: tuple[str, ...] = ()
+
+
+def open_staging(edit: Edit, part: Part) -> str:
+    """A new group, so that a sub-agent is never handed another's work."""
+    root = edit.tree.root
+    if part.left_in in dict(root.named_children("/")):
+        return part.left_in
+    titles = (part.title if number == 1 else f"{part.title} ({number})" for number in count(1))
+    node = edit.tree.add(root, group_text(next(title for title in titles if not sibling_titled(root, title))))
+    edit.change.summary = f"index: stage {node.path}"
+    return node.path
+
+
+def close_staging(edit: Edit, staging: str, facets: frozenset[str]) -> bool:
+    """Mount what a sub-agent left unmounted, and remove the group if it holds nothing. Returns whether it stays."""
+    if strays := [path for path in sorted(facets) if edit.read(path) is not None and not edit.mounts_of(path)]:
+        kms_link_orphans(edit, staging, strays)
+    if not (holds_work := bool(node_at(edit.tree, staging).children)):
+        kms_delete_index(edit, staging)
+    return holds_work
+
+
+def merge_staging(edit: Edit, staging: str, part: Part) -> dict[str, Any]:
+    target = require_group(node_at(edit.tree, part.target))
+    if part.subgroup:
+        target = sibling_titled(target, part.subgroup) or edit.tree.add(target, group_text(part.subgroup))
+    return kms_merge_subtree(edit, staging, target.path)

@@ -1,0 +1,71 @@
+"""Tools that hand work to sub-agents. The agents' modules are imported only when one is called."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BaseModel, Field
+
+from wiki_kb import limits
+from wiki_kb.calls import Call
+from wiki_kb.errors import InvalidInputError
+from wiki_kb.tools.arguments import STRICT
+from wiki_kb.tools.declare import Effect, Errand, tool
+from wiki_kb.tools.kinds import Cursor, Name, OptionalPath, about, or_list, text_of
+from wiki_kb.tools.replies import Reply
+from wiki_kb.tools.tree_paths import node_named, require_group
+from wiki_kb.wiki import Store
+
+if TYPE_CHECKING:
+    from wiki_kb.agents.staging import Part
+
+# Clients give up on a call after 60 seconds.
+WAIT_SECONDS = 20.0
+_MOST_SUBTASKS = 100
+
+
+class Subtask(BaseModel):
+    model_config = STRICT
+
+    staging_title: Name
+    content: Annotated[str, text_of(limits.CONTENT_CHARS, 1), about("All that its sub-agent will see.")]
+    target_parent: Annotated[OptionalPath, about("The group to merge into; else it stays under /.")] = ""
+
+
+def parts_for(store: Store, subtasks: Sequence[Subtask]) -> list["Part"]:
+    """A mistyped target is refused here, before any model is paid."""
+    from wiki_kb.agents.staging import Part
+
+    tree = store.tree_file.current().value
+    targets = (each.target_parent and require_group(node_named(tree, each.target_parent)).path for each in subtasks)
+    return [Part(each.staging_title, each.content, target) for each, target in zip(subtasks, targets, strict=True)]
+
+
+@tool(Effect.WRITE, errand=True)
+def kms_parallel_dispatch(
+    errand: Errand,
+    subtasks: Annotated[list[Subtask], Field(min_length=1, max_length=_MOST_SUBTASKS), or_list(lambda text: [text])],
+) -> Reply:
+    """Have the server's own models file long text in the tree, a sub-agent for each subtask. While `status` is
+    running, follow it with kms_dispatch_status."""
+    from wiki_kb.agents.dispatch import Job
+
+    parts = parts_for(errand.store, subtasks)
+    try:
+        job = Job(errand.store, parts)
+    except InvalidInputError as error:
+        raise InvalidInputError(
+            f"{error} Or do each subtask yourself: make a staging group with kms_create_index, fill it with "
+            "kms_create_knowledge and kms_link_orphans, then call kms_merge_subtree."
+        ) from None
+    job.start()
+    # A person's command has no timeout, and its exit would end the job.
+    job.wait(None if errand.caller.is_person else WAIT_SECONDS)
+    return job.record.reply()
+
+
+@tool(Effect.READ)
+def kms_dispatch_status(call: Call, job_id: Name, cursor: Cursor = "") -> Reply:
+    """Show a dispatch job's progress, with the entities and knowledge that each subtask added."""
+    from wiki_kb.agents.jobs import JobFiles
+
+    return JobFiles(call.store.folder).load(job_id).reply(cursor)
