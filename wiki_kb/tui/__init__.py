@@ -1,0 +1,1 @@
+"""The terminal workbench. It needs the extra `tui`."""

@@ -1,0 +1,99 @@
+"""The conversation with one agent, and the box in which a person writes."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.widgets import Static, TextArea
+from textual.worker import Worker
+
+from wiki_kb.agents.conversation import Conversation
+from wiki_kb.agents.events import Event
+from wiki_kb.agents.providers import Providers
+from wiki_kb.agents.roles import Role
+from wiki_kb.errors import WikiError
+from wiki_kb.tui.panels import Scroll
+from wiki_kb.tui.text import plain
+from wiki_kb.wiki import Store
+
+_STYLES = {"thought": "italic", "call": "$text-muted", "refusal": "$text-error", "note": "$text-warning"}
+_KEPT_LINES = 500
+_ECHOED_CHARS = 500
+
+
+class Chat(Scroll):
+    class BusyChanged(Message):
+        pass
+
+    def __init__(self, store: Store, role: Role) -> None:
+        super().__init__(Static(plain(role.description, "$text-muted")), id=role.name)
+        self.role = role
+        self.busy = False
+        self._conversation = Conversation(store, role)
+        self._worker: Worker[None] | None = None
+
+    def say(self, text: str, style: str = "") -> None:
+        following = self.is_vertical_scroll_end
+        self.mount(Static(plain(text, style)))
+        self.remove_children(self.children[:-_KEPT_LINES])
+        if following:
+            self.call_after_refresh(self.scroll_end, animate=False)
+
+    def send(self, message: str, providers: Providers) -> None:
+        self.say(f"> {message[:_ECHOED_CHARS]}{'…' if len(message) > _ECHOED_CHARS else ''}", "bold")
+        self.scroll_end(animate=False)
+        self._set_busy(True)
+        self._worker = self.run_worker(self._converse(message, providers))
+
+    def stop(self) -> None:
+        if self._worker:
+            self._worker.cancel()
+
+    def _set_busy(self, busy: bool) -> None:
+        self.busy = busy
+        self.post_message(self.BusyChanged())
+
+    async def _converse(self, message: str, providers: Providers) -> None:
+        try:
+            answer = await self._conversation.send(message, providers, self._hear)
+            self.say(answer.text)
+            for path, title in answer.sources.items():
+                self.say(f"Source: {title} ({path})", "$text-accent")
+            for warning in answer.warnings:
+                self.say(warning, "$text-warning")
+        except asyncio.CancelledError:
+            if self.is_attached and self.is_running:
+                self.say("Stopped. What it has written stays.", "$text-warning")
+            raise
+        except Exception as error:  # One agent's crash must not close the others' conversations.
+            known = isinstance(error, WikiError)
+            self.say(str(error) if known else f"It met an unexpected {type(error).__name__}.", "$text-error")
+        finally:
+            self._set_busy(False)
+
+    def _hear(self, event: Event) -> None:
+        if event.text:
+            self.say(event.text, _STYLES[event.kind])
+
+
+class MessageBox(TextArea):
+    """Not an Input, which would keep only the first line of a paste."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit", "Send", priority=True),
+        Binding("ctrl+j,shift+enter", "new_line", "New line"),
+        Binding("escape", "app.focus('tree')", "Panels", priority=True),
+    ]
+
+    @dataclass
+    class Submitted(Message):
+        text: str
+
+    def action_submit(self) -> None:
+        if self.text.strip():
+            self.post_message(self.Submitted(self.text.strip()))
+
+    def action_new_line(self) -> None:
+        self.insert("\n")
