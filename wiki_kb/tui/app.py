@@ -8,6 +8,7 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
+from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Footer, Static
 
 from wiki_kb.agents import require_extra
@@ -27,14 +28,21 @@ _WIDE_COLUMNS = 120
 _NO_PROVIDER = "No model provider yet. Press S to add one."
 
 
+class _Desk(Screen[None]):
+    """Tab is bound here, so that in a dialog it still moves between fields."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "app.switch_agent(1)", "Agent"),
+        Binding("shift+tab", "app.switch_agent(-1)", show=False),
+    ]
+
+
 class Workbench(App[None]):
     TITLE = "Wiki KB"
     CSS_PATH = "workbench.tcss"
     ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (_WIDE_COLUMNS, "-wide")]  # noqa: RUF012 (the base class types it so)
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "switch_agent(1)", "Agent", priority=True),
-        Binding("shift+tab", "switch_agent(-1)", show=False, priority=True),
         Binding("i", "focus('message')", "Write"),
         Binding("x", "stop", "Stop"),
         Binding("S", "settings", "Settings"),
@@ -57,7 +65,7 @@ class Workbench(App[None]):
         self._chat = self._chats[0]
         self._switcher = ContentSwitcher(*self._chats, initial=self._chat.id, id="chats")
         self._notice = Static(id="notice")
-        self._message = MessageBox(id="message", compact=True, highlight_cursor_line=False)
+        self._message = MessageBox(self._send)
         self._stale = asyncio.Event()
         self._warned_of_leaving = False
 
@@ -81,9 +89,8 @@ class Workbench(App[None]):
         self._read_providers()
         self.run_worker(self._follow_store())
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """In a dialog, Tab moves between its fields."""
-        return action != "switch_agent" or len(self.screen_stack) == 1
+    def get_default_screen(self) -> Screen[None]:
+        return _Desk(id="_default")
 
     async def _follow_store(self) -> None:
         while True:
@@ -146,14 +153,15 @@ class Workbench(App[None]):
     def _warn(self, message: str) -> None:
         self.notify(printable(message), severity="warning", markup=False)
 
-    def on_message_box_submitted(self, event: MessageBox.Submitted) -> None:
+    def _send(self, message: str) -> bool:
         if self._chat.busy:
             self._warn("This agent is at work. Wait, press Tab for another, or stop it with Esc and x.")
         elif providers := self._read_providers():
-            self._message.clear()
-            self._chat.send(event.text, providers)
+            self._chat.send(message, providers)
+            return True
         else:
-            self._tree.focus()  # So that S opens the settings. The message stays in its box.
+            self._tree.focus()  # So that S opens the settings.
+        return False
 
     def action_switch_agent(self, step: int) -> None:
         had_focus = self._chat.has_focus

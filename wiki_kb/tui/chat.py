@@ -1,10 +1,11 @@
 """The conversation with one agent, and the box in which a person writes."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
+from textual.events import Key
 from textual.message import Message
 from textual.widgets import Static, TextArea
 from textual.worker import Worker
@@ -82,18 +83,26 @@ class MessageBox(TextArea):
     """Not an Input, which would keep only the first line of a paste."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "submit", "Send", priority=True),
+        Binding("enter", "submit", "Send"),
         Binding("ctrl+j,shift+enter", "new_line", "New line"),
-        Binding("escape", "app.focus('tree')", "Panels", priority=True),
+        Binding("escape", "app.focus('tree')", "Panels"),
     ]
 
-    @dataclass
-    class Submitted(Message):
-        text: str
+    def __init__(self, send: Callable[[str], bool]) -> None:
+        """`send` says whether it took the message. One that it refuses stays in the box."""
+        super().__init__(id="message", compact=True, highlight_cursor_line=False)
+        self._send = send
+
+    def on_key(self, event: Key) -> None:
+        """A priority binding for Enter would overtake the characters typed just before it."""
+        if event.key == "enter":
+            event.prevent_default()
+            event.stop()
+            self.action_submit()
 
     def action_submit(self) -> None:
-        if self.text.strip():
-            self.post_message(self.Submitted(self.text.strip()))
+        if self.text.strip() and self._send(self.text.strip()):
+            self.clear()
 
     def action_new_line(self) -> None:
         self.insert("\n")

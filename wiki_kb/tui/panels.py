@@ -82,10 +82,13 @@ class TreePanel(Tree[index.Node]):
         return placed
 
     def on_tree_node_expanded(self, event: Tree.NodeExpanded[index.Node]) -> None:
-        if event.node.data:
-            self._open.add(path := event.node.data.path)
-            if not event.node.children:
-                self._fill(event.node, path)
+        self._opened(event.node)
+
+    def _opened(self, node: TreeNode[index.Node]) -> None:
+        if node.data:
+            self._open.add(path := node.data.path)
+            if not node.children:
+                self._fill(node, path)
 
     def on_tree_node_collapsed(self, event: Tree.NodeCollapsed[index.Node]) -> None:
         if event.node.data:
@@ -93,7 +96,7 @@ class TreePanel(Tree[index.Node]):
 
     def action_open(self) -> None:
         if (node := self.cursor_node) and node.allow_expand:
-            node.expand()
+            self._opened(node.expand())  # Now, since the next key may come before the event does.
 
     def action_close(self) -> None:
         if (node := self.cursor_node) and node.is_expanded:
@@ -125,8 +128,10 @@ class DiagnosticsPanel(Choices):
     def show_diagnostics(self, diagnostics: list[dict[str, Any]], count: int) -> None:
         self.border_title = f"3 Diagnostics ({count})"
         if diagnostics != self._diagnostics:
-            self._diagnostics = diagnostics
+            chosen, self._diagnostics = self.selected, diagnostics
             self.show([_diagnostic(each) for each in diagnostics])
+            if chosen in diagnostics:  # Or `f` would fix whichever slid under the cursor.
+                self.highlighted = diagnostics.index(chosen)
 
 
 def _diagnostic(diagnostic: dict[str, Any]) -> Content:
