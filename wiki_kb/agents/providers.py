@@ -144,6 +144,7 @@ def save_providers(settings: Settings, providers: Providers) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             disk.write(draft, providers.model_dump_json(indent=2).encode() + b"\n", mode=0o600, exclusive=True)
+            disk.sync([draft])
             disk.replace(draft, path)
         finally:
             disk.remove(draft)
