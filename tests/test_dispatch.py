@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 from contextlib import closing
 
 import anyio
@@ -13,7 +14,7 @@ from support import Server, eventually, files, unchanged
 from wiki_kb.agents.dispatch import Job
 from wiki_kb.agents.roles import ROLES
 from wiki_kb.agents.staging import Part
-from wiki_kb.errors import InvalidInputError, NotFoundError
+from wiki_kb.errors import ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.settings import load_settings
 from wiki_kb.tools import TOOLS
 from wiki_kb.wiki import Store
@@ -137,7 +138,7 @@ def test_work_whose_home_has_gone_stays_in_staging(models, crafts, root):
     assert outline(root)[-2:] == ["- Kilns", "  - Kiln · Fuel"]
 
 
-def test_a_dispatch_that_cannot_run_changes_nothing(models, crafts, root):
+def test_a_dispatch_that_cannot_run_changes_nothing(models, crafts, root, monkeypatch):
     with unchanged(root):
         with pytest.raises(InvalidInputError, match=r"no model provider.*settings\.json.*kms_merge_subtree"):
             crafts.kms_parallel_dispatch(subtasks=[subtask("Kilns")])
@@ -148,6 +149,9 @@ def test_a_dispatch_that_cannot_run_changes_nothing(models, crafts, root):
             crafts.kms_parallel_dispatch(subtasks=[])
         with pytest.raises(NotFoundError, match="no record"):
             crafts.kms_dispatch_status(job_id="../../registry")
+        monkeypatch.setattr("wiki_kb.agents.dispatch._free_places", threading.Semaphore(0))
+        with pytest.raises(ConflictError, match="running already"):
+            crafts.kms_parallel_dispatch(subtasks=[subtask("Kilns")])
     assert not model.requests
 
 

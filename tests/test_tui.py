@@ -85,7 +85,7 @@ def test_three_agents_work_at_once_and_stopping_one_cancels_its_job(drive, model
     subtasks = [{"staging_title": title, "content": title, "target_parent": "/"} for title in ("釉料", "陶土")]
     model = models.add(
         {
-            "two\nlines": [held("Composed.")],
+            "two\nlines": [held("A long report.\n" * 60 + "Composed.")],
             "多热": [held("不知道。")],
             "分派": [call("kms_parallel_dispatch", subtasks=subtasks), "Dispatched."],
             "釉料": [facet("釉 · 成分"), "Done."],

@@ -167,7 +167,6 @@ class Workbench(App[None]):
         had_focus = self._chat.has_focus
         self._chat = self._chats[(self._chats.index(self._chat) + step) % len(self._chats)]
         self._switcher.current = self._chat.id
-        self._chat.scroll_end(animate=False)
         if had_focus:
             self._chat.focus()
         self._show_agents()

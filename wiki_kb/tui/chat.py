@@ -36,15 +36,12 @@ class Chat(Scroll):
         self._worker: Worker[None] | None = None
 
     def say(self, text: str, style: str = "") -> None:
-        following = self.is_vertical_scroll_end
         self.mount(Static(plain(text, style)))
         self.remove_children(self.children[:-_KEPT_LINES])
-        if following:
-            self.call_after_refresh(self.scroll_end, animate=False)
 
     def send(self, message: str, providers: Providers) -> None:
         self.say(f"> {message[:_ECHOED_CHARS]}{'…' if len(message) > _ECHOED_CHARS else ''}", "bold")
-        self.scroll_end(animate=False)
+        self.anchor()  # It follows new lines until the person scrolls away.
         self._set_busy(True)
         self._worker = self.run_worker(self._converse(message, providers))
 
