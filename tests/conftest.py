@@ -14,6 +14,10 @@ for variable in list(os.environ):
     if variable.startswith(("GIT_", "WIKI_", "MCP_", "OPENVIKING_", "NOTION_")):
         del os.environ[variable]
 os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+# Nor its model providers.
+os.environ["WIKI_PROVIDERS_FILE"] = os.path.join(os.path.dirname(__file__), "no-such-providers.json")
+# The tests start the command a hundred times, and should not compile it each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """Names that are probably one name, found without comparing every pair."""
 
 import re
+from functools import lru_cache
 
 from rapidfuzz.distance import OSA
 
@@ -12,6 +13,7 @@ _TYPO_LENGTH_CJK = 5
 _ENDING_LENGTH = 2
 
 
+@lru_cache(maxsize=1024)
 def _compact(name: str) -> tuple[str, str, str]:
     parts = words(name)
     joined = "".join(parts)
