@@ -154,7 +154,8 @@ def test_all_that_an_agent_did_is_undone_only_as_previewed(server, owner, agent)
     assert "Undo 2 changes?" in text_of(preview)
     done = owner.submit(preview, "undo")
     assert "2 changes are undone" in text_of(done)
-    assert sorted(path.name for path in (server.root / "entities").glob("[egs]*")) == ["gas-kiln.md"]
+    left = [(server.root / f"entities/{stem}.md").exists() for stem in ("slip", "engobe", "gas-kiln")]
+    assert left == [False, False, True]
 
     redo = next(link for link in links_in(done) if link.startswith("/ui/undo"))
     owner.submit(owner.http.get(redo), "undo")
@@ -242,6 +243,16 @@ def test_without_a_key_an_empty_store_shows_how_to_connect_and_a_readonly_profil
         assert "YOUR_KEY" not in welcome
         assert "a profile that only reads" in text_of(client.post("/ui/undo"))
         assert client.get("/ui", headers={"Host": "rebound.example"}).status_code == 421
+
+
+def test_without_a_key_a_post_still_needs_our_own_form(root, wiki):
+    wiki.create()
+    with closing(Store(load_settings(root=root))) as store:
+        client = TestClient(create_app(store, Keyring(store.settings)), base_url="http://nas.local:8764")
+        form = form_in(client.get("/ui/undo", params={"commit": wiki.commit}), "undo")
+        with unchanged(root):
+            assert client.post("/ui/undo", data=form | {"token": ""}).status_code == 403
+        assert "The change is undone" in text_of(client.post("/ui/undo", data=form))
 
 
 def test_the_server_starts_without_the_templates():

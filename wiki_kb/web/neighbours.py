@@ -10,7 +10,7 @@ from wiki_kb.web.view import title_of
 
 # More would not leave room for their names. The picture is 320 by 240, about the origin.
 _MOST = 8
-_RADII = 108, 92
+_RADII = 100, 92
 _LABEL_COLUMNS = 15
 
 

@@ -20,9 +20,10 @@ _COMMIT_ID = re.compile(r"\b([0-9a-f]{40}(?:[0-9a-f]{24})?)\b")
 _ADVICE_TO_AGENTS = re.compile(
     r"(?<=[.?]) (?:Call|Find pages with|Mend it with|See each commit whole with) \w+_\w+[^.]*\."
 )
+_EMBEDDED_FILE = re.compile(r"!\[\[[^\[\]]{0,300}\.[a-z0-9]{2,5}(?:[#|][^\[\]]{0,100}+)?\]\]")
 _WIKILINK = re.compile(r"!?\[\[(?:[^\[\]|]{0,300}+\|)?([^\[\]]{0,300}+)\]\]")
 _MARKDOWN_LINK = re.compile(r"!?\[([^\[\]]{0,300}+)\]\([^()]{0,500}+\)")
-_MARKS = re.compile(r"\*\*|`|(?:^|(?<= ))(?:#{1,6}|\[![\w-]+\][+-]?) ")
+_MARKS = re.compile(r"\*\*|`|^…?(?:[>|-] )+|(?<= )> (?=[>\[-])|(?<!\S)(?:#{1,6}|\[![\w-]+\][+-]?) | \|$")
 _HUES = 6
 
 
@@ -76,7 +77,8 @@ def other_names(entity: Entity) -> list[str]:
 
 def prose(text: str) -> str:
     """A fragment of Markdown without its commonest marks."""
-    return _MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", _WIKILINK.sub(r"\1", text)))
+    text = _WIKILINK.sub(lambda link: re.sub("#(?=.)", " › ", link[1].lstrip("#")), _EMBEDDED_FILE.sub("", text))
+    return _MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", text))
 
 
 def marked(text: str, query: str) -> Markup:

@@ -1,13 +1,14 @@
 """Screens for finding things: search, the pages, the tree, categories and entities."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from wiki_kb.calls import Call
 from wiki_kb.formats.entry import fields_of
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.tree import Node
-from wiki_kb.index.entries import category_counts, entries_under
+from wiki_kb.index.entries import category_counts, entries_under, starting_with
 from wiki_kb.index.entry_search import matching_entries
 from wiki_kb.index.facets import facets_about
 from wiki_kb.index.mounts import mounted_page
@@ -17,6 +18,7 @@ from wiki_kb.web.markdown import Renderer
 from wiki_kb.web.view import Parameters, View, check, listed, sliced, use
 
 _HITS = 20
+_FOLDERS = 40
 _ENTRIES = 20
 _GRANDCHILDREN = 8
 _FILTER_CHARS = 40
@@ -30,7 +32,17 @@ def search(call: Call, asked: Parameters) -> View:
 def pages(call: Call, asked: Parameters) -> View:
     listing = listed(call, "wiki_list", asked, **asked.only("type", "status", "tag", "path"))
     rows = listing.each(lambda row: _page(call, row["page_path"]))
-    return View("pages", {"pages": rows, "types": use(call, "wiki_stats").result["pages_by_type"]})
+    return View("pages", {"pages": rows, "folders": _folders(call, asked["path"].strip("/"))})
+
+
+def _folders(call: Call, parent: str) -> list[tuple[str, str, int]]:
+    """The name, path and number of pages of each folder just below `parent`."""
+    prefix = f"{parent}/" if parent else ""
+    paths = call.db.execute(
+        "SELECT path FROM pages WHERE kind = 'page' AND path BETWEEN ? AND ?", starting_with(prefix)
+    )
+    counts = Counter(rest.partition("/")[0] for (path,) in paths if "/" in (rest := path[len(prefix) :]))
+    return sorted((name, prefix + name, count) for name, count in counts.most_common(_FOLDERS))
 
 
 def _page(call: Call, path: str) -> dict[str, Any]:

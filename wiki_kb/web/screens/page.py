@@ -9,6 +9,7 @@ from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.gate import shortfalls
 from wiki_kb.formats.markdown import TABLE_RULE
+from wiki_kb.formats.names import words
 from wiki_kb.formats.page import RELATIONS, TIMELINE, Page, Section, is_placeholder
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.index.links import incoming, outgoing
@@ -21,6 +22,7 @@ from wiki_kb.web.screens.upkeep import shown_finding
 from wiki_kb.web.view import Parameters, View, check, sliced, title_of
 
 _PART_CHARS = 100_000
+_OPENING_CHARS = 1_000
 _BACKLINKS = 10
 _FINDINGS = 5
 _SHOWN_ELSEWHERE = {"title", "type", "kind", "status", "tags", "aliases", "description", "updated", COVERS}
@@ -40,6 +42,8 @@ def page(call: Call, asked: Parameters) -> View:
         "title": own.title,
         "page": own,
         "renderer": renderer,
+        # Many notes open with their own description.
+        "described": " ".join(words(own.description)) not in " ".join(words(own.truth[:_OPENING_CHARS])),
         "truth": sliced(_parts(_truth(own)), asked, 1, "part"),
         "events": sliced(events, asked, parameter="events"),
         "timeline_lead": timeline[: own.entries[0].start] if own.entries else timeline,
