@@ -4,7 +4,7 @@
     python3 run.py test     the tests; further arguments go to pytest
     python3 run.py lint     ruff, mypy and the direction of imports
 
-The first run installs the pinned libraries into .venv.
+The first run installs the pinned libraries into .venv. WIKI_EXTRAS=semantic,tui adds those parts.
 """
 
 import hashlib
@@ -19,26 +19,30 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 LINTERS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports", "--no-logo"])
 
 
-def install(requirements: str) -> None:
+def install(extras: str) -> None:
     inputs = (HERE / "pyproject.toml", *sorted(HERE.glob("requirements*.txt")))
     digest = hashlib.sha256(str(HERE).encode() + b"".join(path.read_bytes() for path in inputs)).hexdigest()
-    stamp = VENV / f"{requirements}.installed"
-    if stamp.exists() and stamp.read_text() == digest:
+    stamp = VENV / "installed"
+    done = stamp.read_text().split() if stamp.exists() else []
+    # `dev` holds every other extra.
+    if digest in done and ("dev" in done or set(extras.split(",")) <= {"", *done}):
         return
     print(f"Installing into {VENV} ...", file=sys.stderr)
     if subprocess.call([sys.executable, "-m", "venv", str(VENV)], stdout=sys.stderr):
         sys.exit("Could not create .venv. On Debian and Ubuntu, install the package python3-venv first.")
     pip = [str(BIN / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if subprocess.call([*pip, "-r", requirements, "-e", "."], cwd=HERE, stdout=sys.stderr):
+    if subprocess.call(
+        [*pip, "-c", "requirements-dev.txt", "-e", f".[{extras}]" if extras else "."], cwd=HERE, stdout=sys.stderr
+    ):
         sys.exit("Could not install the libraries; pip's message is above.")
-    stamp.write_text(digest)
+    stamp.write_text(" ".join([*(done if digest in done else [digest]), *extras.split(",")]))
 
 
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 (this file starts on whatever Python the machine has)
         sys.exit("Wiki KB needs Python 3.11 or later.")
     task = arguments[0] if arguments else ""
-    install("requirements-dev.txt" if task in ("test", "lint") else "requirements.txt")
+    install("dev" if task in ("test", "lint") else os.environ.get("WIKI_EXTRAS", "").replace(" ", ""))
     if task == "test":
         return subprocess.call([str(BIN / "python"), "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=HERE)
     if task == "lint":

@@ -10,14 +10,13 @@ unset "${!MCP_@}" "${!WIKI_@}" "${!OPENVIKING_@}"
 export MCP_INSPECTOR_SECRET_STORE=memory
 
 # The other scenarios, and the expected failures, need fixture tools or capabilities that the server does not claim.
-HANDSHAKE_SCENARIOS=(server-initialize ping tools-list resources-list dns-rebinding-protection)
-STATELESS_SCENARIOS=(server-stateless tools-list resources-list dns-rebinding-protection caching
+HANDSHAKE_SCENARIOS=(server-initialize ping tools-list resources-list prompts-list dns-rebinding-protection)
+STATELESS_SCENARIOS=(server-stateless tools-list resources-list prompts-list dns-rebinding-protection caching
     http-header-validation sep-2164-resource-not-found server-sse-multiple-streams)
 cat >expected-failures.yaml <<'END'
 server:
   - server-stateless:sep-2575-server-rejects-undeclared-capability
   - server-stateless:sep-2575-missing-capability-http-400
-  - caching:sep-2549-prompts-list-caching-hints
 END
 
 node -e 'process.exit(require("fs").globSync ? 0 : 1)' || { echo "Install Node.js 22.19 or later." >&2; exit 1; }

@@ -67,6 +67,13 @@ class Index:
             self._filled_generation, self._sweep_started = generation, started
             return changed
 
+    def follow(self, db: Database, paths: list[str]) -> list[str]:
+        """Take in events about these paths. One about a folder says nothing of the files in it."""
+        query = "SELECT 1 FROM files WHERE path > ?1 || '/' AND path < ?1 || '0'"
+        if any(os.path.isdir(self._folder.root / p) or db.execute(query, (_storable(p),)).fetchone() for p in paths):
+            return self.sweep(db)
+        return self.refresh(db, paths)
+
     def refresh(self, db: Database, paths: Iterable[str]) -> list[str]:
         """Read these files again, and return those whose content had changed."""
         listed = [path for path in paths if self._folder.is_listed(path) or self._row(db, path)]

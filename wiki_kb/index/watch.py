@@ -4,9 +4,9 @@ import logging
 import os
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from wiki_kb.formats.names import is_markdown
 from wiki_kb.index.cache import Database
 from wiki_kb.index.sync import Index
 from wiki_kb.store.folder import Folder
@@ -75,10 +75,10 @@ class Watcher:
                 logger.warning("File events do not arrive for %s, so it is polled.", self._folder.root)
                 return
             unannounced = set()
-            if number == 0 or not all(map(is_markdown, paths)):
-                self._update(self._index.sweep)  # Just started, or a whole folder may have moved.
+            if number == 0:
+                self._update(self._index.sweep)
             elif paths:
-                self._update(lambda db, paths=paths: self._index.refresh(db, sorted(paths)))  # type: ignore[misc]
+                self._update(partial(self._index.follow, paths=sorted(paths)))
             elif self._index.seconds_since_sweep > _CHECKING_SPACING * self._index.sweep_seconds:
                 unannounced = set(self._update(self._index.sweep))
 
