@@ -8,7 +8,7 @@ import sys
 from datetime import datetime
 
 import pytest
-from support import Server, assert_cache_is_fresh, cli, eventually, files, put, subjects
+from support import Server, assert_cache_is_fresh, cache_rows, cli, eventually, files, put, subjects
 from test_entries import entry
 from test_entries_upkeep import LONG, fill, folder_sizes, stored
 
@@ -104,6 +104,20 @@ def test_the_daemon_and_the_command_work_beside_a_server(knowledge, root, tmp_pa
         finally:
             daemon.kill()
             daemon.communicate()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without a signal")
+def test_the_daemon_alone_keeps_the_cache_fresh_until_it_is_stopped(root):
+    daemon = subprocess.Popen([*KNOWLEDGE, "daemon", "--root", root], stderr=subprocess.PIPE)
+    try:
+        assert b"fresh" in daemon.stderr.readline()
+        stored(root, "facts/by-hand", title="By hand")
+        eventually(lambda: "by-hand.md" in str(cache_rows(root)["files"]))
+        daemon.terminate()
+        assert daemon.wait(20) == 0
+    finally:
+        daemon.kill()
+        daemon.communicate()
 
 
 def test_search_loads_no_tool(root):

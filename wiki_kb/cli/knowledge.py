@@ -175,6 +175,7 @@ def daemon(
         if folder:
             _keep_mounted(store, folder.expanduser())
             return
+        store.read(lambda _: None)  # A read catches up with the disk, so the next line is true when it is printed.
         say(f"Keeping the cache of {store.settings.root} fresh", err=True)
         while True:
             time.sleep(_POLL_SECONDS)
