@@ -11,6 +11,7 @@ from fake_model import PROTOCOLS, Raw, call, facet, held, models_fixture  # noqa
 from mcp import Client, MCPError
 from support import Server, eventually, files, unchanged
 
+from wiki_kb import Wiki
 from wiki_kb.agents.dispatch import Job
 from wiki_kb.agents.roles import ROLES
 from wiki_kb.agents.staging import Part
@@ -136,6 +137,28 @@ def test_work_whose_home_has_gone_stays_in_staging(models, crafts, root):
     assert (report["status"], report["merged_into"]) == ("staged", None)
     assert "no node /Gone" in report["merge_error"]
     assert outline(root)[-2:] == ["- Kilns", "  - Kiln · Fuel"]
+
+
+def test_a_merge_waits_for_a_staging_group_that_is_in_its_way(models, crafts, root):
+    grouped = [*facet("Kiln · Fuel", mount=False), *call("kms_create_index", title="Clay")]
+    grouped += call("kms_link_orphans", parent_ref="Clay", knowledge_titles=["Kiln · Fuel"])
+    model = models.add({"Kilns": [grouped, "Done."], "Clay": [facet("Clay · Grain"), held()]})
+    job = Job(crafts.wiki._store, [Part("Kilns", "Kilns", "/"), Part("Clay", "Clay", "/Crafts")])
+    job.start()
+    eventually(lambda: job.record.subtasks[0].is_over)
+    model.released.set()
+    assert job.wait(20) and [(each.status, each.problem) for each in job.record.subtasks] == [("merged", "")] * 2
+    assert outline(root) == ["- Crafts", "  - Loom · Width", "  - Clay · Grain", "- Clay", "  - Kiln · Fuel"]
+
+
+def test_closing_the_wiki_ends_its_jobs(models, crafts, root, monkeypatch):
+    monkeypatch.setattr("wiki_kb.tools.kms_dispatch.WAIT_SECONDS", 0)
+    model = models.add([held()])
+    with Wiki(root) as wiki:
+        job = wiki.call("kms_parallel_dispatch", subtasks=[subtask("Kilns")])["result"]
+        eventually(lambda: model.requests)
+    assert crafts.kms_dispatch_status(job_id=job["job_id"])["status"] == "cancelled"
+    assert outline(root) == ["- Crafts", "  - Loom · Width"]
 
 
 def test_a_dispatch_that_cannot_run_changes_nothing(models, crafts, root, monkeypatch):

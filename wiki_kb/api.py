@@ -3,6 +3,7 @@
 import os
 from typing import Any, Self
 
+from wiki_kb.agents.running import stop_jobs
 from wiki_kb.calls import Caller
 from wiki_kb.settings import load_settings
 from wiki_kb.tools import call_tool
@@ -21,6 +22,8 @@ class Wiki:
         return call_tool(self._store, self._caller, tool, arguments)
 
     def close(self) -> None:
+        """Cancel any dispatch job that is still running, and release the store."""
+        stop_jobs(self._store)
         self._store.close()
 
     def __enter__(self) -> Self:

@@ -13,7 +13,8 @@ from wiki_kb.agents.events import Event
 from wiki_kb.agents.jobs import JobFiles, JobRecord, Progress
 from wiki_kb.agents.providers import require_providers
 from wiki_kb.agents.roles import COMPOSE, prompt_text
-from wiki_kb.agents.staging import Part, close_staging, merge_staging, open_staging
+from wiki_kb.agents.running import RUNNING
+from wiki_kb.agents.staging import Part, StagingInUseError, close_staging, merge_staging, open_staging
 from wiki_kb.agents.toolbox import Toolbox
 from wiki_kb.calls import Caller, Edit
 from wiki_kb.errors import ConflictError, StorageError, WikiError
@@ -40,6 +41,8 @@ class Job:
         self.record = JobRecord(subtasks=[Progress(title=part.title, fingerprint=part.fingerprint) for part in parts])
         self._lock = self._files.lock(self.record.id)
         self._cancelled, self._over = threading.Event(), threading.Event()
+        # The merges that another sub-agent's staging group was in the way of, by their own staging group.
+        self._postponed: dict[str, tuple[Part, Progress]] = {}
 
     def start(self) -> None:
         if not _free_places.acquire(blocking=False):
@@ -50,6 +53,7 @@ class Job:
         except OSError as error:
             self._release()
             raise StorageError(f"Cannot record the job in {self._store.folder.state}: {error.strerror}.") from error
+        RUNNING[self] = self._store
         # A daemon, so that a server can stop at once. Every write is whole or absent, and the job reads as interrupted.
         threading.Thread(target=self._run, name=self.record.id, daemon=True).start()
 
@@ -79,6 +83,7 @@ class Job:
     def _release(self) -> None:
         self._lock.release()
         _free_places.release()
+        RUNNING.pop(self, None)
         self._over.set()
 
     async def _run_all(self) -> None:
@@ -104,6 +109,7 @@ class Job:
                 self._save()
                 await self._compose(pool, part, progress, Confinement(staging, part.source, part.left_facets))
                 self._merge(staging, part, progress)
+                self._retry_merges()
             except Exception as error:
                 progress.status, progress.error = "failed", _described(error)
             finally:
@@ -137,11 +143,30 @@ class Job:
     def _merge(self, staging: str, part: Part, progress: Progress) -> None:
         try:
             if part.target and not progress.merge_error:
-                merged = self._write(lambda edit: merge_staging(edit, staging, part))
+                merged = self._write(lambda edit: merge_staging(edit, staging, part, self._stagings_in_use()))
                 progress.merged_into, progress.moved_children = merged["id"], merged["moved_children"]
         except WikiError as error:
             progress.merge_error = str(error)
+            if isinstance(error, StagingInUseError):
+                self._postponed[staging] = part, progress
         progress.status = "merged" if progress.merged_into else "staged"
+
+    def _retry_merges(self) -> None:
+        """Each merge that succeeds may clear the way for another."""
+        while postponed := self._postponed:
+            self._postponed = {}
+            for staging, (part, progress) in postponed.items():
+                progress.merge_error = None
+                self._merge(staging, part, progress)
+            if len(self._postponed) == len(postponed):
+                return
+
+    def _stagings_in_use(self) -> set[str]:
+        """The groups that a sub-agent is working in, or whose work is still to go elsewhere."""
+        own = zip(self._parts, self.record.subtasks, strict=True)
+        unsettled = [each for part, each in own if not each.merged_into and (part.target or each.status != "staged")]
+        others = [each for job in self._files.running() if job.id != self.record.id for each in job.subtasks]
+        return {each.staging for each in (*unsettled, *(o for o in others if not o.is_over)) if each.staging}
 
     def _write(self, work: Callable[[Edit], Any]) -> Any:
         """On the job's own thread, where a cancellation cannot come between a write and its record."""

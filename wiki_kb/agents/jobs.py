@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +17,8 @@ from wiki_kb.tools.replies import Reply, paged
 
 _JOB_ID = re.compile(r"job-[0-9a-f]{8}")
 _LISTED = 10
+# A running job saves its record at every step, so it is among the latest.
+_MAYBE_RUNNING = 50
 _ERROR_CHARS = 1_000
 
 
@@ -111,6 +114,13 @@ class JobFiles:
         """The latest to change comes first."""
         paths = sorted(self._folder.glob("job-*.json"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
         return [path.stem for path in paths]
+
+    def running(self) -> list[JobRecord]:
+        records = []
+        for job_id in self.ids()[:_MAYBE_RUNNING]:
+            with suppress(NotFoundError):
+                records.append(self.load(job_id))
+        return [record for record in records if record.status == "running"]
 
     def load(self, job_id: str) -> JobRecord:
         record = self._read(job_id)

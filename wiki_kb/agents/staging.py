@@ -5,9 +5,14 @@ from itertools import count
 from typing import Any
 
 from wiki_kb.calls import Edit
+from wiki_kb.errors import ConflictError
 from wiki_kb.formats.tree import group_text
 from wiki_kb.tools.kms_index import kms_delete_index, kms_link_orphans, kms_merge_subtree
 from wiki_kb.tools.tree_paths import node_at, require_group, sibling_titled
+
+
+class StagingInUseError(ConflictError):
+    """A merge would mix one sub-agent's work with another's."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,15 @@ def close_staging(edit: Edit, staging: str, facets: frozenset[str]) -> bool:
     return holds_work
 
 
-def merge_staging(edit: Edit, staging: str, part: Part) -> dict[str, Any]:
+def merge_staging(edit: Edit, staging: str, part: Part, in_use: set[str]) -> dict[str, Any]:
     target = require_group(node_at(edit.tree, part.target))
     if part.subgroup:
         target = sibling_titled(target, part.subgroup) or edit.tree.add(target, group_text(part.subgroup))
+    twins = (sibling_titled(target, child.title) for child in node_at(edit.tree, staging).children)
+    reached = {node.path for node in (*target.lineage, *filter(None, twins))}
+    if taken := (reached & in_use) - {staging}:
+        raise StagingInUseError(
+            f"It would go into {min(taken)}, the staging group of another sub-agent. "
+            "Once that is merged, call kms_merge_subtree."
+        )
     return kms_merge_subtree(edit, staging, target.path)
