@@ -43,6 +43,13 @@ def thinned(wiki):
     wiki.wiki_update(page_id="kiln", section="facts", content="")
 
 
+def person(wiki):
+    """The text of a page in our schema, titled Gas Kilns."""
+    text = (wiki.root / wiki.create("Gas Kilns")).read_text(encoding="utf-8")
+    wiki.wiki_undo()
+    return text.replace("type: entity", "type: person")
+
+
 ENTRY = "## source\nThe kiln trips its breaker at full power\n## fix\nUse the other circuit"
 TRIGGERS = [
     ("entity.no_nomenclature", lambda wiki: wiki.kms_update_entity(id=entity(wiki), names=[])),
@@ -75,6 +82,10 @@ TRIGGERS = [
     ("page.broken_link", lambda wiki: wiki.create(content="Fires [[Clay]].")),
     ("page.broken_link", lambda wiki: facet(wiki, content="Holds [[Water]].")),
     ("page.broken_link", by_hand("a.md", "See [it](gone/b.md).")),
+    ("page.broken_link", lambda wiki: wiki.create(content="Uses [[TCP/IP]].")),
+    ("page.broken_link", lambda wiki: wiki.create(content="见[[粘土，瓷土#烧制|这里]]。")),
+    ("page.broken_link", by_hand("a.md", "[[old/n#Top|it]] and [[old/n#Top|it]]", "new/n.md")),
+    ("page.ambiguous_link", lambda wiki: [by_hand("b/n.md", "", "c c/n.md")(wiki), facet(wiki, content="[[n]] [[n]]")]),
     ("page.ambiguous_link", by_hand("a.md", "[[n]] and [[n]], [x](n.md)", "b/n.md", "c/n.md")),
     ("page.bad_frontmatter", by_hand("a.md", "---\n# kept\nplan: phase: two\n---\nText")),
     ("page.bad_frontmatter", by_hand("a.md", "---\ntitle: Open\n\nText")),
@@ -88,8 +99,11 @@ TRIGGERS = [
     ("page.unsourced_event", event),
     ("page.stale_summary", lambda wiki: event(wiki, source="log")),
     ("page.likely_duplicate", lambda wiki: [wiki.create(name) for name in ("Gas Kilns", "Kiln, gas")]),
+    ("page.likely_duplicate", lambda wiki: [put(wiki.root, "people/k.md", person(wiki)), wiki.create("Kiln, gas")]),
     ("entry.near_duplicate", lambda wiki: [wiki.knowledge_write(category="fixes", content=ENTRY) for _ in "12"]),
 ]
+WITH_CHOICES = ("likely_duplicate", "_link", "no_nomenclature", "empty_leaf", "prefixes", "quality_gate")
+CHOICES = [(code, trigger) for code, trigger in TRIGGERS if code.endswith(WITH_CHOICES)]
 # What an agent would supply where an action says that it needs something.
 SUPPLIED = {
     "definition": "A thing",
@@ -101,6 +115,11 @@ SUPPLIED = {
     "new_group_title": "Some",
     "child_titles": ["a", "b", "c"],
     "entities": ["Water"],
+    "names": ["Something else"],
+    "lang": "en",
+    "entity_id": "Other",
+    "page_id": "Other",
+    "knowledge_titles": ["Other"],
 }
 
 
@@ -141,6 +160,43 @@ def test_a_rules_first_action_resolves_it_and_fixes_settle(open_wiki, monkeypatc
             pytest.fail(f"The fixes do not settle: {left}")
 
     anyio.run(mend)
+
+
+@pytest.mark.parametrize(("code", "trigger"), CHOICES, ids=[code for code, _ in CHOICES])
+def test_every_other_action_resolves_it_too(wiki, code, trigger):
+    wiki.create("Other")
+    trigger(wiki)
+    finding, *_ = wiki.wiki_diagnostics(code=code)
+    for action in finding["suggested_actions"][1:]:
+        needed = {name: SUPPLIED[name] for name in action.get("needs", [])}
+        reply = wiki.wiki.call(action["tool"], **action["arguments"], **needed)
+        assert finding["message"] in [each["message"] for each in reply["diagnostics"]["resolved"]], action
+        wiki.wiki_undo()
+
+
+def test_a_link_is_offered_whole_and_each_repeat_in_turn(wiki):
+    wiki.create(content="[[Gone#Top|one]], then [two](gone.md#top) and [[Gone|three]]")
+    offered = [f["suggested_actions"][1]["arguments"] for f in wiki.reply["diagnostics"]["new"]]
+    assert [each["old_text"] for each in offered] == ["[[Gone#Top|one]]", "[two](gone.md#top)"]
+    wiki.wiki_update(**offered[0], content="one")
+    (finding,) = wiki.reply["diagnostics"]["new"]
+    assert finding["suggested_actions"][1]["arguments"]["old_text"] == "[[Gone|three]]"
+
+
+def test_an_edit_in_people_comes_last_and_says_whose_it_is(wiki, root):
+    put(root, "people/ann.md", "[[Gone]]")
+    (finding,) = wiki.wiki_diagnostics()
+    assert ["a person" in action["description"] for action in finding["suggested_actions"]] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "offered"),
+    [("粘土", "粘土的可塑性", "粘土 · 可塑性"), ("Clay", "Clayware", "Clay · Clayware"), ("Clay", "Clay:", None)],
+)
+def test_a_new_title_names_its_entity_once(wiki, name, title, offered):
+    facet(wiki, title, entities=[name], mount="")
+    (finding,) = wiki.wiki_diagnostics(code="knowledge.title_missing_entity_prefix")
+    assert finding["suggested_actions"][0]["arguments"].get("new_title") == offered
 
 
 def test_what_only_looks_like_a_fault_is_left_alone(wiki, root):

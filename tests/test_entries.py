@@ -19,7 +19,7 @@ def test_an_entry_files_itself_and_is_part_of_the_wiki(wiki, root):
     assert subjects(root)[0] == f"[wiki-brain] entry: {path}"
     for part in ("", "FastAPI", "fastapi/high/", path):
         assert wiki.knowledge_read(category="pitfalls", path=part) == content
-    assert wiki.knowledge_read(category="pitfalls", path="fast") == ""
+    assert wiki.knowledge_read(category="pitfalls", path="fast") == "" and "under 'fast'" in wiki.warnings
     assert wiki.found("stalls") == [path]
     assert wiki.wiki_log()[0]["paths"] == [path]
     assert wiki.wiki_stats()["total_entries"] == 1
@@ -36,7 +36,7 @@ def test_field_rules(wiki):
         "fix": "Run: ```sh ## comment ``` ### more end",
     }
     assert wiki.knowledge_read(category="c") == content
-    assert wiki.knowledge_search(query="preamble") == ""
+    assert wiki.knowledge_search(query="preamble") == "" and "key words" in wiki.warnings
 
 
 @pytest.mark.parametrize(

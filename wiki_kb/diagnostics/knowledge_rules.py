@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from wiki_kb.diagnostics.rule import Action, Finding, Severity, rule
+from wiki_kb import limits
+from wiki_kb.diagnostics.rule import QUOTED_CHARS, Action, Finding, Severity, rule
 from wiki_kb.diagnostics.scene import Scene
 from wiki_kb.formats.facet import SEPARATOR, aspect_of, entity_references, knowledge_type, prefix_of
 from wiki_kb.formats.markdown import Blocks
@@ -18,8 +19,6 @@ _VAGUE = re.compile(
 _INNOCENT = re.compile("自定义|特征值|特征向量|饱和|中和|和平|总和|求和|共和|调和|亲和|参与|给与|涉及|普及|及时|埃及")
 _CONNECTOR = re.compile(r"\w (and|&) \w|\w\w ?(以及|和|与|及|、) ?\w\w", re.IGNORECASE)
 _BOLD_LINE = re.compile(r"^\*\*(?!\s)((?:(?!\*\*)[^\n])+)\*\*[ \t]*$", re.MULTILINE)
-# Longer content is not repeated inside a diagnostic.
-_QUOTED_CHARS = 1_500
 
 
 def _retitle(page: Page, description: str) -> Action:
@@ -29,10 +28,10 @@ def _retitle(page: Page, description: str) -> Action:
 def _labels_instead(page: Page, lines: list[tuple[int, int, str]]) -> Action:
     """Turn heading-like lines into plain labels, which sets off neither rule about headings."""
     content = page.truth
-    for start, end, title in reversed(lines if len(content) <= _QUOTED_CHARS else []):
+    for start, end, title in reversed(lines if len(content) <= QUOTED_CHARS else []):
         content = f"{content[:start]}{title.strip('*# ').rstrip(':：')}:{content[end:]}"
     description, arguments = "Make them plain labels.", {"title_ref": page.path}
-    if len(page.truth) > _QUOTED_CHARS:
+    if len(page.truth) > QUOTED_CHARS:
         return Action(description, "kms_update_knowledge", arguments, needs=["content"])
     return Action(description, "kms_update_knowledge", arguments | {"content": content})
 
@@ -84,8 +83,10 @@ def title_missing_entity_prefix(scene: Scene, page: Page) -> Iterator[Finding]:
     action = _retitle(page, 'Retitle it as "Entity · Facet".')
     if entity := next(filter(None, map(scene.entity, entity_references(page))), None):
         name = entity["canonical_name"]
-        title = f"{name}{SEPARATOR}{page.title.removeprefix(f'{name} ').removeprefix(f'{name}·').strip('· ')}"
-        if len(title) <= 200 and not scene.page(title):
+        # Chinese puts no space after the name, but in English "Clayware" does not start with "Clay".
+        aspect = re.sub(rf"^{re.escape(name)}(?![a-z0-9])(?:'s |的|[\s·:：-]*)", "", page.title, flags=re.IGNORECASE)
+        title = f"{name}{SEPARATOR}{aspect.strip('· ')}"
+        if aspect.strip("· ") and len(title) <= limits.NAME_CHARS and not scene.page(title):
             arguments = {"current_title": page.path, "new_title": title}
             action = Action("Start it with its first entity.", "kms_rename_knowledge", arguments)
     yield Finding(f"{page.title!r} does not start with its entity and {SEPARATOR!r}.", [action])

@@ -1,21 +1,28 @@
 """Rules about pages. Those on links and frontmatter apply to every file; the rest only to pages in our schema."""
 
+import json
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from wiki_kb import limits
-from wiki_kb.diagnostics.rule import DOCUMENTS, Action, Finding, Severity, rule
+from wiki_kb.diagnostics.rule import DOCUMENTS, QUOTED_CHARS, Action, Finding, Severity, rule
 from wiki_kb.diagnostics.scene import FILE, Scene
 from wiki_kb.diagnostics.subjects import competes_for_its_name
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.evidence import evidence, uncovered
 from wiki_kb.formats.gate import KEY_FACTS, SUMMARY_CHARS, shortfalls
-from wiki_kb.formats.links import Link
+from wiki_kb.formats.links import Link, retargeted
 from wiki_kb.formats.mend import skeleton_faults, with_sound_frontmatter
 from wiki_kb.formats.names import fold, is_markdown, one_line, without_extension, words
 from wiki_kb.formats.page import SUMMARY, Page
+from wiki_kb.store.folder import top_folder
 
 _PER_PAGE = 100
 _CHOICES = 3
+_REACH = 1_000
+_WIKILINK_REST = re.compile(r"[^\n]*?\]\]")
+_MARKDOWN_REST = re.compile(r"[^\n)]*\)?")
 
 
 def _update(page: Page, description: str, section: str, **arguments: str) -> Action:
@@ -23,58 +30,108 @@ def _update(page: Page, description: str, section: str, **arguments: str) -> Act
     return Action(description, "wiki_update", {"page_id": page.path, "section": section, **arguments}, needs)
 
 
-def _relink(page: Page, link: Link, description: str, target: str | None = None) -> list[Action]:
-    """An edit of just this link, where wiki_update can reach it."""
-    if not page.body_start <= link.start < page.truth_end:
-        return []
-    for margin in (2, 10, 40, 160):
-        start, end = max(link.start - margin, page.body_start), min(link.end + margin, page.truth_end)
-        before, after = page.text[start : link.start].lstrip("\n"), page.text[link.end : end].rstrip()
-        if page.truth.count(old := before + page.text[link.start : link.end] + after) == 1:
-            content = {"content": before + target + after} if target else {}
-            return [_update(page, description, "body", old_text=old, **content)]
-    return [_update(page, description, "body")]
-
-
-def _links_by_target(page: Page) -> list[Link]:
-    first: dict[str, Link] = {}
+def _by_target(page: Page) -> list[list[Link]]:
+    grouped: dict[str, list[Link]] = {}
     for link in page.links:
         if not link.attachment:
-            first.setdefault(fold(link.target), link)
-    return list(first.values())
+            grouped.setdefault(fold(link.target), []).append(link)
+    return list(grouped.values())
+
+
+def _editable(page: Page, links: list[Link]) -> list[Link]:
+    return [link for link in links if page.body_start <= link.start < page.truth_end]
+
+
+def _finding(page: Page, links: list[Link], fault: str, actions: list[Action]) -> Finding:
+    """The count is part of the key, so that a write which mends one of several links is handed the next."""
+    count = len(_editable(page, links))
+    times = f", {count} times" if count > 1 else ""
+    message = f"[[{links[0].target}]] in {page.title!r} {fault}{times}."
+    return Finding(message, actions, f"{fold(links[0].target)}{times}")
+
+
+def _whole(page: Page, link: Link) -> tuple[int, int]:
+    """Where the link is with its brackets, anchor and label, since an agent rewrites all that it is shown."""
+    opening, rest = ("[[", _WIKILINK_REST) if link.wikilink else ("[", _MARKDOWN_REST)
+    start = page.text.rfind(opening, max(link.start - _REACH, page.body_start), link.start)
+    closing = rest.match(page.text, link.end, link.end + _REACH)
+    return start if start >= 0 else link.start, closing.end() if closing else link.end
+
+
+def _relink(page: Page, links: list[Link], description: str, path: str = "") -> list[Action]:
+    """An edit that points these links at the page `path`, or that leaves the new text to the agent."""
+    if not (links := _editable(page, links)):
+        return []
+    targets = {link: without_extension(path) if link.wikilink else f"/{path}" for link in links}
+    if page.kind == "facet":
+        # A kms_* tool, since an agent that writes facets may have no others.
+        arguments = {"title_ref": page.path}
+        if path and len(page.truth) <= QUOTED_CHARS:
+            arguments["content"] = retargeted(page, targets).truth
+        return [Action(description, "kms_update_knowledge", arguments, [] if "content" in arguments else ["content"])]
+    arguments, link = {"page_id": page.path, "section": "body"}, links[0]
+    first, last = _whole(page, link)
+    for margin in (0, 10, 40, 160):
+        start, end = max(first - margin, page.body_start), min(last + margin, page.truth_end)
+        # Out to the nearest link's edge, so that no neighbour is cut in two.
+        for left, right in (_whole(page, each) for each in page.links if margin and abs(each.start - first) < _REACH):
+            start, end = left if left < start < right else start, right if left < end < right else end
+        if page.truth.count(old := page.text[start:end].lstrip("\n").rstrip()) == 1:
+            arguments["old_text"] = old
+            if path:
+                shifted = replace(link, start=link.start - start, end=link.end - start)
+                text = retargeted(Page(page.text[start:end]), {shifted: targets[link]}).text
+                arguments["content"] = text.lstrip("\n").rstrip()
+            break
+    return [Action(description, "wiki_update", arguments, [] if "content" in arguments else ["content"])]
+
+
+def _creating(page: Page, link: Link) -> list[Action]:
+    """A wikilink with a slash may be a name, such as TCP/IP. A Markdown link with one is a path."""
+    name = without_extension(link.target)
+    is_path = "/" in name and (not link.wikilink or is_markdown(link.target) or name.startswith((".", "/")))
+    if is_path or not words(name) or len(name) > limits.NAME_CHARS:
+        return []
+    if page.kind == "facet" and not is_markdown(link.target):
+        return [Action("Create the entity.", "kms_create_entity", {"names": [{"full": name}]}, ["definition"])]
+    return [Action("Create the page.", "wiki_create", {"name": name, "type": "concept"}, ["description"])]
+
+
+def _aliasing(page: Page, link: Link) -> list[Action]:
+    if len(name := without_extension(link.target)) > limits.NAME_CHARS:
+        return []
+    if page.kind == "facet":
+        description = "Or make it a name of the entity that it means."
+        return [Action(description, "kms_add_nomenclature", {"full": name}, ["entity_id", "lang"])]
+    # As a list, or a comma in the name would make two aliases of it.
+    arguments = {"section": "aliases", "mode": "append", "content": json.dumps([name], ensure_ascii=False)}
+    return [Action("Or make it an alias of the page that it means.", "wiki_update", arguments, ["page_id"])]
 
 
 @rule("page.broken_link", Severity.WARNING, *DOCUMENTS)
 def broken_link(scene: Scene, page: Page) -> Iterator[Finding]:
     """A link names no page and no entity. Create what it names, or correct it."""
-    broken = (link for link in _links_by_target(page) if not scene.link(page.path, link.target, link.wikilink))
-    for link in [link for link in broken if not scene.entity(link.target)][:_PER_PAGE]:
-        name, actions = without_extension(link.target), []
-        if "/" not in name and words(name) and len(name) <= limits.NAME_CHARS:
-            if page.kind == "facet" and not is_markdown(link.target):
-                actions.append(
-                    Action("Create the entity.", "kms_create_entity", {"names": [{"full": name}]}, ["definition"])
-                )
-            else:
-                actions.append(
-                    Action("Create the page.", "wiki_create", {"name": name, "type": "concept"}, ["description"])
-                )
-        actions += _relink(page, link, "Correct the link.")
-        aliasing = {"section": "aliases", "mode": "append", "content": name[: limits.NAME_CHARS]}
-        actions.append(Action("Or make it an alias of the page that it means.", "wiki_update", aliasing, ["page_id"]))
-        yield Finding(f"[[{link.target}]] in {page.title!r} leads nowhere.", actions, fold(link.target))
+    broken = (links for links in _by_target(page) if not scene.link(page.path, links[0].target, links[0].wikilink))
+    for links in [links for links in broken if not scene.entity(links[0].target)][:_PER_PAGE]:
+        link, actions = links[0], []
+        folder, _, name = link.target.rpartition("/")
+        if folder and name and len(elsewhere := scene.link(page.path, name, True)) == 1:
+            actions += _relink(page, links, f"Link to {elsewhere[0]}, if that is meant.", elsewhere[0])
+        actions += [*_creating(page, link), *_relink(page, links, "Correct the link."), *_aliasing(page, link)]
+        yield _finding(page, links, "leads nowhere", actions)
 
 
 @rule("page.ambiguous_link", Severity.WARNING, *DOCUMENTS)
 def ambiguous_link(scene: Scene, page: Page) -> Iterator[Finding]:
     """A link fits several pages, so it is followed to none. Give the path. Links in a timeline cannot be edited."""
-    for link in _links_by_target(page):
-        pages = scene.link(page.path, link.target, link.wikilink)
-        if len(pages) > 1 and page.body_start <= link.start < page.truth_end:
-            paths = [without_extension(path) if link.wikilink else "/" + path.replace(" ", "%20") for path in pages]
-            actions = [action for path in paths[:_CHOICES] for action in _relink(page, link, f"Link to {path}.", path)]
-            message = f"[[{link.target}]] in {page.title!r} fits {', '.join(pages[:10])}."
-            yield Finding(message, actions, fold(link.target))
+    ambiguous = (
+        (links, paths)
+        for links in (_editable(page, links) for links in _by_target(page))
+        if links and len(paths := scene.link(page.path, links[0].target, links[0].wikilink)) > 1
+    )
+    for links, paths in list(ambiguous)[:_PER_PAGE]:
+        actions = [action for path in paths[:_CHOICES] for action in _relink(page, links, f"Link to {path}.", path)]
+        yield _finding(page, links, f"fits {', '.join(paths[:10])}", actions)
 
 
 @rule("page.bad_frontmatter", Severity.ERROR, *DOCUMENTS)
@@ -132,6 +189,11 @@ def stale_summary(scene: Scene, page: Page) -> Iterator[Finding]:
         yield Finding(f"The timeline of {page.title!r} has {count} event(s) newer than its summary.", [action])
 
 
+def _precedence(path: str) -> tuple[bool, str]:
+    """Of two namesakes the later is told, so that it is one which an agent may edit."""
+    return top_folder(path) != "people", path
+
+
 @rule("page.likely_duplicate", Severity.HINT, "page")
 def likely_duplicate(scene: Scene, page: Page) -> Iterator[Finding]:
     """Two pages have almost the same title. Archive one, or, if they do differ, link it to the other to say so."""
@@ -139,7 +201,7 @@ def likely_duplicate(scene: Scene, page: Page) -> Iterator[Finding]:
         return
     for other in scene.namesakes(FILE, page.title):
         linked = (scene.link(page.path, link.target, link.wikilink) for link in page.links)
-        if other.id >= page.path or [other.id] in linked:
+        if _precedence(other.id) >= _precedence(page.path) or [other.id] in linked:
             continue
         row = f"| contrasts | [[{without_extension(other.id)}]] | |"
         actions = [

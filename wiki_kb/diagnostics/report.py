@@ -10,8 +10,10 @@ from wiki_kb.errors import InvalidInputError
 from wiki_kb.index.cache import Database
 from wiki_kb.index.names import did_you_mean, near_matches
 from wiki_kb.settings import Settings
+from wiki_kb.store.folder import top_folder
 
 _SHOWN = 10
+_FOR_A_PERSON = "Leave this to a person, unless agents may write in people/."
 _DELTA_CHARS = 12_000
 
 
@@ -34,8 +36,20 @@ def enabled_codes(settings: Settings) -> set[str]:
     return RULES.keys() - disabled
 
 
+def _people_last(actions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """An agent is refused an edit in people/ by default, so it is told so, and shown its other choices first."""
+    free, guarded = [], []
+    for action in actions:
+        path = action["arguments"].get("page_id") or action["arguments"].get("title_ref", "")
+        if top_folder(path) == "people" and action["tool"] != "wiki_get":
+            guarded.append(action | {"description": f"{action['description']} {_FOR_A_PERSON}"})
+        else:
+            free.append(action)
+    return free + guarded
+
+
 def shown(finding: Stored, *, with_actions: bool = True) -> dict[str, Any]:
-    actions = json.loads(finding.actions) if with_actions else []
+    actions = _people_last(json.loads(finding.actions)) if with_actions else []
     return {
         "code": finding.code,
         "code_description": {"href": RULES[finding.code].href},

@@ -63,6 +63,8 @@ class Rule:
 
 RULES: dict[str, Rule] = {}
 DOCUMENTS = ("page", "facet", "entry")
+# Longer content is not repeated inside an action.
+QUOTED_CHARS = 1_500
 
 
 def rule(code: str, severity: Severity, *kinds: str) -> Callable[[Check], Check]:

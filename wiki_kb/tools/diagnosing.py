@@ -23,7 +23,7 @@ from wiki_kb.tools.tree_paths import node_at
 def wiki_diagnostics(
     call: Call,
     path: Annotated[OptionalPath, about("A page, a folder, an entity, or a tree path such as /A/B.")] = "",
-    code: Annotated[Short, about("A rule's code, or a family: page, knowledge, index, entity.")] = "",
+    code: Annotated[Short, about("A rule's code, or a family: page, knowledge, index, entity, entry.")] = "",
     severity: Annotated[Literal["error", "warning", "information", "hint"] | None, LOWER_CASE] = None,
     limit: Limit = 20,
     cursor: Cursor = "",

@@ -111,8 +111,10 @@ def kms_create_entity(
 ) -> dict[str, Any]:
     """Create an entity, or return the one that has this name. Search first with kms_search_entity."""
     if existing := next(filter(None, (edit.resolver.entity(name.full) for name in names)), None):
-        if existing.get("definition") != definition or not {fold(name.full) for name in names} <= names_for(existing):
-            edit.warn("The entity exists and is unchanged. Change it with kms_update_entity or kms_add_nomenclature.")
+        if existing.get("definition") != definition:
+            edit.warn("The entity exists and is unchanged. Replace its definition with kms_update_entity.")
+        if lacking := [name.full for name in names if fold(name.full) not in names_for(existing)]:
+            edit.warn(f"The entity exists, and was not named {', '.join(lacking[:5])}. Call kms_add_nomenclature.")
         return _shown(existing) | {"existed": True}
     entity = new_entity(edit, names[0].full, "entity")
     entity["definition"] = definition

@@ -55,7 +55,8 @@ def knowledge_read(
     cursor: Cursor = "",
 ) -> Reply:
     """Read a category's entries as one document."""
-    return _assembled(call, category, entries_under(call.db, category, path), limit, cursor)
+    advice = f"No entry is under {path!r}. Leave out `path`, or see the values in use with knowledge_stats."
+    return _assembled(call, category, entries_under(call.db, category, path), limit, cursor, advice)
 
 
 @tool(Effect.READ)
@@ -67,14 +68,15 @@ def knowledge_search(
     cursor: Cursor = "",
 ) -> Reply:
     """Search entries, in one category or all. Do this before troubleshooting."""
-    return _assembled(call, category, matching_entries(call.db, category, query), limit, cursor)
+    advice = "No entry matches every term. Try one or two key words, not a sentence."
+    return _assembled(call, category, matching_entries(call.db, category, query), limit, cursor, advice)
 
 
-def _assembled(call: Call, category: str, docs: list[int], limit: int, cursor: str) -> Reply:
+def _assembled(call: Call, category: str, docs: list[int], limit: int, cursor: str, if_none: str) -> Reply:
     """Whole entries while they fit. Only one that is too long for a reply of its own is cut."""
     if not (place := _CURSOR.fullmatch(cursor or "0")):
         raise InvalidInputError(f"Invalid cursor: {cursor!r}. Pass the `next_cursor` of the previous reply, or none.")
-    if note := absence(call.db, category):
+    if note := absence(call.db, category) or ("" if docs else if_none):
         call.warn(note)
     first, sent = int(place[1]), int(place[2] or 0)
     texts: list[str] = []
