@@ -82,6 +82,7 @@ TRIGGERS = [
     ("page.broken_link", lambda wiki: wiki.create(content="Fires [[Clay]].")),
     ("page.broken_link", lambda wiki: facet(wiki, content="Holds [[Water]].")),
     ("page.broken_link", by_hand("a.md", "See [it](gone/b.md).")),
+    ("page.broken_link", by_hand("a.md", "---\ndescription: Of [[Clay]]\n---\nText")),
     ("page.broken_link", lambda wiki: wiki.create(content="Uses [[TCP/IP]].")),
     ("page.broken_link", lambda wiki: wiki.create(content="见[[粘土，瓷土#烧制|这里]]。")),
     ("page.broken_link", by_hand("a.md", "[[old/n#Top|it]] and [[old/n#Top|it]]", "new/n.md")),
@@ -181,6 +182,13 @@ def test_a_link_is_offered_whole_and_each_repeat_in_turn(wiki):
     wiki.wiki_update(**offered[0], content="one")
     (finding,) = wiki.reply["diagnostics"]["new"]
     assert finding["suggested_actions"][1]["arguments"]["old_text"] == "[[Gone|three]]"
+
+
+def test_groups_that_cannot_be_fused_can_be_parted(wiki):
+    by_hand("tree.md", "- A\n  - [[a|T]]\n- a\n  - [[b|T]]\n", "a.md", "b.md")(wiki)
+    (finding,) = wiki.wiki_diagnostics()
+    wiki.kms_move_index(**finding["suggested_actions"][1]["arguments"], new_parent_path="/A")
+    assert wiki.wiki_diagnostics() == []
 
 
 def test_an_edit_in_people_comes_last_and_says_whose_it_is(wiki, root):

@@ -69,14 +69,14 @@ def duplicate_sibling_titles(scene: Scene, group: Group) -> Iterator[Finding]:
         twin_path, twin = first.setdefault(fold(child.title), (path, child))
         if twin is child:
             continue
+        actions = [Action("Move one elsewhere.", "kms_move_index", {"index_path": path}, ["new_parent_path"])]
         if not child.target and not twin.target:
             fused = {"sub_root_title": path, "target_parent_title": twin_path}
-            action = Action("Fuse the two groups.", "kms_merge_subtree", fused, safe=True)
+            # Moving stays on offer, since fusing is refused where the groups' own children clash.
+            actions.insert(0, Action("Fuse the two groups.", "kms_merge_subtree", fused, safe=True))
         elif child.target == twin.target and not child.children:
-            action = Action("Remove the repeated mount.", "kms_delete_index", {"title": path}, safe=True)
-        else:
-            action = Action("Move one elsewhere.", "kms_move_index", {"index_path": path}, ["new_parent_path"])
-        yield Finding(f"{group.node.title!r} has more than one child titled {child.title!r}.", [action], path)
+            actions = [Action("Remove the repeated mount.", "kms_delete_index", {"title": path}, safe=True)]
+        yield Finding(f"{group.node.title!r} has more than one child titled {child.title!r}.", actions, path)
 
 
 @rule("index.broken_mount", Severity.ERROR, "group")

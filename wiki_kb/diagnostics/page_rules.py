@@ -42,9 +42,14 @@ def _editable(page: Page, links: list[Link]) -> list[Link]:
     return [link for link in links if page.body_start <= link.start < page.truth_end]
 
 
+def _in_description(page: Page, links: list[Link]) -> bool:
+    description = page.frontmatter.text("description")
+    return any(link.start < page.body_start and f"[[{link.target}" in description for link in links)
+
+
 def _finding(page: Page, links: list[Link], fault: str, actions: list[Action]) -> Finding:
     """The count is part of the key, so that a write which mends one of several links is handed the next."""
-    count = len(_editable(page, links))
+    count = len(_editable(page, links)) + _in_description(page, links)
     times = f", {count} times" if count > 1 else ""
     message = f"[[{links[0].target}]] in {page.title!r} {fault}{times}."
     return Finding(message, actions, f"{fold(links[0].target)}{times}")
@@ -60,8 +65,9 @@ def _whole(page: Page, link: Link) -> tuple[int, int]:
 
 def _relink(page: Page, links: list[Link], description: str, path: str = "") -> list[Action]:
     """An edit that points these links at the page `path`, or that leaves the new text to the agent."""
-    if not (links := _editable(page, links)):
-        return []
+    if not _editable(page, links):
+        return [_update(page, description, "description")] if _in_description(page, links) else []
+    links = _editable(page, links)
     targets = {link: without_extension(path) if link.wikilink else f"/{path}" for link in links}
     if page.kind == "facet":
         # A kms_* tool, since an agent that writes facets may have no others.
@@ -185,7 +191,8 @@ def unsourced_event(scene: Scene, page: Page) -> Iterator[Finding]:
 def stale_summary(scene: Scene, page: Page) -> Iterator[Finding]:
     """The timeline has gained evidence since the summary was last rewritten. Where they disagree, the timeline wins."""
     if page.status != "archived" and (count := uncovered(page)):
-        action = _update(page, "Rewrite the summary in the light of the timeline.", "summary")
+        description = "Rewrite the summary in the light of the timeline. If it still holds, say as of when."
+        action = _update(page, description, "summary")
         yield Finding(f"The timeline of {page.title!r} has {count} event(s) newer than its summary.", [action])
 
 
