@@ -59,7 +59,14 @@ def measure(root: Path, corpus: Corpus, pages: int) -> Figures:
         "import of the MCP SDK": lambda: run(sys.executable, "-c", "import mcp.server.mcpserver"),
         "knowledge search": lambda: run(BIN / "knowledge", "search", "fixes", "timeout", "--root", root),
     }
-    return figures | timings(5, **commands)
+    figures |= timings(5, **commands)
+    git(root, "rm", "--quiet", "registry.json", "tree.md")
+    with serve(root) as server:
+        reads(server, corpus, titles)
+        for _ in range(10):
+            server.call("wiki_append_timeline", page_id=choose(titles), event=corpus.sentence())
+        figures["memory, restarted with no registry or tree (MB)"] = server.megabytes()
+    return figures
 
 
 def reads(server: Served, corpus: Corpus, titles: list[str]) -> dict[str, Timing]:

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threade
 # `_unchanged` runs while git holds the branch's lock.
 STEPS = [
     *((disk, name) for name in ("write", "replace", "link", "remove", "sync")),
-    (Git, "running"),
+    (Git, "run"),
     (Committer, "_unchanged"),
     (Index, "refresh"),
 ]

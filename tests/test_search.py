@@ -237,3 +237,9 @@ def test_a_file_written_by_hand_is_found_while_a_server_runs(root):
         assert server.call("wiki_search", query="feldspar")["result"] == []
         put(root, "hand.md", "Feldspar melts.")
         assert eventually(lambda: server.call("wiki_search", query="feldspar")["result"])[0]["page_path"] == "hand.md"
+
+
+def test_our_own_bookkeeping_matches_nothing(wiki):
+    wiki.create()
+    wiki.wiki_review(page_id="kiln")
+    assert wiki.found("summary covers") == wiki.found("rejections") == []

@@ -112,7 +112,9 @@ class Call:
                     f"Page not found: {page_id}. The entity {entity['id']} has no page; call wiki_create."
                 )
             near = did_you_mean(self.resolver.suggest(page_id))
-            raise NotFoundError(f"Page not found: {page_id}.{near} Find pages with wiki_search or wiki_list.")
+            raise NotFoundError(
+                f"Page not found: {page_id}.{near} Find pages with wiki_search, and knowledge with kms_search_subtree."
+            )
         return paths[0]
 
     def matches(self, page_id: str) -> list[str]:

@@ -21,7 +21,7 @@ def serve(
     port: Annotated[int | None, typer.Option(help="Default: MCP_PORT, or 8764.")] = None,
     profile: Profile = "",
 ) -> None:
-    """Serve the wiki over MCP, at /mcp."""
+    """Serve the wiki over MCP, at /mcp, and its web page at /ui."""
     from wiki_kb.server import http
     from wiki_kb.settings import load_settings
 

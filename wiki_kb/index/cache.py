@@ -12,6 +12,7 @@ from pathlib import Path
 Database = sqlite3.Connection
 # Another process may be indexing a large store for the first time.
 _BUSY_SECONDS = 600
+_ROOMY_KIB = 16_000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")
 
 
@@ -31,6 +32,17 @@ def transaction(db: Database, *, write: bool = False) -> Iterator[None]:
         db.commit()
     finally:
         db.rollback()
+
+
+@contextmanager
+def roomy(db: Database) -> Iterator[None]:
+    """Lend a connection more memory for one large job."""
+    usual = db.execute("PRAGMA cache_size").fetchone()[0]
+    db.execute(f"PRAGMA cache_size = -{_ROOMY_KIB}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA cache_size = {usual}")
 
 
 class Cache:

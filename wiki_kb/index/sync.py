@@ -6,20 +6,21 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
-from wiki_kb.index.cache import Cache, Database, transaction
+from wiki_kb.index.cache import Cache, Database, roomy, transaction
 from wiki_kb.index.tables import FILE_SCHEMA, Projection
 from wiki_kb.store.folder import Folder, is_settled, signature
 
 # Raise this when the same file would now give other rows.
 _PARSER_VERSION = "1"
 # Small enough that a writer in another process is not kept waiting.
-_BATCH = 200
+_BATCH = 500
 _PROGRESS_SECONDS = 2
 progress = logging.getLogger("wiki_kb.progress")
 progress.setLevel(logging.INFO)
@@ -63,7 +64,8 @@ class Index:
             self.file_count = len(known)
             stale = [p for p, status in self._folder.scan() if known.pop(_storable(p), None) != signature(status)]
             self.sweep_seconds = time.monotonic() - started
-            changed = self.refresh(db, [*known, *sorted(stale)])
+            with roomy(db) if len(stale) > _BATCH else nullcontext():
+                changed = self.refresh(db, [*known, *sorted(stale)])
             self._filled_generation, self._sweep_started = generation, started
             return changed
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE
 from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section, is_placeholder
 
@@ -16,6 +17,7 @@ _LABEL_CHARS = 200
 # Frontmatter that is searched as a name or a summary, or that says nothing about the subject.
 _OWN_KEYS = {"title", "type", "kind", "status", "created", "updated", "description", "tags", "alias", "aliases"}
 _BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities", "knowledge_type"}
+_BOOKKEEPING_KEYS |= {COVERS, "source_chunk_idx"}
 
 
 class Field(IntEnum):

@@ -21,6 +21,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wiki_kb import limits
 from wiki_kb.errors import InvalidInputError, WikiError
+from wiki_kb.server import memory
 from wiki_kb.server.clients import base_url
 from wiki_kb.server.guard import Guard, refuse
 from wiki_kb.server.keys import Keyring
@@ -86,6 +87,7 @@ def serve(settings: Settings, profile: str = "") -> None:
     # Whatever can be refused comes before the store, so that a mistake creates none.
     check_profile(profile)
     keyring = Keyring(settings)
+    memory.limit_allocator()
     # uvicorn finishes the calls under way, then sends the signal again. Exiting this way closes the store.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(settings.host, settings.port) as listener, contextlib.closing(Store(settings)) as store:
@@ -103,6 +105,7 @@ def serve(settings: Settings, profile: str = "") -> None:
             timeout_keep_alive=75,
             timeout_graceful_shutdown=20,
         )
+        memory.freeze_loaded_objects()
         uvicorn.Server(config).run([listener])
 
 

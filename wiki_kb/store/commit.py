@@ -8,7 +8,8 @@ import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from wiki_kb.errors import ReadOnlyError, StorageError, WikiError
@@ -59,11 +60,14 @@ class Committer:
             head = self._git.head()
             draft = Draft(self._objects, head)
             intent, paths = self._draft_commits(draft, change)
-            with self._staging_index(head, {path: draft.entry(path) for path in paths}) as index:
+            indexing = disk.alongside(partial(self._stage_index, head, {path: draft.entry(path) for path in paths}))
+            try:
                 unsynced = self._journal.record(intent)
                 for step in intent.steps:
                     unsynced += self._stage_file(step, files[step.path])
                 draft.write(unsynced)
+            finally:
+                index = indexing.result()
             self._move_branch(head, intent.commit, change)
             self._finish(intent, index, warn)
         except (OSError, WikiError, DiskMovedError) as error:
@@ -95,9 +99,7 @@ class Committer:
                     self.locks.acquire()
                 paths = {REGISTRY_PATH, *(step.path for step in intent.steps)}
                 now = Draft(self._objects, self._git.head())
-                with self._staging_index(now.tip, {path: now.entry(path) for path in paths}) as index:
-                    pass
-                self._finish(intent, index, warn)
+                self._finish(intent, self._stage_index(now.tip, {path: now.entry(path) for path in paths}), warn)
             else:
                 for step in intent.steps:
                     disk.remove(self._folder.root / step.staged)
@@ -148,12 +150,8 @@ class Committer:
         disk.write(staged, data or b"", like=self._folder.root / step.path)
         return [staged, staged.parent, *folders]
 
-    @contextlib.contextmanager
-    def _staging_index(self, head: str | None, entries: Mapping[str, TreeEntry | None]) -> Iterator[Path]:
-        """While the block runs, git makes a copy of its index with these entries.
-
-        Once that copy is in place, a person's next commit keeps our write.
-        """
+    def _stage_index(self, head: str | None, entries: Mapping[str, TreeEntry | None]) -> Path:
+        """A copy of git's index with these entries. Once it is in place, a person's next commit keeps our write."""
         index, staged = self._git.git_dir / "index", self._git.git_dir / (_STAGED_INDEX + secrets.token_hex(4))
         env = {"GIT_INDEX_FILE": str(staged)}
         try:
@@ -162,13 +160,12 @@ class Committer:
             self._git.run("read-tree", head or "--empty", env=env)
         except OSError:
             shutil.copyfile(index, staged)
-        absent = TreeEntry(b"0", "0" * len(self._objects.id_of(b"")))
-        lines = (
-            b"%s %s\t%s\0" % ((e or absent).mode, (e or absent).object_id.encode(), os.fsencode(p))
-            for p, e in entries.items()
-        )
-        with self._git.running("update-index", "-z", "--index-info", stdin=b"".join(lines), env=env):
-            yield staged
+        lines = []
+        for path, entry in entries.items():
+            mode, blob = entry or (b"0", "0" * len(self._objects.id_of(b"")))
+            lines.append(b"%s %s\t%s\0" % (mode, blob.encode(), os.fsencode(path)))
+        self._git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), env=env)
+        return staged
 
     def _move_branch(self, old: str | None, new: str, change: Change) -> None:
         """In two phases, so that if we die git gives up by itself, and never moves the branch behind recovery."""

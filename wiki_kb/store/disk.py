@@ -4,11 +4,13 @@ import contextlib
 import os
 import stat
 import sys
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
+T = TypeVar("T")
 _BINARY = getattr(os, "O_BINARY", 0)
 _SYNC_THREADS = 8
 
@@ -51,11 +53,15 @@ def make_folder(path: Path) -> list[Path]:
 def sync(paths: Iterable[Path]) -> None:
     """Make files, and the names in folders, survive a power cut. Asked together, a disk does them in one go."""
     distinct = list(dict.fromkeys(paths))
-    waiting = [_threads(os.getpid()).submit(_sync_one, path) for path in distinct[1:]]
+    waiting = [alongside(partial(_sync_one, path)) for path in distinct[1:]]
     for path in distinct[:1]:
         _sync_one(path)
     for job in waiting:
         job.result()
+
+
+def alongside(work: Callable[[], T]) -> Future[T]:
+    return _threads(os.getpid()).submit(work)
 
 
 @cache

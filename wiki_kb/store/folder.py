@@ -92,6 +92,8 @@ class Folder:
 
     def real_path(self, path: str) -> str:
         """Follow `..` and symlinks, refusing whatever leaves the root."""
+        if self._is_direct(path):
+            return path
         real = os.path.realpath(os.path.join(self.root, path))
         inside = os.path.join(self.root, "")
         if not (real + os.sep).startswith(inside):
@@ -100,6 +102,14 @@ class Folder:
                 f"Invalid path: {path!r} {cause} outside the wiki. Call wiki_list to see its pages."
             )
         return real[len(inside) :].replace(os.sep, "/")
+
+    def _is_direct(self, path: str) -> bool:
+        """The usual case, which needs no walk down from the top of the disk."""
+        place = str(self.root)
+        for name in path.split("/"):
+            if name in ("", ".", "..") or os.path.islink(place := f"{place}/{name}"):
+                return False
+        return os.name == "posix"
 
     def read(self, path: str) -> bytes | None:
         """A file's bytes, or None if there is no such file."""

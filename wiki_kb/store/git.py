@@ -90,19 +90,6 @@ class Git:
             with suppress(BrokenPipeError):
                 process.__exit__(None, None, None)
 
-    @contextmanager
-    def running(self, *arguments: str, stdin: bytes, env: Mapping[str, str]) -> Iterator[None]:
-        """Run a command that prints nothing, alongside the block."""
-        with self.process(*arguments, env=env) as process:
-            assert process.stdin and process.stderr
-            with suppress(BrokenPipeError):
-                process.stdin.write(stdin)
-                process.stdin.close()
-            yield
-            complaint = process.stderr.read()
-        if process.returncode:
-            raise failure(arguments[0], complaint)
-
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         with self.process(*arguments, env=env) as process:
             output, complaint = process.communicate(stdin)
@@ -121,8 +108,8 @@ class Git:
             return None
 
     def read(self, name: str) -> tuple[str, bytes] | None:
-        """The id and content of an object. `name` is an id or HEAD, never a caller's text."""
-        for _ in range(2):  # The reader may have died, or missed a repack: then a new one is asked.
+        """The id and content of an object. `name` is an id, HEAD or `id:path`, on one line."""
+        for _ in range(2):  # The reader may have died: then a new one is asked.
             with suppress(OSError, ValueError), self._reader.conversation() as reader:
                 return _ask(reader, name)
         return None
@@ -186,12 +173,14 @@ def tell(process: "subprocess.Popen[bytes]", command: str) -> bool:
     return bool(process.stdout.readline())
 
 
-def _ask(reader: "subprocess.Popen[bytes]", name: str) -> tuple[str, bytes]:
+def _ask(reader: "subprocess.Popen[bytes]", name: str) -> tuple[str, bytes] | None:
     """GitPython's own reader does the same, but refuses SHA-256 repositories."""
     assert reader.stdin and reader.stdout
-    reader.stdin.write(f"{name}\n".encode())
+    reader.stdin.write(os.fsencode(name) + b"\n")
     reader.stdin.flush()
-    object_id, _, size = reader.stdout.readline().split()
+    if (header := reader.stdout.readline()).endswith(b" missing\n"):
+        return None
+    object_id, _, size = header.split()
     data = reader.stdout.read(int(size))
     if reader.stdout.read(1) != b"\n":
         raise ValueError("The object was cut short.")

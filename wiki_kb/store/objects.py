@@ -20,7 +20,7 @@ from wiki_kb.store import disk
 from wiki_kb.store.git import Git
 
 _TREE, _FILE = b"40000", b"100644"
-_KEPT_TREES, _KEPT_ENTRIES = 16, 50_000
+_KEPT_TREES, _KEPT_ENTRIES = 16, 25_000
 
 
 class TreeEntry(NamedTuple):
@@ -55,6 +55,10 @@ class Objects:
         return self._git.content(commit).split(b"\n", 1)[0].split()[1].decode() if commit else None
 
     def file(self, commit: str | None, path: str) -> bytes | None:
+        # git finds a path in a large folder sooner than we parse one. But it takes no line break in a name,
+        # and answers alike for a file that never was and one that is damaged.
+        if commit and path.isprintable() and (found := self._git.read(f"{commit}:{path}")):
+            return found[1]
         entry = Draft(self, commit).entry(path)
         return self._git.content(entry.object_id) if entry and entry.mode.startswith(b"100") else None
 
@@ -83,7 +87,8 @@ class Objects:
         try:
             for object_id, (kind, data) in objects.items():
                 # A tree is mostly hashes, which do not compress.
-                packed = zlib.compress(_header(kind, data) + data, 0 if kind == "tree" else 1)
+                packer = zlib.compressobj(0 if kind == "tree" else 1)
+                packed = packer.compress(_header(kind, data)) + packer.compress(data) + packer.flush()
                 disk.write(partials[object_id], packed, mode=0o444 if os.name == "posix" else 0o666)
             disk.sync([*partials.values(), *also_sync])
             for object_id, partial in partials.items():

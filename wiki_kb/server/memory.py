@@ -1,0 +1,20 @@
+"""Keeping a long-running server small and even."""
+
+import ctypes
+import gc
+import sys
+from contextlib import suppress
+
+_M_ARENA_MAX = -8
+
+
+def limit_allocator() -> None:
+    """Left alone, glibc gives each thread a heap, and keeps in it the largest buffer that the thread has used."""
+    if sys.platform == "linux":
+        with suppress(AttributeError, OSError):  # Another C library.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+def freeze_loaded_objects() -> None:
+    """What is loaded by now stays for good, and need not be searched for garbage during each call."""
+    gc.freeze()
