@@ -15,7 +15,7 @@ from support import Agent, assert_cache_is_fresh, files, git, put
 from wiki_kb import AmbiguousError, ConflictError, DamagedFileError, InvalidInputError, NotFoundError
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.frontmatter_edit import set_key
-from wiki_kb.formats.lines import MergeConflictError, merge_items, merge_prose
+from wiki_kb.formats.lines import MergeConflictError, merge_items, merge_prose, unified
 from wiki_kb.formats.page import SKELETON, Page
 
 REFUSALS = (AmbiguousError, ConflictError, InvalidInputError, NotFoundError)
@@ -165,3 +165,19 @@ def test_undoing_everything_restores_the_first_tree(open_wiki, root, seed):
         while True:
             wiki.wiki_undo(n=random.randint(1, 8))
     assert (git(root, "rev-parse", "HEAD^{tree}"), files(root)) == first
+
+
+@given(*[st.lists(st.sampled_from("aabbcdefgh"), max_size=30)] * 2)
+def test_a_diff_turns_the_old_lines_into_the_new(old, new):
+    patched, position = [], 0
+    for line in unified(old, new):
+        if header := re.match(r"@@ -(\d+)(,0)?", line):
+            start = int(header[1]) - (not header[2])
+            patched, position = patched + old[position:start], start
+            continue
+        if line[0] != "+":
+            assert old[position] == line[1:]
+            position += 1
+        if line[0] != "-":
+            patched.append(line[1:])
+    assert patched + old[position:] == new

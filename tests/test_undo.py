@@ -113,7 +113,7 @@ def test_a_section_comes_out_while_a_later_one_stays(wiki):
         ({"section": "summary", "content": "One"}, {"section": "summary", "content": "One\n\nTwo"}),
         ({"section": "description", "content": "One"}, {"section": "description", "content": "Two"}),
         ({"section": "facts", "content": "- One"}, {"section": "facts", "content": "- One, reworded"}),
-        ({"section": "## Notes", "content": "One"}, {"section": "Notes", "content": "Two", "mode": "append"}),
+        ({"section": "## Notes", "content": "One"}, {"section": "Notes", "content": "One, reworded"}),
     ],
 )
 def test_a_true_conflict_refuses_everything_and_names_the_commit(open_wiki, root, first, second):
@@ -167,6 +167,64 @@ def test_undo_follows_renames_and_takes_them_back(wiki, root):
     assert events(wiki) == ["Page created", "Late"]
     assert wiki.entity_list()[0]["canonical_name"] == wiki.wiki_get(page_id="kiln")["title"] == "Kiln"
     assert len(wiki.wiki_log(page_id="kiln")) == 6
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_rename_comes_out_while_a_later_move_stays(wiki, root, by_hand):
+    wiki.create("Gas Kiln")
+    wiki.create("Pot", content="[[gas-kiln]] and [it](gas-kiln.md)")
+    wiki.wiki_rename(page_id="Gas Kiln", new_name="Oven")
+    rename = wiki.commit
+    if by_hand:
+        (root / "concepts").mkdir(exist_ok=True)
+        git(root, "mv", "entities/oven.md", "concepts/oven.md")
+        git(root, "commit", "-m", "Move")
+    else:
+        wiki.wiki_update(page_id="pot", section="summary", content="[[gas-kiln]] and [it](gas-kiln.md)")
+        wiki.wiki_rename(page_id="Oven", type="concept")
+    wiki.wiki_undo(commit=rename)
+    assert sorted(files(root)) == ["concepts/gas-kiln.md", "entities/pot.md", "registry.json"]
+    assert wiki.wiki_get(page_id="gas-kiln")["title"] == "Gas Kiln"
+    assert wiki.entity_resolve(name="Gas Kiln")["primary_page"] == "concepts/gas-kiln.md"
+    assert {link["to"] for link in wiki.wiki_links(page_id="pot")} == {"concepts/gas-kiln.md"}
+
+
+@pytest.mark.parametrize("texts", [("- a", "- b"), ("One", "Two")])
+def test_appends_to_a_new_section_come_out_and_back_in_any_order(wiki, root, texts):
+    wiki.create()
+    created, commits = wiki.commit, []
+    for text in texts:
+        wiki.wiki_update(page_id="kiln", section="## Notes", content=text, mode="append")
+        commits.append(wiki.commit)
+    wiki.wiki_undo(commit=commits[0])
+    undo = wiki.commit
+    assert wiki.wiki_get(page_id="kiln", section="Notes")["content"] == texts[1]
+    wiki.wiki_undo(commit=undo)
+    assert set(wiki.wiki_get(page_id="kiln", section="Notes")["content"].splitlines()) - {""} == set(texts)
+    for commit in [*commits, created]:
+        wiki.wiki_undo(commit=commit)
+    assert files(root) == {}
+
+
+def test_undo_follows_a_move_that_a_merge_brought_in(wiki, root, tmp_path, monkeypatch):
+    wiki.create()
+    git(root, "clone", ".", str(other := tmp_path / "other"))
+    wrong = append(wiki, "Wrong")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+    git(other, "mv", "entities/kiln.md", "kiln.md")
+    git(other, "commit", "-m", "Move")
+    monkeypatch.delenv("GIT_COMMITTER_DATE")
+    git(root, "pull", "--no-edit", "--no-rebase", str(other))
+    wiki.wiki_undo(commit=wrong)
+    assert events(wiki, "kiln.md") == ["Page created"]
+
+
+def test_since_looks_past_an_old_write_that_a_rebase_put_on_top(wiki, root):
+    wiki.create()
+    append(wiki, "Recent")
+    wiki.create("Old")
+    git(root, "commit", "--amend", "--no-edit", "--date=2020-01-01T00:00:00Z")
+    assert wiki.wiki_undo(since="1h", dry_run=True)["count"] == 2
 
 
 def test_undo_survives_a_rebase(wiki, root):

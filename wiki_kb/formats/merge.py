@@ -4,8 +4,7 @@ Every function applies the change from `base` to `target` to `current`, or raise
 """
 
 from collections import Counter
-from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiki_kb.errors import WikiError
 from wiki_kb.formats import page_edit
@@ -14,7 +13,8 @@ from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.frontmatter_edit import copy_key
 from wiki_kb.formats.lines import MergeConflictError, merge_items, merge_prose
-from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, trim
+from wiki_kb.formats.links import retargeted
+from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, trim, trimmed_span
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import SUMMARY, TIMELINE, Page, Section, is_placeholder
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
@@ -26,6 +26,11 @@ _PAGE_BOOKKEEPING = ("updated", "content_hash", COVERS)
 _REGISTRY_BOOKKEEPING = ("updated", "stats", "format")
 _PREAMBLE = ("", 0)
 _ABSENT: Any = object()
+
+
+class _Tile(NamedTuple):
+    heading: str
+    content: str
 
 
 def merge_file(path: str, base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:
@@ -52,6 +57,14 @@ def merge_file(path: str, base: bytes | None, target: bytes | None, current: byt
     return None
 
 
+def differ_only_in_links(path: str, one: bytes | None, other: bytes | None) -> bool:
+    if one is None or other is None or not is_markdown(path):
+        return False
+    pages = (Page(decode(data).text, path) for data in (one, other))
+    first, second = (_meaning(retargeted(page, dict.fromkeys(page.links, "x"))) for page in pages)
+    return first == second
+
+
 def _meaning(page: Page) -> tuple[dict[str, Any], list[str]]:
     values = {key: value for key, value in page.frontmatter.values.items() if key not in _PAGE_BOOKKEEPING}
     return values, [line for line in page.body.split("\n") if line.strip()]
@@ -71,8 +84,8 @@ def _merge_frontmatter(base: Page, target: Page, page: Page) -> Page:
         if now == old:
             page = Page(copy_key(page.text, key, target.text), page.path)
         elif all(isinstance(value, list) or value is _ABSENT for value in (old, new, now)):
-            old, new, now = ([] if value is _ABSENT else list(map(as_text, value)) for value in (old, new, now))
-            page = page_edit.with_key(page, key, _merge_sets(old, new, now))
+            items = _merge_sets(*([] if value is _ABSENT else list(map(as_text, value)) for value in (old, new, now)))
+            page = page_edit.with_key(page, key, items if items or _ABSENT not in (new, now) else None)
         else:
             raise MergeConflictError(f"`{key}`")
     return page
@@ -101,59 +114,82 @@ def _merge_sections(base: Page, target: Page, page: Page) -> Page:
     if [key for key in old_sections if key in new_sections] != [key for key in new_sections if key in old_sections]:
         lines = (each.truth.split("\n") for each in (base, target, page))
         return page_edit.with_truth(page, trim("\n".join(merge_prose(*lines))))  # Sections moved: go by lines.
-    for key, named in {**old_sections, **new_sections}.items():
-        versions = [(each, found.get(key)) for each, found in ((base, old_sections), (target, new_sections))]
-        old, new = (_heading_and_content(*version) for version in versions)
-        if old == new:
-            continue
-        sections = _top_sections(page)
+    sections = _top_sections(page)
+    splices: list[tuple[int, int, str]] = []
+    offset = page.body_start
+    for key, named in {**new_sections, **old_sections}.items():
         section = sections.get(key)
-        now = _heading_and_content(page, section)
+        offset = section.end if section else offset
+        old, new = _tile(base, old_sections.get(key)), _tile(target, new_sections.get(key))
+        now = _tile(page, section)
         try:
-            if old and new and now and section:
-                heading = "".join(merge_prose([old[0]], [new[0]], [now[0]]))
-                merged = heading, _merge_text(old[1], new[1], now[1], section.role)
-                page = _with_tile(page, section, *merged) if merged != now else page
-            elif now not in (old, new):
-                raise MergeConflictError
-            elif new and not now:
-                above = [sections[known] for known in takewhile(key.__ne__, new_sections) if known in sections]
-                page = _spliced(page, above[-1].end, above[-1].end, "\n\n".join(filter(None, new)))
-            elif section and not new:
-                page = _spliced(page, section.start, section.end, "")
+            merged = _merge_tile(old, new, now, named.role)
         except MergeConflictError:
             raise MergeConflictError(f"the section {named.title!r}") from None
-    return page
+        if merged != now:
+            splices.append((section.start if section else offset, offset, _tile_text(page, section, merged)))
+    return _spliced(page, splices) if splices else page
 
 
-def _heading_and_content(page: Page, section: Section | None) -> tuple[str, str] | None:
-    return (page.text[section.start : section.content_start].strip(), page.content(section)) if section else None
+def _tile(page: Page, section: Section | None) -> _Tile | None:
+    if section is None:
+        return None
+    return _Tile(page.text[section.start : section.content_start].strip(), page.content(section))
 
 
-def _with_tile(page: Page, section: Section, heading: str, content: str) -> Page:
-    if section.level and page.text.startswith(f"{heading}\n", section.start):
-        return page_edit.with_section(page, section, content)
-    return _spliced(page, section.start, section.end, "\n\n".join(filter(None, (heading, content))))
+def _merge_tile(base: _Tile | None, target: _Tile | None, current: _Tile | None, role: str) -> _Tile | None:
+    """A missing section counts as an empty one, so a heading stays for as long as something is under it."""
+    if target in (base, current):
+        return current
+    if current == base:
+        return target
+    old, new, now = (tile.content if tile else "" for tile in (base, target, current))
+    content = _merge_text(old, new, now, role)
+    if base and target and current:
+        return _Tile("".join(merge_prose([base.heading], [target.heading], [current.heading])), content)
+    kept = current or target
+    return _Tile(kept.heading, content) if kept and (content or not base) else None
 
 
-def _spliced(page: Page, start: int, end: int, text: str) -> Page:
-    if end > page.truth_end:
-        raise MergeConflictError
-    parts = (page.text[page.body_start : start], text, page.text[end : page.truth_end])
-    return page_edit.with_truth(page, "\n\n".join(filter(None, map(trim, parts))))
+def _tile_text(page: Page, section: Section | None, tile: _Tile | None) -> str:
+    if section and tile and tile.content and page.text.startswith(f"{tile.heading}\n", section.start):
+        first, last = trimmed_span(page.text, section.content_start, section.end)
+        if first < last:
+            return page.text[section.start : first] + tile.content + page.text[last : section.end]
+    return "".join(f"{part}\n\n" for part in tile or () if part)
+
+
+def _spliced(page: Page, splices: list[tuple[int, int, str]]) -> Page:
+    """Replace whole sections, all at once, since a page may have thousands."""
+    parts, position = [page.text[: page.body_start]], page.body_start
+    for start, end, text in sorted(splices, key=lambda splice: splice[:2]):
+        if position < start:
+            parts.append(page.text[position:start])
+        if start == end:
+            parts[-1] = page_edit.ending_in_blank_line(parts[-1])
+        parts.append(text)
+        position = end
+    if position <= page.truth_end:
+        return page_edit.with_truth(page, trim("".join([*parts[1:], page.text[position : page.truth_end]])))
+    edited = Page("".join(parts) + page.text[position:], page.path)
+    if edited.part(TIMELINE) != page.part(TIMELINE):
+        raise MergeConflictError("a section below the timeline")
+    return edited
 
 
 def _merge_text(base: str, target: str, current: str, role: str) -> str:
-    if current in (base, target):
-        return target
+    if current in (base, target) or base == target:
+        return target if current == base else current
     if role == SUMMARY:
         raise MergeConflictError  # A summary is rewritten whole, so two rewrites never combine.
     texts = (base, target, current)
     if not all(map(_is_list, texts)):
-        return trim("\n".join(merge_prose(*(text.split("\n") for text in texts))))
+        if not base:
+            return f"{current}\n\n{target}"
+        return trim("\n".join(merge_prose(*(text.split("\n") if text else [] for text in texts))))
     heads, items = zip(*map(_split_items, texts), strict=True)
     merged = merge_items(*items)
-    head = (heads[2] or heads[1]) if merged or heads[1] else []
+    head = (heads[2] or heads[1]) if merged or (heads[1] and not items[1]) else []
     return trim("\n".join([*head, *merged]))
 
 

@@ -30,7 +30,7 @@ def with_new_section(page: Page, title: str, content: str) -> Page:
     """Add a `##` section: a part of the skeleton in its usual place, any other just above the timeline."""
     later = SKELETON[SKELETON.index(title) + 1 :] if title in SKELETON else ()
     offset = min([page.truth_end, *(section.start for section in page.sections if section.role in later)])
-    above = _ending_in_blank_line(page.text[:offset])
+    above = ending_in_blank_line(page.text[:offset])
     opened = Page(f"{above}## {title}\n\n{page.text[offset:]}", page.path)
     section = next((section for section in opened.sections if section.start == len(above)), None)
     if section is None:
@@ -49,7 +49,7 @@ def with_timeline_heading(page: Page) -> Page:
     if page.timeline:
         return page
     # A rule at the very top would open a frontmatter block.
-    above = _ending_in_blank_line(page.text) if page.text.strip() else f"{page.text}# {page.title}\n\n"
+    above = ending_in_blank_line(page.text) if page.text.strip() else f"{page.text}# {page.title}\n\n"
     return Page(above + _TIMELINE_OPENING, page.path)
 
 
@@ -132,10 +132,10 @@ def with_divider(page: Page) -> Page:
     if page.timeline is None or page.divider is not None or not (page.body_start or page.truth):
         return page
     offset = page.timeline.start
-    return Page(f"{_ending_in_blank_line(page.text[:offset])}---\n\n{page.text[offset:]}", page.path)
+    return Page(f"{ending_in_blank_line(page.text[:offset])}---\n\n{page.text[offset:]}", page.path)
 
 
-def _ending_in_blank_line(text: str) -> str:
+def ending_in_blank_line(text: str) -> str:
     return text if not text or text.endswith("\n\n") else text + ("\n" if text.endswith("\n") else "\n\n")
 
 
@@ -146,7 +146,7 @@ def _fill(page: Page, start: int, end: int, content: str) -> Page:
     if first < last and content:
         above, below = text[:first], text[last:end]
     else:
-        above = _ending_in_blank_line(text[:start]) if content else text[:start]
+        above = ending_in_blank_line(text[:start]) if content else text[:start]
         below = ("\n" if content else "") + ("\n" if end < len(text) else "")
     if page.timeline and end == page.truth_end and content:
         if page.divider is None and re.search(r"(?:^|\n) {0,3}-{3,}$", content):

@@ -13,7 +13,7 @@ from wiki_kb.store.git import Git, failure
 from wiki_kb.store.message import Message, parse_message
 
 _LOG = (
-    *("log", "-z", "--format=%x01%H%x00%P%x00%an%x00%aI%x00%B", "--name-status", "--full-diff"),
+    *("log", "-z", "--format=%x01%H%x00%P%x00%an%x00%aI%x00%cI%x00%B", "--name-status", "--full-diff"),
     *("--no-renames", "--no-color", "--no-notes", "--no-ext-diff", "--no-mailmap"),
 )
 _COMMIT_ID = re.compile(r"[0-9a-fA-F]{4,64}")
@@ -26,6 +26,8 @@ class Commit:
     parent: str | None
     author: str
     date: datetime
+    # A rebase keeps `date`, so only this one falls steadily as history goes back.
+    committed: datetime
     message: Message
     # Each reachable path that it touched, with git's letter for how: A, M or D.
     paths: dict[str, str]
@@ -67,11 +69,18 @@ class History:
         """Ours say what they moved; for a person's commit, git judges by similarity."""
         if commit.message.change_id or not {"A", "D"} <= set(commit.paths.values()):
             return dict(commit.message.renames)
-        fields = self._git.run(
-            "diff-tree", "-z", "-r", "-M", "--diff-filter=R", "--name-status", "--no-commit-id", commit.id
-        )
+        return self._similar(commit.id)
+
+    def renames_since(self, commit: Commit) -> dict[str, str]:
+        """What has moved between a commit and now, on whichever side of a merge."""
+        return self._similar(commit.id, "HEAD")
+
+    def _similar(self, *commits: str) -> dict[str, str]:
+        options = ("-z", "-r", "-M", "--diff-filter=R", "--name-status", "--no-commit-id")
+        fields = self._git.run("diff-tree", *options, *commits, "--")
         paths = [os.fsdecode(field) for field in fields.split(b"\0")]
-        return {old: new for old, new in zip(paths[1::3], paths[2::3], strict=True) if is_reachable(old)}
+        pairs = zip(paths[1::3], paths[2::3], strict=True)
+        return {old: new for old, new in pairs if is_reachable(old) and is_reachable(new)}
 
     def find(self, name: str) -> Commit:
         """The commit on this branch whose id starts with `name`."""
@@ -85,6 +94,9 @@ class History:
         for commit in self._log(found[0] if found else None):
             return commit
         raise NotFoundError(f"There is no commit {name} in the wiki's history. Call wiki_log to see the commits.")
+
+    def head(self) -> str | None:
+        return self._git.head()
 
     def precedes(self, commit: Commit, other: Commit) -> bool:
         return self._git.is_ancestor(commit.id, other.id)
@@ -127,9 +139,10 @@ def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
         if field.startswith("\x01"):
             if commit:
                 yield commit
-            parent, author, date, text = (next(fields) for _ in range(4))
+            parent, author, written, committed, text = (next(fields) for _ in range(5))
             first_parent = parent.partition(" ")[0] or None
-            commit = Commit(field[1:], first_parent, author, datetime.fromisoformat(date), parse_message(text), {})
+            dates = datetime.fromisoformat(written), datetime.fromisoformat(committed)
+            commit = Commit(field[1:], first_parent, author, *dates, parse_message(text), {})
         elif commit and field.strip() and is_reachable(path := next(fields)):
             commit.paths[path] = field.strip()
     if commit:

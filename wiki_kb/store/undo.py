@@ -1,14 +1,40 @@
 """Taking commits back, while what came after them stays."""
 
-from collections.abc import Callable
+import posixpath
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 
-from wiki_kb.errors import ConflictError, InvalidInputError, NotFoundError
+from wiki_kb.errors import ConflictError, InvalidInputError, NotFoundError, WikiError
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.lines import MergeConflictError
-from wiki_kb.formats.merge import merge_file
+from wiki_kb.formats.merge import differ_only_in_links, merge_file
+from wiki_kb.formats.page import Page
+from wiki_kb.formats.registry import REGISTRY_PATH, Registry
 from wiki_kb.store.change import Change
 from wiki_kb.store.history import Commit, History
 from wiki_kb.store.objects import Objects
+
+
+@dataclass(frozen=True)
+class _Trail:
+    """A file's paths: before the commit being undone, just after it, and now."""
+
+    origin: str
+    path: str
+    place: str
+
+    @property
+    def destination(self) -> str:
+        """Its folder and its name each go back, unless they have been changed again."""
+        parts = zip(*map(posixpath.split, (self.origin, self.path, self.place)), strict=True)
+        folder, name = (str(before if now == after else now) for before, after, now in parts)
+        return posixpath.join(folder, name)
+
+    @property
+    def moved_twice(self) -> bool:
+        return self.origin != self.path != self.place
 
 
 class Undo:
@@ -20,6 +46,9 @@ class Undo:
         # Newest first: every commit back to the oldest chosen one.
         self._passed: list[Commit] = []
         self.chosen: list[Commit] = []
+        # While going back: the commits that stay, and where the files of the moment reached are now.
+        self._later: list[Commit] = []
+        self._places: dict[str, str] = {}
 
     def choose_latest(self, count: int | None, by: Callable[[Commit], bool], since: datetime | None) -> None:
         """Choose among our writes that still stand. Undos, people's commits and the original's are passed over."""
@@ -27,9 +56,11 @@ class Undo:
             if commit.message.by_tool and not commit.message.change_id:
                 break  # The original wiki-kb swept people's files into its commits.
             ours = commit.message.change_id
-            if since and ours and commit.date < since:
+            if since and ours and commit.committed < since:
                 break
             self._passed.append(commit)
+            if since and commit.date < since:
+                continue
             if ours and not commit.undone and not commit.message.undoes and by(commit):
                 self.chosen.append(commit)
                 if len(self.chosen) == count:
@@ -55,56 +86,126 @@ class Undo:
 
     def apply(self, change: Change) -> None:
         chosen = {commit.id for commit in self.chosen}
-        # Where the files of the moment being undone are now.
-        places: dict[str, str] = {}
-        later: list[Commit] = []
         for commit in self._passed[: self._passed.index(self.chosen[-1]) + 1]:
             renames = self._history.renames(commit)
             if commit.id in chosen:
-                self._take_back(commit, renames, places, later, change)
+                trails = self._trails(commit, renames, change)
+                moved = [trail for trail in trails if trail.moved_twice]
+                for trail in trails:
+                    self._take_back(commit, trail, moved, change)
+                places = {trail.origin: trail.destination for trail in trails}
             else:
-                places.update({old: places.pop(new, new) for old, new in renames.items()})
-                later.append(commit)
+                places = {old: self._places.get(new, new) for old, new in renames.items()}
+                self._later.append(commit)
+            # Whatever had a path before a write that stays filled it was another file.
+            stays = not (commit.id in chosen or commit.undone or commit.message.undoes)
+            filled = [path for path, how in commit.paths.items() if stays and how == "A"]
+            self._places.update(places)
+            for path in {*filled, *renames.values()} - renames.keys():
+                self._places.pop(path, None)
         change.undoes = [commit.key for commit in self.chosen]
 
-    def _take_back(
-        self, commit: Commit, renames: dict[str, str], places: dict[str, str], later: list[Commit], change: Change
-    ) -> None:
+    def _trails(self, commit: Commit, renames: dict[str, str], change: Change) -> list[_Trail]:
         origins = {new: old for old, new in renames.items()}
-        for path in [path for path in commit.paths if path not in renames]:
-            origin, place = origins.get(path, path), places.get(path, path)
-            after, before = self._objects.file(commit.id, path), self._objects.file(commit.parent, origin)
-            try:
-                merged = merge_file(path, after, before, change.read(place))
-                if origin == path or merged is None:
-                    change.write(place, merged)
-                elif place != path or change.read(origin) is not None:
-                    raise MergeConflictError("the page's name")
-                else:
-                    change.move(place, origin, merged)
-            except MergeConflictError as conflict:
-                culprit = self._culprit(path, origin, after, before, later)
-                raise ConflictError(
-                    f"Nothing was undone. Commit {commit.id} ({commit.message.summary}) cannot come out, because "
-                    f"{conflict} in {place} was changed again {_describe(culprit)}"
-                ) from None
+        places = {path: self._places.get(path, path) for path in commit.paths if path in origins or path not in renames}
+        lost = [path for path, place in places.items() if commit.paths[path] != "D" and change.read(place) is None]
+        if lost := [path for path in lost if not any(each.paths.get(places[path]) == "D" for each in self._later)]:
+            # A merge can bring in a move that is older than this commit.
+            moved = self._history.renames_since(commit)
+            places |= {path: moved[path] for path in lost if path in moved}
+        return [_Trail(origins.get(path, path), path, place) for path, place in places.items()]
 
-    def _culprit(
-        self, path: str, origin: str, after: bytes | None, before: bytes | None, later: list[Commit]
-    ) -> Commit | None:
-        """The later commit since which the file has not allowed this undo."""
-        culprit, moved = None, origin != path
-        for commit in reversed(later):
-            if moved and not commit.undone and (commit.paths.get(origin) == "A" or commit.paths.get(path) == "D"):
-                return commit
+    def _take_back(self, commit: Commit, trail: _Trail, moved: list[_Trail], change: Change) -> None:
+        after, before = self._objects.file(commit.id, trail.path), self._objects.file(commit.parent, trail.origin)
+        current, destination = change.read(trail.place), trail.destination
+        try:
+            if trail.path == REGISTRY_PATH and moved:
+                after, before, current = (_following(data, moved) for data in (after, before, current))
+            merged = self._merged(trail, after, before, current, change)
+            if destination == trail.place or merged is None:
+                change.write(trail.place, merged)
+            elif change.read(destination) is not None:
+                raise MergeConflictError("the page's name")
+            else:
+                change.move(trail.place, destination, merged)
+        except MergeConflictError as conflict:
+            if moved and trail.origin == trail.path and differ_only_in_links(trail.path, after, before):
+                return  # The later move has rewritten the same links, and they go on resolving.
+            culprit = self._culprit(commit, trail, after, before)
+            raise ConflictError(
+                f"Nothing was undone. Commit {commit.id} ({commit.message.summary}) cannot come out, because "
+                f"{conflict} in {trail.place} was changed again {_describe(culprit)}"
+            ) from None
+
+    def _merged(
+        self, trail: _Trail, after: bytes | None, before: bytes | None, current: bytes | None, change: Change
+    ) -> bytes | None:
+        try:
+            merged = merge_file(trail.path, after, before, current)
+        except MergeConflictError:
+            if before is None and trail.path != REGISTRY_PATH and self._is_as_created(trail, change):
+                return None
+            raise
+        return _still_resolving(merged, trail) if merged and trail.moved_twice else merged
+
+    def _is_as_created(self, trail: _Trail, change: Change) -> bool:
+        """Whether every later write has been undone. Undone out of order, they can leave an empty heading behind."""
+        if any(not later.undone and not later.message.undoes for later, _ in self._later_writes(trail.path)):
+            return False
+        if any(not later.paths and not later.message.by_tool for later in self._later):
+            return False  # A merge lists no paths, and may hold a person's edit.
+        place = next((old for old, new in change.renames.items() if new == trail.place), trail.place)
+        return change.before[place] == self._objects.file(self._history.head(), place)
+
+    def _later_writes(self, path: str) -> Iterator[tuple[Commit, str]]:
+        """The commits that stay and touched a file, oldest first, each with the file's path after it."""
+        for commit in reversed(self._later):
             if path in commit.paths:
                 path = self._history.renames(commit).get(path, path)
-                try:
-                    merge_file(path, after, before, self._objects.file(commit.id, path))
-                    culprit = None
-                except MergeConflictError:
-                    culprit = culprit or commit
-        return culprit
+                yield commit, path
+
+    def _culprit(self, undone: Commit, trail: _Trail, after: bytes | None, before: bytes | None) -> Commit | None:
+        """The commit since which the file has not allowed this undo."""
+
+        def allows(commit_id: str | None, path: str) -> bool:
+            try:
+                merge_file(trail.path, after, before, self._objects.file(commit_id, path))
+            except MergeConflictError:
+                return False
+            return True
+
+        standing = (commit for commit in self._later if not commit.undone and trail.destination != trail.place)
+        if taker := next((commit for commit in standing if commit.paths.get(trail.destination) == "A"), None):
+            return taker
+        culprit = None
+        for commit, path in self._later_writes(trail.path):
+            culprit = None if allows(commit.id, path) else culprit or commit
+        if culprit or allows(self._history.head(), trail.place):
+            return culprit
+        # It came in with a merge, from a branch where it was written earlier.
+        return next((commit for commit, _ in self._history.of_page(trail.place) if commit.id != undone.id), None)
+
+
+def _following(data: bytes | None, moved: list[_Trail]) -> bytes | None:
+    """A version of the registry with these pages where the undo leaves them, so that the versions agree on that."""
+    try:
+        registry = Registry(data)
+    except WikiError as error:
+        raise MergeConflictError(f"the file ({error})") from error
+    for trail in moved:
+        if known := next(filter(registry.of_page, (trail.place, trail.path, trail.origin)), None):
+            registry.move_page(known, trail.destination)
+    return registry.encode() if registry.changed else data
+
+
+def _still_resolving(data: bytes, trail: _Trail) -> bytes:
+    """The undo points links at the page's first path, and later ones name its last. Both must lead to it."""
+    file = decode(data)
+    page = Page(file.text, trail.destination)
+    if page.kind == "entry":
+        return data  # An entry is found by its earlier paths without a record of them.
+    paths = dict.fromkeys([*page.former_paths, trail.origin, trail.place])
+    return file.encode(page_edit.with_key(page, "former_paths", [path for path in paths if path != page.path]).text)
 
 
 def _describe(culprit: Commit | None) -> str:

@@ -1,7 +1,6 @@
 """Tools that show history and take it back."""
 
 from collections.abc import Callable, Iterator
-from difflib import unified_diff
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -10,6 +9,7 @@ from wiki_kb import limits
 from wiki_kb.calls import Call, Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.lines import unified
 from wiki_kb.formats.names import fold
 from wiki_kb.store.change import Change
 from wiki_kb.store.history import Commit
@@ -21,6 +21,8 @@ from wiki_kb.tools.past import locate_in_history
 from wiki_kb.tools.replies import RESULT_CHARS, Reply, cut, first_few, paged, text_part, to_text
 
 _LISTED_PATHS = 20
+_PATHS_CHARS = 4_000
+_UNDONE_CHARS = 12_000
 _PREVIEW_CHARS = 15_000
 
 
@@ -49,15 +51,16 @@ def _written_by(author: str) -> Callable[[Commit], bool]:
 
 
 def _item(commit: Commit) -> dict[str, Any]:
+    paths = first_few(list(commit.paths), _LISTED_PATHS, _PATHS_CHARS)
     item = {
         "commit": commit.id,
         "date": commit.date.isoformat(),
         "author": commit.author[:200],
         "summary": commit.message.summary[:300],
-        "paths": list(commit.paths)[:_LISTED_PATHS],
+        "paths": paths,
         "undone": commit.undone,
     }
-    return item | ({"more_paths": len(commit.paths) - _LISTED_PATHS} if len(commit.paths) > _LISTED_PATHS else {})
+    return item | ({"more_paths": len(commit.paths) - len(paths)} if len(commit.paths) > len(paths) else {})
 
 
 @tool(Effect.READ)
@@ -91,8 +94,7 @@ def wiki_diff(
 def _diff(old_path: str, old: bytes | None, new_path: str, new: bytes | None) -> str:
     before, after = (decode(data).text.removesuffix("\n").split("\n") if data else [] for data in (old, new))
     names = ("/dev/null" if old is None else f"a/{old_path}", "/dev/null" if new is None else f"b/{new_path}")
-    lines = list(unified_diff(before, after, *names, lineterm="")) or [f"--- {names[0]}", f"+++ {names[1]}"]
-    return "\n".join(lines) + "\n"
+    return "\n".join([f"--- {names[0]}", f"+++ {names[1]}", *unified(before, after)]) + "\n"
 
 
 @tool(Effect.DESTRUCTIVE)
@@ -126,9 +128,9 @@ def wiki_undo(
     count, first = len(undo.chosen), undo.chosen[0]
     change.summary = f"undo: {first.message.summary}" if count == 1 else f"undo: {count} writes"
     result = {
-        "undone": first_few([_item(each) | {"undone": not dry_run} for each in undo.chosen], 30),
+        "undone": first_few([_item(each) | {"undone": not dry_run} for each in undo.chosen], 30, _UNDONE_CHARS),
         "count": count,
-        "paths": first_few(list(change.files), 50),
+        "paths": first_few(list(change.files), 50, _PATHS_CHARS),
         "dry_run": dry_run,
     }
     if dry_run:

@@ -74,6 +74,6 @@ def text_part(text: str, cursor: str, room: int) -> tuple[str, str | None]:
     return part, str(offset + len(part)) if offset + len(part) < len(text) else None
 
 
-def first_few(items: Sequence[Any], most: int = 100) -> list[Any]:
+def first_few(items: Sequence[Any], most: int = 100, room: int = 20_000) -> list[Any]:
     """As many as suit a list inside a write's result, which has diagnostics beside it."""
-    return list(paged(items, most, "", reserve=RESULT_CHARS - 20_000).result)
+    return list(paged(items, most, "", reserve=RESULT_CHARS - room).result)
