@@ -112,3 +112,20 @@ def test_delete_names_the_links_that_dangle(wiki):
     assert wiki.entity_resolve(name="Kiln") is None
     wiki.wiki_undo()
     assert wiki.wiki_links(page_id="studio")[0]["to"] == "entities/kiln.md"
+
+
+def test_a_rename_rewrites_wrapped_labels_angled_definitions_and_relative_embeds(wiki, root):
+    put(root, "in/pic.png", "x")
+    put(root, "in/Kiln.md", "![[./pic.png]]\n")
+    note = put(root, "Note.md", "[the\nkiln](in/Kiln.md)\n\n[k]: <in/Kiln.md>\n")
+    wiki.wiki_rename(page_id="Kiln", type="entity")
+    assert note.read_text() == "[the\nkiln](entities/kiln.md)\n\n[k]: <entities/kiln.md>\n"
+    assert "![[../in/pic.png]]" in (root / "entities/kiln.md").read_text()
+
+
+def test_a_path_in_a_timeline_follows_its_page_rather_than_a_namesake(wiki, root):
+    for path in ("a/Note.md", "b/Note.md"):
+        put(root, path, "Text")
+    put(root, "a/Log.md", "Log\n\n---\n\n## Timeline\n\n- **2026-01-01** | [n](Note.md)\n")
+    wiki.wiki_rename(page_id="a/Note", new_name="Other")
+    assert [link["to"] for link in wiki.wiki_links(page_id="Log")] == ["a/Other.md"]

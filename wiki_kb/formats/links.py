@@ -16,10 +16,12 @@ if TYPE_CHECKING:
 # Possessive and bounded, so that a page of brackets costs linear time.
 _LINK = re.compile(
     r"""(?<!\\)\[\[(?P<wiki>[^\[\]\n|]{1,1000}+)(?:\|[^\[\]\n]{0,1000}+)?\]\]
-      | (?<!\\)\[(?:[^\[\]\n]|\[[^\[\]\n]{0,200}+\]){0,1000}+\]\([ ]{0,9}+
+      | (?<!\\)\[(?:[^\[\]\n]|\n(?![ \t]{0,99}+\n)|\[[^\[\]\n]{0,200}+\]){0,1000}+\]\([ ]{0,9}+
           (?:<(?P<angled>[^<>\n]{1,1000}+)>|(?P<inline>(?:[^\s()\[]|\([^\s()]{0,200}+\)){1,1000}+))
           (?:[ ]{1,9}+(?:"[^"\n]{0,1000}+"|'[^'\n]{0,1000}+'))?[ ]{0,9}+\)
-      | ^[ ]{0,3}\[(?!\^|Source:)[^\[\]\n]{1,200}+\]:[ ]{1,9}+(?P<defined>[^\s<>]{1,1000}?\.md(?:\#\S*+)?)(?=\s|\Z)
+      | ^[ ]{0,3}\[(?!\^|Source:)[^\[\]\n]{1,200}+\]:[ ]{1,9}+
+          (?:<(?P<defined_angled>[^<>\n]{1,1000}?\.md(?:\#[^<>\n]{0,1000}+)?)>
+           | (?P<defined>[^\s<>]{1,1000}?\.md(?:\#\S*+)?))(?=\s|\Z)
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -132,6 +134,8 @@ def retargeted(page: "Page", targets: dict[Link, str]) -> "Page":
         target = targets[link]
         if not link.wikilink and page.text[link.start - 1] != "<":
             target = re.sub(r"[\s()<>\[\]%#]", lambda sign: "".join(f"%{b:02X}" for b in sign[0].encode()), target)
+        elif not link.wikilink:
+            target = re.sub(r"%(?=[0-9a-fA-F]{2})", "%25", target).replace("#", "%23")
         parts += [page.text[position : link.start], target]
         position = link.end
     return type(page)("".join([*parts, page.text[position:]]), page.path)

@@ -51,12 +51,12 @@ class Resolver:
             if found := self._at(place, Tier.PATH):
                 return found
         name = without_extension(target)
-        if "/" not in name:
+        if "/" not in name and wikilink:
             return self._named(name) or (self._named(target) if name != target else [])
         for place in places:
             if found := self._at(place, Tier.FORMER_PATH):
                 return found
-        return self._ending_in(name) or self._named(name)
+        return (self._ending_in(name) if "/" in name else []) or self._named(name)
 
     def pages_of(self, entity: Entity) -> list[str]:
         """The entity's page. If a person has moved it, the page that now has the entity's name."""

@@ -64,9 +64,10 @@ def rename_page(edit: Edit, page: Page, path: str, title: str, new_type: str = "
 def _retitled(moved: Page, old: Page, title: str) -> Page:
     if title == old.title:
         return moved if moved.title == title else page_edit.with_key(moved, "title", title)
-    if (heading := moved.title_heading) and heading.title == old.title:
+    # Markdown reads the `#` that ends "Issue #" as the heading's closing sign.
+    if (heading := moved.title_heading) and heading.title in (old.title, old.title.rstrip("#").rstrip()):
         line = moved.text[heading.start : heading.content_start]
-        before, _, after = line.rpartition(old.title)
+        before, _, after = line.rpartition(old.title if old.title in line else heading.title)
         moved = Page(
             moved.text[: heading.start] + before + title + after + moved.text[heading.content_start :], moved.path
         )

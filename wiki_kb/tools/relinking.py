@@ -108,7 +108,7 @@ def _rebased(edit: Edit, link: Link, redirect: Redirect) -> str | None:
         return None
     beside = posixpath.normpath(posixpath.join(old_folder, link.target))
     found = edit.resolver.link(redirect.old_path, link.target, link.wikilink)
-    if not found and not link.wikilink and edit.store.folder.status(beside):
+    if not found and (not link.wikilink or link.target.startswith(".")) and edit.store.folder.status(beside):
         found = [beside]  # An attachment.
     if len(found) != 1 or (link.wikilink and edit.resolver.link(redirect.path, link.target, True) == found):
         return None
