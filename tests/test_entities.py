@@ -111,3 +111,9 @@ def test_a_newer_format_opens_read_only(wiki, root):
     assert wiki.wiki_get(page_id="kiln")["title"] == "Kiln"
     with unchanged(root), pytest.raises(ReadOnlyError, match="newer format"):
         wiki.wiki_append_timeline(page_id="kiln", event="x")
+
+
+def test_a_great_many_aliases_do_not_overfill_a_reply(wiki):
+    wiki.entity_register(name="Kiln", type="entity", aliases=[f"{n} {'x' * 150}" for n in range(400)])
+    for shown in (wiki.reply["result"], wiki.entity_resolve(name="Kiln"), wiki.entity_list()[0]):
+        assert len(str(shown)) < 30_000 and "registry.json" in shown["more_aliases"]

@@ -338,3 +338,23 @@ def test_bad_input_gets_a_clear_error_and_changes_nothing(wiki, root, tool, argu
     put(root.parent, "outside.md", "secret")
     with unchanged(root), pytest.raises((InvalidInputError, NotFoundError, AmbiguousError), match=message):
         wiki.wiki.call(tool, **arguments)
+
+
+def test_a_new_heading_may_start_empty(wiki):
+    wiki.create()
+    wiki.wiki_update(page_id="kiln", section="## Notes", content="")
+    assert "## Relations\n\n## Notes\n\n---\n" in wiki.wiki_get(page_id="kiln")["raw_body"]
+    wiki.wiki_update(page_id="kiln", section="## Notes", content="")
+    assert wiki.commit is None
+
+
+def test_editing_one_name_leaves_a_comma_in_another(wiki):
+    wiki.create(aliases=["Smith, John", "Oven"])
+    wiki.wiki_update(page_id="kiln", section="aliases", old_text="Oven", content="Stove, Furnace")
+    assert wiki.wiki_get(page_id="kiln")["frontmatter"]["aliases"] == ["Smith, John", "Stove", "Furnace"]
+
+
+def test_an_empty_array_clears_the_facts_and_an_array_of_text_stays_readable(wiki):
+    wiki.create(key_facts=["a"])
+    assert wiki.wiki_update(page_id="kiln", section="facts", content=[])["section_content"] == ""
+    assert wiki.wiki_update(page_id="kiln", section="## Notes", content=["窑"])["section_content"] == '["窑"]'

@@ -31,7 +31,11 @@ def find_entity(registry: Registry, name: str) -> Entity:
 
 
 def _shown(entity: Entity, *keys: str) -> dict[str, Any]:
-    return {key: entity.get(key, "") for key in ("id", "canonical_name", "aliases", *keys)}
+    shown = {key: entity.get(key, "") for key in ("id", "canonical_name", "aliases", *keys)}
+    aliases = first_few(entity["aliases"], len(entity["aliases"]))
+    if more := len(entity["aliases"]) - len(aliases):
+        shown |= {"aliases": aliases, "more_aliases": f"{more} more are in registry.json; read it with wiki_get."}
+    return shown
 
 
 @tool(Effect.READ)

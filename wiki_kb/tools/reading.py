@@ -64,7 +64,7 @@ def _one_section(page: Page, result: dict[str, Any], name: str, cursor: str, pag
         target = find_target(page, name, may_create=False)
         title, text = target.name, target.text(page)
     part, next_cursor = text_part(text, cursor, RESULT_CHARS - 3 * _LABEL_CHARS)
-    result |= {"section": title, "content": part}
+    result |= {"section": title[:_LABEL_CHARS], "content": part}
     # A writer who has seen only part of a section must not replace the whole of it unchallenged.
     if len(part) == len(text):
         result["content_hash"] = page_hash

@@ -19,6 +19,8 @@ class Target:
     is_heading: bool = False
     role: str = ""
     section: Section | None = None
+    # Named as `## Name`, which asks for the heading itself, even with nothing under it.
+    is_new: bool = False
 
     def text(self, page: Page) -> str:
         if self.is_heading:
@@ -38,7 +40,7 @@ def find_target(page: Page, name: str, *, may_create: bool) -> Target:
         literal = next((section for section in headings if marked and not section.role), None)
         if literal is None:
             section = page.section(role)
-            return Target(section.title if section else role, True, role, section)
+            return Target(section.title if section else role, True, role, section, bool(marked) and not section)
     if len(headings) > 1:
         raise AmbiguousError(
             f"{page.path} has {len(headings)} headings named {title!r}. Give the level, as in '### {title}', "
@@ -47,7 +49,7 @@ def find_target(page: Page, name: str, *, may_create: bool) -> Target:
     if headings:
         return Target(headings[0].title, True, "", headings[0])
     if level == 2 and may_create:
-        return Target(title, True)
+        return Target(title, True, is_new=True)
     own = [section.title[:80] for section in page.sections if not section.role and section is not page.title_heading]
     choices = ", ".join(["summary", "facts", "relations", *KEYS, BODY, *own[:30]])
     creating = f" To add it, pass '## {title}'." if may_create else ""

@@ -1,5 +1,6 @@
 """What wiki_update does to each kind of section."""
 
+import re
 from collections.abc import Iterable
 
 from wiki_kb import limits
@@ -54,7 +55,7 @@ def updated(edit: Edit, page: Page, target: Target, content: str, append: bool, 
     current = target.text(page)
     if old_text:
         content = _replace_once(current, old_text, content, target)
-    if trim(content) == ("" if append else current):
+    if trim(content) == ("" if append else current) and not target.is_new:
         return page
     if target.is_heading:
         return _update_heading(edit, page, target, content, append, bool(old_text))
@@ -92,7 +93,7 @@ def _update_heading(edit: Edit, page: Page, target: Target, content: str, append
 
 
 def _as_facts(content: str, append: bool) -> str:
-    if items := json_array(content):
+    if (items := json_array(content)) is not None:
         return as_bullets(map(as_text, items))
     is_bare_fact = append and content and "\n" not in content and not LIST_ITEM.match(content)
     return list_item(content) if is_bare_fact else content
@@ -110,13 +111,22 @@ def _update_status(page: Page, status: str) -> Page:
     return page_edit.with_key(page, "status", status)
 
 
+def _typed_names(content: str, known: list[str]) -> list[str]:
+    """Split a list at its commas and lines, except within a name that the page has, such as "Smith, John"."""
+    text = LIST_ITEM.sub("", content.strip())
+    whole = sorted((name for name in known if split_names(name) != [name]), key=len, reverse=True)
+    if not whole:
+        return split_names(text)
+    parts = re.split(rf"(?:^|(?<=[,\n]))[ \t]{{0,9}}({'|'.join(map(re.escape, whole))})(?=[,\n]|$)", text)
+    return distinct(name for n, part in enumerate(parts) for name in ([part] if n % 2 else split_names(part)))
+
+
 def _update_names(edit: Edit, page: Page, key: str, content: str, append: bool) -> Page:
     items = json_array(content)
-    lines = LIST_ITEM.sub("", content.strip())
-    names = split_names(lines) if items is None else distinct(map(as_text, items))
+    old = page.frontmatter.names(key)
+    names = _typed_names(content, old) if items is None else distinct(map(as_text, items))
     if len(names) > limits.LIST_ITEMS or any(len(name) > limits.NAME_CHARS for name in names):
         raise InvalidInputError(f"Send at most {limits.LIST_ITEMS:,} {key}, of at most {limits.NAME_CHARS} characters.")
-    old = page.frontmatter.names(key)
     names = distinct([*(old if append else []), *(clean_tags(names) if key == "tags" else names)])
     if key == "aliases" and edit.resolver.registry.of_page(page.path) and (entity := edit.registry.of_page(page.path)):
         edit.registry.remove_aliases(entity, set(map(fold, old)) - set(map(fold, names)))

@@ -42,7 +42,9 @@ Facts = Annotated[
     or_list(lambda text: text.split("\n")),
 ]
 # An array sent for `content` means what the same array sent as a string does.
-_ARRAY_AS_TEXT = BeforeValidator(lambda value: json.dumps(value) if isinstance(value, list) else value)
+_ARRAY_AS_TEXT = BeforeValidator(
+    lambda value: json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+)
 _ECHO_CHARS = 20_000
 
 
@@ -126,7 +128,7 @@ def wiki_update(
         edit.warn("The whole section is saved, but `section_content` is cut short. Read it with wiki_get.")
     return {
         "page_path": page.path,
-        "updated_sections": [target.name],
+        "updated_sections": [target.name[: limits.NAME_CHARS]],
         "section_content": echo,
         "hash_warning": None,
         "content_hash": edit.hash_of(page.path),
