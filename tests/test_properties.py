@@ -107,7 +107,7 @@ def test_any_text_through_any_tool_stays_text(shared_wiki, name, text, more, sec
     wiki.wiki_update(page_id=path, section="body", content=text)
     assert wiki.wiki_get(page_id=path)["timeline"] == timeline
     wiki.wiki_undo(n=50)
-    assert files(wiki.root) == {}
+    assert [*wiki.root.glob("[!.]*/*"), *wiki.root.glob("[!.]*.*")] == []  # Not .git, which may be being packed.
 
 
 NAMES = ["Kiln", "Clay", "Glaze", "窑", "Wheel", "Note"]
