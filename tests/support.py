@@ -65,6 +65,9 @@ class Agent:
         self.reply = {}
 
     def __getattr__(self, tool):
+        if tool.startswith("_"):
+            raise AttributeError(tool)
+
         def call(**arguments):
             self.reply = self.wiki.call(tool, **arguments)
             return self.reply["result"]

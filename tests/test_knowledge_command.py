@@ -142,7 +142,7 @@ def test_import(open_wiki, root, tmp_path):
     assert max(folder_sizes(root).values()) <= 50 and files(source) == before
     assert "# kept" in (root / "knowledge/logs/dated.md").read_text()
     again = json.loads(cli("import", "knowledge-db", source, "--root", root, "--json").stdout)
-    assert again == {"result": {"imported": 0, "already_present": 122, "skipped": 1}}
+    assert again["result"] == {"imported": 0, "already_present": 122, "skipped": 1} and "commit" not in again
     wiki = open_wiki()
     assert wiki.knowledge_read(category="pitfalls", path="fastapi") == PITFALL
     assert [each["date"] for each in wiki.knowledge_prune()["pruned"]] == ["2019-01-01", "2020-03-04"]
