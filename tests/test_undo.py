@@ -206,6 +206,30 @@ def test_appends_to_a_new_section_come_out_and_back_in_any_order(wiki, root, tex
     assert files(root) == {}
 
 
+def test_a_write_comes_out_after_renames_and_merges_rewrote_its_links(wiki):
+    for name in ("Kiln", "Gas", "Propane"):
+        wiki.create(name)
+    commits = []
+    for section, content in (("relations", "| uses | [[Gas]] | |"), ("summary", "It burns [gas](gas.md).")):
+        wiki.wiki_update(page_id="kiln", section=section, content=content)
+        commits.append(wiki.commit)
+    wiki.wiki_rename(page_id="Gas", new_name="Fuel")
+    wiki.entity_merge(id1="Fuel", id2="Propane")
+    for commit in commits:
+        wiki.wiki_undo(commit=commit)
+    page = wiki.wiki_get(page_id="kiln")
+    assert (page["relations"], page["executive_summary"]) == ("", "About Kiln")
+
+
+def test_a_second_new_name_is_a_true_conflict(wiki, root):
+    put(root, "Kiln.md", "Text")
+    wiki.wiki_rename(page_id="Kiln", new_name="Oven")
+    first = wiki.commit
+    wiki.wiki_rename(page_id="Oven", new_name="Stove")
+    with unchanged(root), pytest.raises(ConflictError, match=f"name.*by commit {wiki.commit}"):
+        wiki.wiki_undo(commit=first)
+
+
 def test_undo_follows_a_move_that_a_merge_brought_in(wiki, root, tmp_path, monkeypatch):
     wiki.create()
     git(root, "clone", ".", str(other := tmp_path / "other"))

@@ -57,12 +57,17 @@ def merge_file(path: str, base: bytes | None, target: bytes | None, current: byt
     return None
 
 
-def differ_only_in_links(path: str, one: bytes | None, other: bytes | None) -> bool:
-    if one is None or other is None or not is_markdown(path):
-        return False
-    pages = (Page(decode(data).text, path) for data in (one, other))
-    first, second = (_meaning(retargeted(page, dict.fromkeys(page.links, "x"))) for page in pages)
-    return first == second
+def relinked_alike(data: bytes | None, old: bytes | None, new: bytes | None) -> bytes | None:
+    """A version of a page, with its links rewritten as they were from `old` to `new`."""
+    if data is None or old is None or new is None:
+        return data
+    page, *versions = (Page(decode(each).text) for each in (data, old, new))
+    links, before, after = ([k for k in p.links if not p.in_timeline(k.start)] for p in (page, *versions))
+    if len(before) != len(after):
+        return data
+    targets = {(a.wikilink, a.target): b.target for a, b in zip(before, after, strict=True) if a.target != b.target}
+    changed = {link: targets[key] for link in links if (key := (link.wikilink, link.target)) in targets}
+    return retargeted(page, changed).text.encode() if changed else data
 
 
 def _meaning(page: Page) -> tuple[dict[str, Any], list[str]]:

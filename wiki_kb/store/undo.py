@@ -9,12 +9,16 @@ from wiki_kb.errors import ConflictError, InvalidInputError, NotFoundError, Wiki
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.lines import MergeConflictError
-from wiki_kb.formats.merge import differ_only_in_links, merge_file
+from wiki_kb.formats.merge import merge_file, relinked_alike
+from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
 from wiki_kb.store.change import Change
 from wiki_kb.store.history import Commit, History
 from wiki_kb.store.objects import Objects
+
+# Besides moves, these writes rewrite the links in other pages.
+_RELINKING = ("merge: ", "rename: ")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,11 @@ class _Trail:
         parts = zip(*map(posixpath.split, (self.origin, self.path, self.place)), strict=True)
         folder, name = (str(before if now == after else now) for before, after, now in parts)
         return posixpath.join(folder, name)
+
+    @property
+    def renamed_twice(self) -> bool:
+        before, after, now = map(posixpath.basename, (self.origin, self.path, self.place))
+        return before != after and now not in (before, after)
 
     @property
     def moved_twice(self) -> bool:
@@ -121,6 +130,8 @@ class Undo:
         try:
             if trail.path == REGISTRY_PATH and moved:
                 after, before, current = (_following(data, moved) for data in (after, before, current))
+            if trail.renamed_twice:
+                raise MergeConflictError("the page's name")
             merged = self._merged(trail, after, before, current, change)
             if destination == trail.place or merged is None:
                 change.write(trail.place, merged)
@@ -129,8 +140,6 @@ class Undo:
             else:
                 change.move(trail.place, destination, merged)
         except MergeConflictError as conflict:
-            if moved and trail.origin == trail.path and differ_only_in_links(trail.path, after, before):
-                return  # The later move has rewritten the same links, and they go on resolving.
             culprit = self._culprit(commit, trail, after, before)
             raise ConflictError(
                 f"Nothing was undone. Commit {commit.id} ({commit.message.summary}) cannot come out, because "
@@ -145,8 +154,17 @@ class Undo:
         except MergeConflictError:
             if before is None and trail.path != REGISTRY_PATH and self._is_as_created(trail, change):
                 return None
-            raise
+            merged = merge_file(trail.path, *self._relinked(trail.path, after, before), current)
         return _still_resolving(merged, trail) if merged and trail.moved_twice else merged
+
+    def _relinked(self, path: str, after: bytes | None, before: bytes | None) -> tuple[bytes | None, bytes | None]:
+        """Both versions with the links that later renames and merges rewrote, which is no change to what they say."""
+        for commit, moved_to in self._later_writes(path):
+            if is_markdown(path) and (commit.message.renames or commit.message.summary.startswith(_RELINKING)):
+                old, new = self._objects.file(commit.parent, path), self._objects.file(commit.id, moved_to)
+                after, before = relinked_alike(after, old, new), relinked_alike(before, old, new)
+            path = moved_to
+        return after, before
 
     def _is_as_created(self, trail: _Trail, change: Change) -> bool:
         """Whether every later write has been undone. Undone out of order, they can leave an empty heading behind."""
@@ -177,6 +195,11 @@ class Undo:
         standing = (commit for commit in self._later if not commit.undone and trail.destination != trail.place)
         if taker := next((commit for commit in standing if commit.paths.get(trail.destination) == "A"), None):
             return taker
+        if trail.renamed_twice:
+            name = posixpath.basename(trail.path)
+            renamers = (each for each, path in self._later_writes(trail.path) if posixpath.basename(path) != name)
+            if renamer := next((each for each in renamers if not each.undone and not each.message.undoes), None):
+                return renamer
         culprit = None
         for commit, path in self._later_writes(trail.path):
             culprit = None if allows(commit.id, path) else culprit or commit
