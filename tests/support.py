@@ -44,9 +44,9 @@ def put(root, path, content):
 
 def files(root):
     """Every file of the user's, with its bytes."""
-    found = (path for path in root.rglob("*") if path.is_file() and not path.is_symlink())
-    named = {path.relative_to(root).as_posix(): path for path in found}
-    return {name: path.read_bytes() for name, path in named.items() if not name.startswith((".git/", ".wiki-kb/"))}
+    own = (top for top in root.iterdir() if top.name not in (".git", ".wiki-kb"))
+    found = (path for top in own for path in (top, *top.rglob("*")) if path.is_file() and not path.is_symlink())
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in found}
 
 
 @contextmanager

@@ -280,6 +280,8 @@ def test_the_timeline_wins_until_the_summary_is_rewritten(wiki, root):
     assert not stale()
     wiki.wiki_undo()
     assert stale()
+    wiki.wiki_review(page_id="kiln", summary_holds=True)
+    assert [each["code"] for each in wiki.reply["diagnostics"]["resolved"]] == ["page.stale_summary"] and not stale()
 
 
 def test_rules_can_be_turned_off(open_wiki, monkeypatch):

@@ -129,3 +129,11 @@ def test_a_path_in_a_timeline_follows_its_page_rather_than_a_namesake(wiki, root
     put(root, "a/Log.md", "Log\n\n---\n\n## Timeline\n\n- **2026-01-01** | [n](Note.md)\n")
     wiki.wiki_rename(page_id="a/Note", new_name="Other")
     assert [link["to"] for link in wiki.wiki_links(page_id="Log")] == ["a/Other.md"]
+
+
+def test_a_timeline_link_stays_with_its_renamed_neighbour(wiki, root):
+    for path in ("a/Note.md", "b/Note.md"):
+        put(root, path, "Text")
+    put(root, "a/Diary.md", "## Timeline\n- 2026-01-01 [[Note]]")
+    wiki.wiki_rename(page_id="a/Note", new_name="Memo")
+    assert [edge["to"] for edge in wiki.wiki_links(page_id="Diary")] == ["a/Memo.md"]

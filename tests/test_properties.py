@@ -16,7 +16,7 @@ from wiki_kb import AmbiguousError, ConflictError, DamagedFileError, InvalidInpu
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.frontmatter_edit import set_key
 from wiki_kb.formats.lines import MergeConflictError, merge_items, merge_prose, unified
-from wiki_kb.formats.page import SKELETON, Page
+from wiki_kb.formats.page import SKELETON, Page, role_of
 
 REFUSALS = (AmbiguousError, ConflictError, InvalidInputError, NotFoundError)
 
@@ -95,7 +95,8 @@ def test_any_text_through_any_tool_stays_text(shared_wiki, name, text, more, sec
     wiki.wiki_update(
         page_id=path, section=section, content=f"x{text}" if section in ("tags", "aliases") else text, mode=mode
     )
-    if section not in ("tags", "aliases"):
+    repeats_heading = role_of(section) and role_of(text.strip().partition("\n")[0].strip("# ")) == role_of(section)
+    if section not in ("tags", "aliases") and not repeats_heading:
         assert letters(wiki.wiki_get(page_id=path, section=section)["content"]).endswith(letters(text))
     wiki.wiki_append_timeline(page_id=path, event=text, source=more if len(more) % 2 else "")
     _, entry = check().entries
@@ -107,7 +108,7 @@ def test_any_text_through_any_tool_stays_text(shared_wiki, name, text, more, sec
     wiki.wiki_update(page_id=path, section="body", content=text)
     assert wiki.wiki_get(page_id=path)["timeline"] == timeline
     wiki.wiki_undo(n=50)
-    assert [*wiki.root.glob("[!.]*/*"), *wiki.root.glob("[!.]*.*")] == []  # Not .git, which may be being packed.
+    assert files(wiki.root) == {}
 
 
 NAMES = ["Kiln", "Clay", "Glaze", "窑", "Wheel", "Note"]

@@ -191,9 +191,11 @@ def unsourced_event(scene: Scene, page: Page) -> Iterator[Finding]:
 def stale_summary(scene: Scene, page: Page) -> Iterator[Finding]:
     """The timeline has gained evidence since the summary was last rewritten. Where they disagree, the timeline wins."""
     if page.status != "archived" and (count := uncovered(page)):
-        description = "Rewrite the summary in the light of the timeline. If it still holds, say as of when."
-        action = _update(page, description, "summary")
-        yield Finding(f"The timeline of {page.title!r} has {count} event(s) newer than its summary.", [action])
+        actions = [
+            _update(page, "Rewrite the summary in the light of the timeline.", "summary"),
+            Action("Or confirm that it still holds.", "wiki_review", {"page_id": page.path, "summary_holds": True}),
+        ]
+        yield Finding(f"The timeline of {page.title!r} has {count} event(s) newer than its summary.", actions)
 
 
 def _precedence(path: str) -> tuple[bool, str]:

@@ -40,8 +40,8 @@ def with_coverage(page: Page, old: Page | None) -> Page:
         return page
     count = len(evidence(page))
     if old is not None:
-        before = len(evidence(old))
-        if old.frontmatter.get(COVERS) is None and count == before:
+        before, old_mark = len(evidence(old)), old.frontmatter.get(COVERS)
+        if page.frontmatter.get(COVERS) != old_mark or (old_mark is None and count == before):
             return page
         if _summary_hash(old) == _summary_hash(page):
             covered = _covered(old)

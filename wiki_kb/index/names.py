@@ -15,11 +15,16 @@ from wiki_kb.index.tables import Tier
 
 _SUGGESTIONS = 5
 _NEAR_SCORE = 70
+_CLOSELY_COMPARED = 1_000
 
 
 def near_matches(name: str, known: Iterable[str]) -> list[str]:
+    names = list(known)
+    if len(names) > _CLOSELY_COMPARED:
+        rough = process.extract(fold(name), names, scorer=fuzz.ratio, processor=str.casefold, limit=_CLOSELY_COMPARED)
+        names = [match[0] for match in rough]
     matches = process.extract(
-        name, list(known), scorer=fuzz.WRatio, processor=fold, limit=_SUGGESTIONS, score_cutoff=_NEAR_SCORE
+        name, names, scorer=fuzz.WRatio, processor=fold, limit=_SUGGESTIONS, score_cutoff=_NEAR_SCORE
     )
     return [match[0] for match in matches]
 
@@ -52,7 +57,9 @@ class Resolver:
                 return found
         name = without_extension(target)
         if "/" not in name and wikilink:
-            return self._named(name) or (self._named(target) if name != target else [])
+            # A namesake elsewhere must not capture the links that a renamed neighbour left in timelines.
+            renamed = self._at(places[0], Tier.FORMER_PATH)
+            return renamed or self._named(name) or (self._named(target) if name != target else [])
         for place in places:
             if found := self._at(place, Tier.FORMER_PATH):
                 return found

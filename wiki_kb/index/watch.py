@@ -17,6 +17,8 @@ WithDatabase = Callable[[Callable[[Database], list[str]]], list[str]]
 # Edits that another machine makes on these raise no event here.
 _REMOTE_FILE_SYSTEMS = ("nfs", "cifs", "smb", "fuse", "9p", "virtiofs", "vboxsf", "afs", "ceph", "fakeowner")
 _TICK_SECONDS = 0.5
+# A first indexing can take minutes. It is saved as it goes, so nobody need wait for its end.
+_PARTING_SECONDS = 5
 # Sweeps are spaced by a multiple of what one costs, which suits the pace to the store's size.
 _POLLING_SPACING = 10
 _CHECKING_SPACING = 500
@@ -40,7 +42,7 @@ class Watcher:
 
     def stop(self) -> None:
         self._stop.set()
-        self._thread.join()
+        self._thread.join(_PARTING_SECONDS)
 
     def _run(self) -> None:
         if not self.polling:

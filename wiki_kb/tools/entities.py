@@ -27,7 +27,7 @@ def find_entity(registry: Registry, name: str) -> Entity:
     entities, owners = registry.entities, registry.owners
     near = (entities[owners[key]] for key in near_matches(name, owners))
     suggestions = did_you_mean(f"{entity['canonical_name']} ({entity['id']})" for entity in near)
-    raise NotFoundError(f"Entity not found: {name}.{suggestions} Call entity_list to see them all.")
+    raise NotFoundError(f"Entity not found: {name}.{suggestions} Look for it with kms_search_entity or entity_list.")
 
 
 def _shown(entity: Entity, *keys: str) -> dict[str, Any]:

@@ -1,23 +1,32 @@
 """The tool that promotes a draft."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from wiki_kb.calls import Edit, naming
 from wiki_kb.formats import page_edit
-from wiki_kb.formats.evidence import PROMOTED
+from wiki_kb.formats.evidence import PROMOTED, uncovered, with_coverage
 from wiki_kb.formats.gate import shortfalls
 from wiki_kb.formats.timeline import new_entry
 from wiki_kb.tools.declare import Effect, tool
-from wiki_kb.tools.kinds import PageId
+from wiki_kb.tools.kinds import PageId, about
 from wiki_kb.tools.rejections import REJECTIONS, with_rejection
 
 
 @tool(Effect.WRITE)
-def wiki_review(edit: Edit, page_id: PageId) -> dict[str, Any]:
+def wiki_review(
+    edit: Edit,
+    page_id: PageId,
+    summary_holds: Annotated[bool, about("Instead, confirm that newer events leave the summary true.")] = False,
+) -> dict[str, Any]:
     """Promote a draft to active. It needs a summary of 50 characters or more, and 2 key facts or more."""
     page = edit.page(edit.locate(page_id))
-    if page.status != "draft":
-        status = "active" if page.status == "unknown" else page.status
+    status = "active" if page.status == "unknown" else page.status
+    if summary_holds:
+        if uncovered(page):
+            edit.save(with_coverage(edit.open(page.path), None))
+        edit.change.summary = f"summary confirmed: {page.path}"
+        return _verdict(status, [], f"The summary of {page.path} counts as current.")
+    if status != "draft":
         return _verdict(status, [], f"{page.path} is not a draft, so nothing changed.")
     page = edit.open(page.path)
     with naming(page.path):
