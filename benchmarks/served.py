@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import statistics
 import subprocess
@@ -54,7 +55,7 @@ class Served:
         self.started = time.perf_counter()
         quiet = subprocess.DEVNULL
         self.process = subprocess.Popen(
-            [*command, str(port)], env={**os.environ, **(env or {})}, stdout=quiet, stderr=quiet
+            [*command, str(port)], env={**os.environ, **(env or {})}, stdout=quiet, stderr=quiet, process_group=0
         )
         while not self._greeted():
             if self.process.poll() is not None or self.age > 120:
@@ -107,5 +108,5 @@ class Served:
 
     def __exit__(self, *_: object) -> None:
         self._http.close()
-        self.process.terminate()
+        os.killpg(self.process.pid, signal.SIGTERM)  # A peer's command may be a launcher with a child.
         self.process.wait()

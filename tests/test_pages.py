@@ -252,6 +252,12 @@ def test_unlisted_folders_are_reachable_by_path_only(open_wiki, root, monkeypatc
         wiki.wiki_get(page_id=".trash/e.md")
 
 
+def test_a_vaults_own_names_are_not_taken_for_ours(wiki, root):
+    for path in ("Logs/a.md", "Tree.md", "rawness.md"):
+        put(root, path, "")
+    assert [page["page_path"] for page in wiki.wiki_list()] == ["Logs/a.md", "Tree.md", "rawness.md"]
+
+
 def test_list_filters_pages_and_counts(wiki):
     for name, kind in (("B", "entity"), ("A", "concept"), ("C", "entity")):
         wiki.create(name, kind, tags=[name])

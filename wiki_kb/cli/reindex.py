@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing
 
 import typer
 
-from wiki_kb.cli.common import Root, say
+from wiki_kb.cli.common import Root, open_store, say
 
 app = typer.Typer()
 _REPORT_SECONDS = 5.0
@@ -16,10 +15,8 @@ _REPORT_SECONDS = 5.0
 def reindex(root: Root = None) -> None:
     """Rebuild the cache from the files, and bring the embeddings and OpenViking up to date."""
     from wiki_kb.search.text_index import totals
-    from wiki_kb.settings import load_settings
-    from wiki_kb.wiki import Store
 
-    with closing(Store(load_settings(root=root))) as store:
+    with open_store(root) as store:
         store.index.cache.discard()
         say(f"Indexed {store.read(totals).pages:,} pages.")
         for follower in store.search.followers:

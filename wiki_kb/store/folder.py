@@ -41,13 +41,11 @@ class Folder:
     def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:
         self.root = root
         self.state = root / STATE_FOLDER
-        patterns = [
-            *_UNLISTED,
-            TREE_PATH,
-            *(pattern.replace("\\", "/").removeprefix("./").strip("/") for pattern in exclude),
-        ]
-        globs = (translate(glob) for pattern in patterns for glob in (pattern, f"{pattern}/*"))
-        self._excluded = re.compile("|".join(globs), re.IGNORECASE)
+        own = (pattern.replace("\\", "/").removeprefix("./").strip("/") for pattern in exclude)
+        # Our own names count only in lower case, so that a vault's Logs/ or Tree.md stays in view.
+        built_in = [re.escape(TREE_PATH) + "$", *(f"{name}(?:/|$)" for name in _UNLISTED)]
+        globs = (f"(?i:{translate(glob)})" for pattern in own for glob in (pattern, f"{pattern}/*"))
+        self._excluded = re.compile("|".join([*built_in, *globs]))
 
     def prepare_state(self) -> None:
         self.state.mkdir(exist_ok=True)
