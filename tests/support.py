@@ -44,7 +44,7 @@ def put(root, path, content):
 
 def files(root):
     """Every file of the user's, with its bytes."""
-    own = (top for top in root.iterdir() if top.name not in (".git", ".wiki-kb"))
+    own = (top for top in root.iterdir() if top.name not in (".git", ".wiki-kb") and not top.is_symlink())
     found = (path for top in own for path in (top, *top.rglob("*")) if path.is_file() and not path.is_symlink())
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in found}
 
