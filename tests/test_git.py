@@ -143,6 +143,8 @@ def test_a_persons_git_command_is_waited_for(wiki, root):
 
 @pytest.mark.parametrize("lock", ["index.lock", "HEAD.lock", "refs/heads/main.lock"])
 def test_a_persons_lock_is_named_and_never_broken(wiki, open_wiki, root, impatient, lock):
+    if lock.startswith("refs/") and (root / ".git" / "reftable").is_dir():
+        lock = "reftable/tables.list.lock"
     held = put(root, f".git/{lock}", "")
     with unchanged(root), pytest.raises(GitBusyError, match=lock):
         open_wiki().create()

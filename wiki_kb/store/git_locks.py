@@ -43,13 +43,18 @@ class GitLocks:
         for marker, operation in _OPERATIONS.items():
             if (self._git.git_dir / marker).exists():
                 return f"a git {operation} is in progress; finish or abort it"
-        if self.branch_file is None:
+        if self._is_detached():
             return "git is on no branch (a detached HEAD), where a commit would be lost; run `git switch` to a branch"
         if not self.held:
             for lock in (self._index_lock, *self._ref_locks()):
                 if lock.exists():
                     return f"another git command holds {lock}; if none is running, delete that file"
         return None
+
+    def _is_detached(self) -> bool:
+        if (self._git.common_dir / "reftable").is_dir():  # There the file HEAD is only a placeholder.
+            return self._git.query("symbolic-ref", "--quiet", "HEAD") is None
+        return self.branch_file is None
 
     def acquire(self) -> None:
         if not _wait_until(lambda: not self.obstacle() and self._try_lock(), limits.GIT_WAIT_SECONDS):
