@@ -254,3 +254,9 @@ def test_a_long_chinese_value_with_a_yaml_sign_is_written(wiki):
     description = "窑" * 200 + "[注]"
     wiki.create(description=description)
     assert wiki.wiki_get(page_id="kiln")["frontmatter"]["description"] == description
+
+
+@pytest.mark.parametrize("divider", ["", "---\n"])
+def test_a_repeated_timeline_heading_hides_no_entry(divider):
+    page = Page(f"Text\n\n{divider}## Timeline\n- **2026-01-01** | One\n## Timeline\n- **2026-01-02** | Two\n")
+    assert [entry.date.day for entry in page.entries] == [1, 2]

@@ -88,10 +88,8 @@ class Page:
         if _GLUED.match(title):
             title, content_start = TIMELINE, self.text.index(TIMELINE, heading.start) + len(TIMELINE)
         # The original wrote events unescaped, so a heading that has entries below it is part of an event.
-        last = heading.start
-        if marked:
-            entries = (entry.start() for entry in STANDARD_ENTRY.finditer(self.text, last))
-            last = max((start for start in entries if not self.blocks.in_code(start)), default=last)
+        entries = (entry.start() for entry in STANDARD_ENTRY.finditer(self.text, heading.start))
+        last = max((start for start in entries if not self.blocks.in_code(start)), default=heading.start)
         end = next((h.start for h in headings if h.start > last and h.level <= 2), len(self.text))
         return Section(title, 2, TIMELINE, heading.start, content_start, end)
 
