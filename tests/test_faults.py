@@ -10,6 +10,7 @@ import sys
 from contextlib import closing, contextmanager, suppress
 
 import pytest
+from filelock import FileLock
 from support import PROJECT, Agent, assert_cache_is_fresh, files, git, put, subjects
 
 from wiki_kb import StorageError
@@ -89,6 +90,8 @@ def killed_at(at, work):
 
 def reopened(root):
     """The state that the next open finds, once it has proved sound."""
+    with FileLock(root / ".wiki-kb" / "lock"):
+        pass  # A child that was being started holds the lock for a moment after its parent's death.
     with closing(Agent(root)) as agent:
         assert agent.wiki_stats()["total_pages"] == 2
     assert git(root, "fsck", "--strict", "--no-dangling") == ""

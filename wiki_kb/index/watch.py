@@ -21,7 +21,9 @@ _TICK_SECONDS = 0.5
 _PARTING_SECONDS = 5
 # Sweeps are spaced by a multiple of what one costs, which suits the pace to the store's size.
 _POLLING_SPACING = 10
-_CHECKING_SPACING = 500
+# Events can miss a file, as in a folder made a moment ago, so a rare sweep checks them. It goes by the count of
+# files, since one sweep on a busy machine would put the next far off.
+_CHECKING_SECONDS_PER_FILE = 0.003
 
 
 class Watcher:
@@ -81,7 +83,7 @@ class Watcher:
                 self._update(self._index.sweep)
             elif paths:
                 self._update(partial(self._index.follow, paths=sorted(paths)))
-            elif self._index.seconds_since_sweep > _CHECKING_SPACING * self._index.sweep_seconds:
+            elif self._index.seconds_since_sweep > _CHECKING_SECONDS_PER_FILE * self._index.file_count:
                 unannounced = set(self._update(self._index.sweep))
 
     def _update(self, work: Callable[[Database], list[str]]) -> list[str]:
