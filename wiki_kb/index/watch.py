@@ -63,7 +63,8 @@ class Watcher:
 
         batches = watch(
             self._folder.root,
-            watch_filter=lambda _, path: self._folder.is_listed(self._relative(path)),
+            # It yields nothing for a batch that its filter empties, so a busy .git would hold off every sweep.
+            watch_filter=None,
             debounce=300,
             step=100,
             stop_event=self._stop,
@@ -74,7 +75,7 @@ class Watcher:
         )
         unannounced: set[str] = set()
         for number, events in enumerate(batches):
-            paths = {self._relative(path) for _, path in events}
+            paths = set(filter(self._folder.is_listed, (self._relative(path) for _, path in events)))
             if unannounced and not paths:
                 logger.warning("File events do not arrive for %s, so it is polled.", self._folder.root)
                 return
