@@ -13,6 +13,11 @@ from wiki_kb.formats.page import Page
             '[x](a.md) [x](b%20c.md#top "title") [x](<d e.md>) [x](f(1).md)\n\n[ref]: g.md',
             ["a.md", "b c.md", "d e.md", "f(1).md", "g.md"],
         ),
+        ("[[a|x [y] z]] [[b|x [y]]] [[c|x [[d]]", ["a", "b", "d"]),
+        (
+            '  [r]: a.png\n[note]: words\n<img alt="x" src="b%20c.png"> <img src="//x.invalid/d.png">',
+            ["a.png", "b c.png"],
+        ),
         ("[x](https://example.invalid/a.md) [x](mailto:a) [x](#top) [[#top]] [[]] \\[[a]]", []),
         ("`[[a]]` ``x ` [[b]]`` [[c]] ` [[d]]\n\n[[e]] `", ["c", "d", "e"]),
         (
@@ -137,3 +142,11 @@ def test_a_timeline_link_stays_with_its_renamed_neighbour(wiki, root):
     put(root, "a/Diary.md", "## Timeline\n- 2026-01-01 [[Note]]")
     wiki.wiki_rename(page_id="a/Note", new_name="Memo")
     assert [edge["to"] for edge in wiki.wiki_links(page_id="Diary")] == ["a/Memo.md"]
+
+
+def test_a_moved_page_keeps_its_pictures(wiki, root):
+    text = '![a]({0}a.png) <img src="{0}a.png" width="9">\n\n[picture]: {0}a.png\n'
+    put(root, "notes/a.png", b"picture")
+    put(root, "notes/Kiln.md", text.format(""))
+    moved = wiki.wiki_rename(page_id="Kiln", type="entity")["page_path"]
+    assert (root / moved).read_text().endswith(text.format("../notes/"))

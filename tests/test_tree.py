@@ -265,3 +265,17 @@ def test_a_bad_path_id_or_title_says_so_and_changes_nothing(wiki, root, tree, to
         pytest.raises((AmbiguousError, ConflictError, InvalidInputError, NotFoundError), match=message),
     ):
         wiki.wiki.call(tool, **arguments)
+
+
+def test_a_mount_is_read_as_any_other_link_and_keeps_its_anchor(wiki, root):
+    for name in ("C", "C#", "F# notes", "Kiln"):
+        put(root, f"{name}.md", "## Heat\n")
+    tree = put(root, "tree.md", "- [[C#]]\n- [[Kiln#Heat|Hot]]\n")
+    wiki.kms_create_index(parent_ref="/", title="a [[b]] [c]", target_ref="F# notes.md")
+    wiki.wiki_rename(page_id="Kiln", new_name="Oven")
+    assert [each["id"] for each in wiki.kms_subtree_knowledge(path="/")["knowledges"]] == [
+        "C#.md",
+        "Oven.md",
+        "F# notes.md",
+    ]
+    assert "- [[Oven#Heat|Oven]]\n" in tree.read_text()

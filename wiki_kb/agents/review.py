@@ -1,6 +1,5 @@
 """Checking an agent's work when it says that it has finished."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,10 +7,8 @@ from wiki_kb.agents.toolbox import Toolbox
 from wiki_kb.calls import Call
 from wiki_kb.diagnostics import report
 from wiki_kb.formats.names import fold
+from wiki_kb.formats.page import Page
 from wiki_kb.tools.replies import first_few, to_text
-
-_CITATION = re.compile(r"\[\[([^\[\]|\n]+)(?:\|[^\[\]\n]*)?\]\]")
-_CODE = re.compile(r"```.*?```|`(?!\[\[)[^`\n]*`", re.DOTALL)
 
 
 class Review:
@@ -57,7 +54,9 @@ class Review:
 
 
 def _cited(answer: str) -> list[str]:
-    return list(dict.fromkeys(_CITATION.findall(_CODE.sub("", answer))))
+    """Models often put a citation in backticks, where it still counts."""
+    links = Page(answer.replace("`[[", "[[").replace("]]`", "]]")).links
+    return list(dict.fromkeys(link.name for link in links if link.wikilink))
 
 
 def mending_request(unmended: list[dict[str, Any]]) -> str:

@@ -74,7 +74,7 @@ def duplicate_sibling_titles(scene: Scene, group: Group) -> Iterator[Finding]:
             fused = {"sub_root_title": path, "target_parent_title": twin_path}
             # Moving stays on offer, since fusing is refused where the groups' own children clash.
             actions.insert(0, Action("Fuse the two groups.", "kms_merge_subtree", fused, safe=True))
-        elif child.target == twin.target and not child.children:
+        elif (child.target, child.anchor) == (twin.target, twin.anchor) and not (child.children or child.remark):
             actions = [Action("Remove the repeated mount.", "kms_delete_index", {"title": path}, safe=True)]
         yield Finding(f"{group.node.title!r} has more than one child titled {child.title!r}.", actions, path)
 

@@ -1,9 +1,7 @@
 """Rules about pages. Those on links and frontmatter apply to every file; the rest only to pages in our schema."""
 
 import json
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from wiki_kb import limits
 from wiki_kb.diagnostics.rule import DOCUMENTS, QUOTED_CHARS, Action, Finding, Severity, rule
@@ -12,7 +10,8 @@ from wiki_kb.diagnostics.subjects import competes_for_its_name
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.evidence import evidence, uncovered
 from wiki_kb.formats.gate import KEY_FACTS, SUMMARY_CHARS, shortfalls
-from wiki_kb.formats.links import Link, retargeted
+from wiki_kb.formats.link_syntax import Link, is_attachment
+from wiki_kb.formats.links import retargeted
 from wiki_kb.formats.mend import skeleton_faults, with_sound_frontmatter
 from wiki_kb.formats.names import fold, is_markdown, one_line, without_extension, words
 from wiki_kb.formats.page import SUMMARY, Page
@@ -20,9 +19,6 @@ from wiki_kb.store.folder import top_folder
 
 _PER_PAGE = 100
 _CHOICES = 3
-_REACH = 1_000
-_WIKILINK_REST = re.compile(r"[^\n]*?\]\]")
-_MARKDOWN_REST = re.compile(r"[^\n)]*\)?")
 
 
 def _update(page: Page, description: str, section: str, **arguments: str) -> Action:
@@ -33,7 +29,7 @@ def _update(page: Page, description: str, section: str, **arguments: str) -> Act
 def _by_target(page: Page) -> list[list[Link]]:
     grouped: dict[str, list[Link]] = {}
     for link in page.links:
-        if not link.attachment:
+        if not is_attachment(link.target):
             grouped.setdefault(fold(link.target), []).append(link)
     return list(grouped.values())
 
@@ -55,14 +51,6 @@ def _finding(page: Page, links: list[Link], fault: str, actions: list[Action]) -
     return Finding(message, actions, f"{fold(links[0].target)}{times}")
 
 
-def _whole(page: Page, link: Link) -> tuple[int, int]:
-    """Where the link is with its brackets, anchor and label, since an agent rewrites all that it is shown."""
-    opening, rest = ("[[", _WIKILINK_REST) if link.wikilink else ("[", _MARKDOWN_REST)
-    start = page.text.rfind(opening, max(link.start - _REACH, page.body_start), link.start)
-    closing = rest.match(page.text, link.end, link.end + _REACH)
-    return start if start >= 0 else link.start, closing.end() if closing else link.end
-
-
 def _relink(page: Page, links: list[Link], description: str, path: str = "") -> list[Action]:
     """An edit that points these links at the page `path`, or that leaves the new text to the agent."""
     if not _editable(page, links):
@@ -76,16 +64,15 @@ def _relink(page: Page, links: list[Link], description: str, path: str = "") -> 
             arguments["content"] = retargeted(page, targets).truth
         return [Action(description, "kms_update_knowledge", arguments, [] if "content" in arguments else ["content"])]
     arguments, link = {"page_id": page.path, "section": "body"}, links[0]
-    first, last = _whole(page, link)
     for margin in (0, 10, 40, 160):
-        start, end = max(first - margin, page.body_start), min(last + margin, page.truth_end)
+        start, end = max(link.opening - margin, page.body_start), min(link.closing + margin, page.truth_end)
         # Out to the nearest link's edge, so that no neighbour is cut in two.
-        for left, right in (_whole(page, each) for each in page.links if margin and abs(each.start - first) < _REACH):
+        for left, right in ((each.opening, each.closing) for each in page.links if margin):
             start, end = left if left < start < right else start, right if left < end < right else end
         if page.truth.count(old := page.text[start:end].lstrip("\n").rstrip()) == 1:
             arguments["old_text"] = old
             if path:
-                shifted = replace(link, start=link.start - start, end=link.end - start)
+                shifted = link._replace(start=link.start - start, end=link.end - start)
                 text = retargeted(Page(page.text[start:end]), {shifted: targets[link]}).text
                 arguments["content"] = text.lstrip("\n").rstrip()
             break

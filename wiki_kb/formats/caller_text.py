@@ -6,6 +6,7 @@ from collections.abc import Callable
 from wiki_kb.formats.markdown import Blocks, Heading, trim
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import TIMELINE, role_of
+from wiki_kb.formats.splicing import spliced
 
 Warn = Callable[[str], None]
 
@@ -43,10 +44,6 @@ def _close_fence(text: str, warn: Warn) -> str:
 
 
 def _demote(text: str, chosen: Callable[[Heading], bool], marker: str, warning: str, warn: Warn) -> str:
-    parts, position = [], 0
-    for heading in filter(chosen, Blocks(text).headings()):
-        parts += [text[position : heading.start + heading.indent], marker]
-        position = heading.start + heading.indent + heading.level
-    if parts:
+    if headings := list(filter(chosen, Blocks(text).headings())):
         warn(warning)
-    return "".join([*parts, text[position:]])
+    return spliced(text, ((h.start + h.indent, h.start + h.indent + h.level, marker) for h in headings))

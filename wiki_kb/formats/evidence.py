@@ -58,6 +58,7 @@ def _covered(page: Page) -> int | None:
 
 
 def _summary_hash(page: Page) -> str:
-    # Without its links, since a rename that rewrites one has not rethought the summary.
+    # Without its links, since a rename that rewrites one has not rethought the summary. Pages store the hash, so
+    # this pattern is part of the format, and must not follow changes to the link parser.
     prose = re.sub(r"\[\[[^\[\]\n]*\]\]|\]\([^()\n]*\)", "", page.part(SUMMARY))
     return content_hash(prose.encode())[:8]

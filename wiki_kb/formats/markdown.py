@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 from wiki_kb import limits
+from wiki_kb.formats.link_syntax import with_links_as
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -18,7 +19,7 @@ TABLE_RULE = re.compile(r"(?=[^|\n]*\|)(?=[^-\n]*-)[ \t|:-]+")
 _MAY_HOLD_CODE = re.compile(r"```|~~~|^[ >]*?(?: {4}|\t)", re.MULTILINE)
 _HEADING = re.compile(r"^( {0,3})(#{1,6})(?:[ \t\u00a0\u3000]([^\n]*))?$", re.MULTILINE)
 _LEADING_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
-_CELL_BORDER = re.compile(r"\[\[[^\[\]\n]*\]\]|\\.|(\|)")
+_CELL_BORDER = re.compile(r"\\.|(\|)")
 
 
 class Heading(NamedTuple):
@@ -109,6 +110,7 @@ def list_item(text: str) -> str:
 
 def table_cells(row: str) -> list[str]:
     """Split a table row. The pipe of a wikilink's label is no border, escaped or not."""
-    borders = [match.start() for match in _CELL_BORDER.finditer(row) if match[1]]
+    masked = with_links_as(row, lambda link: " " * (link.closing - link.opening) if link.wikilink else None)
+    borders = [match.start() for match in _CELL_BORDER.finditer(masked) if match[1]]
     cells = [row[start + 1 : end].strip() for start, end in zip([-1, *borders], [*borders, len(row)], strict=True)]
     return cells[0 if cells[0] else 1 : None if cells[-1] else -1]

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from wiki_kb.formats.frontmatter import read_frontmatter, split_names
-from wiki_kb.formats.links import Link, find_links
+from wiki_kb.formats.link_syntax import Link
+from wiki_kb.formats.links import find_links, relation_of
 from wiki_kb.formats.markdown import LIST_ITEM, Blocks, Heading, line_number, trim
 from wiki_kb.formats.names import distinct, fold, one_line, stem_of
 from wiki_kb.formats.timeline import STANDARD_ENTRY, Entry, read_entries
@@ -70,6 +71,7 @@ class Page:
         if self.timeline:
             self.truth_end = self.timeline.start if self.divider is None else self.divider
         self.sections = self._outline(headings)
+        self._by_role = {each.role: each for each in (*self.sections, self.timeline) if each and each.role}
 
     def _divider_above(self, offset: int) -> int | None:
         above = self.text[self.body_start : offset].rstrip(" \t\n")
@@ -117,7 +119,7 @@ class Page:
         return self.timeline is not None and self.timeline.start <= offset < self.timeline.end
 
     def section(self, role: str) -> Section | None:
-        return self.timeline if role == TIMELINE else next((s for s in self.sections if s.role == role), None)
+        return self._by_role.get(role)
 
     def content(self, section: Section | None) -> str:
         return trim(self.text[section.content_start : section.end]) if section else ""
@@ -146,9 +148,10 @@ class Page:
     def links(self) -> list[Link]:
         return list(find_links(self))
 
-    @property
-    def relations(self) -> Section | None:
-        return self.section(RELATIONS)
+    def relation(self, link: Link) -> str:
+        """Only a link under Relations has a type."""
+        relations = self.section(RELATIONS)
+        return relation_of(self.text, link) if relations and relations.start <= link.start < relations.end else ""
 
     @property
     def follows_schema(self) -> bool:

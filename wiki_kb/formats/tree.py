@@ -6,11 +6,11 @@ import string
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from urllib.parse import unquote
 
 from wiki_kb import limits
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.frontmatter import read_frontmatter
+from wiki_kb.formats.link_syntax import escaped_address, link_at
 from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.names import stem_of, without_extension
 
@@ -18,8 +18,6 @@ TREE_PATH = "tree.md"
 ROOT_TITLE = "Root"
 _ITEM = re.compile(r"([ \t]*)((?:[-*+]|\d{1,9}[.)])[ \t\u00a0\u3000]+)(\S.*)")
 _RULE = re.compile(r"[-* \t]+")
-_WIKILINK = re.compile(r"\[\[(?P<target>[^\[\]|]+?)\\?(?:\|(?P<label>.*?))?\]\](?!\])")
-_MARKDOWN_LINK = re.compile(r"\[(?P<label>[^\[\]]*)\]\(<?(?P<target>[^()<>:]+)>?\)")
 
 
 @dataclass(eq=False, slots=True)
@@ -31,6 +29,7 @@ class Node:
     title: str = ""
     # What a mount links to, or "" for a group.
     target: str = ""
+    anchor: str = ""
     # What a person typed after a mount's link.
     remark: str = ""
     notes: list[str] = field(default_factory=list)
@@ -80,18 +79,18 @@ class Node:
 
     def set_text(self, text: str) -> None:
         self.text, typed = text, text.rstrip()
-        link = (_WIKILINK.match(typed) or _MARKDOWN_LINK.match(typed)) if typed[0] == "[" else None
-        if link:
-            self.target = (link["target"] if link.re is _WIKILINK else unquote(link["target"])).strip()
-            self.title = (link["label"] or "").strip() or stem_of(self.target)
-            self.remark = typed[link.end() :]
+        link = link_at(typed) if typed[0] == "[" else None
+        if link and link.target and link.label is not None and not link.external:
+            self.target, self.anchor, self.remark = link.target, link.anchor, typed[link.closing :]
+            self.title = link.label.strip() or stem_of(link.target) + link.name[len(link.target) :]
         else:
-            self.target = ""
+            self.target = self.anchor = ""
             self.title = typed[1:] if typed[0] == "\\" and typed[1:2] and typed[1] in string.punctuation else typed
 
 
 def _copied(node: Node, parent: Node | None) -> Node:
-    twin = Node(node.text, node.marker, node.indent, node.title, node.target, node.remark, node.notes[:], parent, [])
+    own = node.text, node.marker, node.indent, node.title, node.target, node.anchor, node.remark
+    twin = Node(*own, node.notes[:], parent, [])
     if node.items:
         twin.items = [_copied(item, twin) for item in node.items]
     return twin
@@ -109,11 +108,12 @@ def group_text(title: str) -> str:
     return f"\\{title}" if title[0] in string.punctuation else title
 
 
-def mount_text(path: str, title: str) -> str:
-    if re.search(r"[\[\]|]", path):
-        target = re.sub(r"[\[\]()<>:%]", lambda sign: f"%{ord(sign[0]):02X}", path)
+def mount_text(path: str, title: str, anchor: str = "") -> str:
+    if re.search(r"[\[\]|#]|\s\s|^\s|\s\.md$", path) or re.search(r"[\[\]|]", anchor):
+        target = "#".join(escaped_address(part, angled=True) for part in (path, anchor) if part)
         return f"[{re.sub(r'[][]', ' ', title)}](<{target}>)"
-    return f"[[{without_extension(path)}|{title.replace(']]', '] ]')}]]"
+    label = re.sub(r"([\[\]])(?=\1)", r"\1 ", title)
+    return f"[[{without_extension(path)}{anchor and '#' + anchor}|{label}]]"
 
 
 class Tree:

@@ -9,12 +9,12 @@ from wiki_kb.index.names import Resolver
 
 def mounted_page(resolver: Resolver, node: Node) -> str | None:
     """None for a group, and for a mount that names no page or several."""
-    pages = resolver.link(TREE_PATH, node.target.partition("#")[0] or node.target, True) if node.target else []
+    pages = resolver.link(TREE_PATH, node.target, True) if node.target else []
     return pages[0] if len(pages) == 1 else None
 
 
 def mount_key(node: Node) -> str:
-    return link_key(node.target.partition("#")[0] or node.target)
+    return link_key(node.target)
 
 
 class Mounts:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Protocol
 
-from wiki_kb.formats.links import link_key
+from wiki_kb.formats.link_syntax import is_attachment
+from wiki_kb.formats.links import context_of, link_key
 from wiki_kb.formats.names import fold, one_line, stem_of, without_extension
 from wiki_kb.formats.page import SUMMARY, Page
 from wiki_kb.index.cache import Database
@@ -94,11 +95,11 @@ class PageTables:
             "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 (
-                    *(doc, link.start, link_key(link.target), link.target, link.wikilink, link.relation),
-                    *(page.in_timeline(link.start), link.context),
+                    *(doc, link.start, link_key(link.target), link.target, link.wikilink, page.relation(link)),
+                    *(page.in_timeline(link.start), context_of(page.text, link)),
                 )
                 for link in page.links
-                if not link.attachment
+                if not is_attachment(link.target)
             ),
         )
 

@@ -6,13 +6,13 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from wiki_kb.formats.evidence import COVERS
+from wiki_kb.formats.link_syntax import with_links_as
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE
 from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section, is_placeholder
 
 # About a hundred English words. Bytes suit Chinese too, where a character says more and takes three.
 PASSAGE_BYTES = 700
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[ \t]+(?![a-z])|(?<=[。！？；])|\n")
-_LINK_TO_PAGE = re.compile(r"\[([^\[\]\n]{1,200}+)\]\((?![a-zA-Z][\w+.-]*:)[^()\n]{1,1000}+\)")
 _LABEL_CHARS = 200
 # Frontmatter that is searched as a name or a summary, or that says nothing about the subject.
 _OWN_KEYS = {"title", "type", "kind", "status", "created", "updated", "description", "tags", "alias", "aliases"}
@@ -39,7 +39,9 @@ class Passage(NamedTuple):
 
 def readable(text: str) -> str:
     """Text with each Markdown link to a page reduced to its label."""
-    return _LINK_TO_PAGE.sub(r"\1", text) if "](" in text else text
+    if "](" not in text:
+        return text
+    return with_links_as(text, lambda link: None if link.wikilink or link.external else link.label or None)
 
 
 def passages_of(page: Page) -> Iterator[Passage]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from wiki_kb.calls import Edit
 from wiki_kb.errors import DamagedFileError
-from wiki_kb.formats.links import Link, retargeted
+from wiki_kb.formats.link_syntax import Link
+from wiki_kb.formats.links import retargeted
 from wiki_kb.formats.names import fold, is_markdown, stem_of, without_extension
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.tree import mount_text
@@ -60,7 +61,7 @@ def _remount(edit: Edit, redirect: Redirect) -> None:
                 edit.tree.remove(node)
                 continue
             title = node.title
-        edit.tree.retype(node, mount_text(redirect.path, title) + node.remark)
+        edit.tree.retype(node, mount_text(redirect.path, title, node.anchor) + node.remark)
 
 
 def relink_moved(edit: Edit, page: Page, redirect: Redirect) -> Page:

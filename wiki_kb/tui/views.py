@@ -57,7 +57,7 @@ def _group(store: Store, node: Node) -> Content:
 
 
 def _knowledge(store: Store, node: Node) -> Content:
-    reply = call_tool(store, PERSON, "kms_get_knowledge", {"title": node.target.partition("#")[0] or node.target})
+    reply = call_tool(store, PERSON, "kms_get_knowledge", {"title": node.target})
     found = reply["result"]
     facts = filter(None, (found["knowledge_type"], found["id"], found.get("source_document_id")))
     parts = [plain(found["title"], "bold"), plain(" | ".join(map(str, facts)), "$text-muted")]

@@ -10,13 +10,11 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from wiki_kb.formats.links import Link
-from wiki_kb.formats.names import one_line
+from wiki_kb.formats.link_syntax import is_attachment, is_external
 from wiki_kb.index.names import Resolver
 from wiki_kb.web import vault_syntax
 from wiki_kb.web.view import url
 
-_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _SAFE_OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
@@ -43,7 +41,7 @@ class Renderer:
             return Markup('<a href="{}">').format(url("page", id=pages[0]) + place)
         if not pages and (entity := self._resolver.entity(target)):
             return Markup('<a href="{}">').format(url("entity", id=entity["id"]))
-        if not pages and Link(target, 0, 0, wikilink, "", False, "", "").attachment:
+        if not pages and is_attachment(target):
             return Markup('<a class="attachment" title="Attachments are not served">')
         problem = "Several pages have this name" if pages else "No page has this name"
         return Markup('<a class="missing" title="{}" href="{}">').format(problem, url("search", q=target))
@@ -61,7 +59,7 @@ def _link_open(_renderer: Any, tokens: Sequence[Token], index: int, _options: An
 
 def _wikilink(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: Any) -> str:
     token = tokens[index]
-    opening = env["renderer"].opening(one_line(token.meta["target"]), token.meta["anchor"], True)
+    opening = env["renderer"].opening(token.meta["link"].target, token.meta["link"].anchor, True)
     return str(opening + token.content + Markup("</a>"))
 
 
@@ -77,7 +75,7 @@ def _image(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, e
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         """What is refused stays as it was typed."""
-        return not _SCHEME.match(url) or _SAFE_OUTSIDE.match(url) is not None
+        return not is_external(url) or _SAFE_OUTSIDE.match(url) is not None
 
 
 @cache

@@ -11,18 +11,17 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from wiki_kb.formats.link_syntax import Link, is_attachment, with_links_as
 from wiki_kb.formats.names import words
 from wiki_kb.formats.registry import Entity
 from wiki_kb.search.analysis import STOP_WORDS, is_cjk, query_words, stems
+from wiki_kb.web.vault_syntax import shown_name
 from wiki_kb.web.view import View, url
 
 _COMMIT_ID = re.compile(r"\b([0-9a-f]{40}(?:[0-9a-f]{24})?)\b")
 _ADVICE_TO_AGENTS = re.compile(
     r"(?<=[.?]) (?:Call|Find pages with|Mend it with|See each commit whole with) \w+_\w+[^.]*\."
 )
-_EMBEDDED_FILE = re.compile(r"!\[\[[^\[\]]{0,300}\.[a-z0-9]{2,5}(?:[#|][^\[\]]{0,100}+)?\]\]")
-_WIKILINK = re.compile(r"!?\[\[(?:[^\[\]|]{0,300}+\|)?([^\[\]]{0,300}+)\]\]")
-_MARKDOWN_LINK = re.compile(r"!?\[([^\[\]]{0,300}+)\]\([^()]{0,500}+\)")
 _MARKS = re.compile(r"\*\*|`|^…?(?:[>|-] )+|(?<= )> (?=[>\[-])|(?<!\S)(?:#{1,6}|\[![\w-]+\][+-]?) | \|$")
 _HUES = 6
 
@@ -77,8 +76,13 @@ def other_names(entity: Entity) -> list[str]:
 
 def prose(text: str) -> str:
     """A fragment of Markdown without its commonest marks."""
-    text = _WIKILINK.sub(lambda link: re.sub("#(?=.)", " › ", link[1].lstrip("#")), _EMBEDDED_FILE.sub("", text))
-    return _MARKS.sub("", _MARKDOWN_LINK.sub(r"\1", text))
+
+    def shown(link: Link) -> str | None:
+        if link.wikilink:
+            return "" if link.embed and is_attachment(link.target) else shown_name(link)
+        return link.label
+
+    return _MARKS.sub("", with_links_as(text, shown))
 
 
 def marked(text: str, query: str) -> Markup:

@@ -8,10 +8,10 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from wiki_kb.formats.link_syntax import Link, link_at, with_links_as
 from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.names import words
 
-_WIKILINK = re.compile(r"!?\[\[([^\[\]\n|]{1,1000}+)(?:\|([^\[\]\n]{0,1000}+))?\]\]")
 _TABLE_ROW = re.compile(r"^[ >]*\|[^\n]*\[\[[^\n]*", re.MULTILINE)
 _BARE_ADDRESS = re.compile(r"(https?://[!#-'*-;=?-Z^-z~]*[\w/=#])", re.ASCII)
 _BLOCK_ID = re.compile(r"(?:^|\s)\^([A-Za-z0-9-]+)\Z")
@@ -34,28 +34,29 @@ def with_whole_cells(text: str) -> str:
     """Escape the pipe in a table's `[[page|label]]`, which the store's own parser does not take for a border."""
     blocks = Blocks(text)
 
-    def escaped(row: re.Match[str]) -> str:
-        if blocks.in_code(row.start()):
-            return row[0]
-        return _WIKILINK.sub(lambda link: re.sub(r"(?<!\\)\|", r"\\|", link[0]), row[0])
+    def escaped(row: str) -> str:
+        def whole(link: Link) -> str | None:
+            return re.sub(r"(?<!\\)\|", r"\\|", row[link.opening : link.closing]) if link.wikilink else None
 
-    return _TABLE_ROW.sub(escaped, text)
+        return with_links_as(row, whole)
+
+    return _TABLE_ROW.sub(lambda row: row[0] if blocks.in_code(row.start()) else escaped(row[0]), text)
+
+
+def shown_name(link: Link) -> str:
+    """The label of an embedded picture is its width."""
+    label = None if link.embed and link.wikilink else link.label
+    return label or " › ".join(filter(None, [link.target, *link.anchor.split("#")]))
 
 
 def _wikilink(state: StateInline, silent: bool) -> bool:
-    if not (match := _WIKILINK.match(state.src, state.pos, state.posMax)):
+    link = link_at(state.src, state.pos, state.posMax) if state.src.startswith(("[[", "![["), state.pos) else None
+    if not (link and link.wikilink):
         return False
     if not silent:
-        typed = match[1].removesuffix("\\")
-        target, _, anchor = typed.partition("#")
-        if not anchor.strip("#"):
-            target, anchor = typed, ""  # As in [[C#]].
         token = state.push("wikilink", "", 0)
-        token.meta = {"target": target, "anchor": anchor}
-        # The label of an embedded picture is its width.
-        label = None if match[0][0] == "!" else match[2]
-        token.content = label or " › ".join(filter(None, [target, *anchor.split("#")]))
-    state.pos = match.end()
+        token.meta, token.content = {"link": link}, shown_name(link)
+    state.pos = link.closing
     return True
 
 

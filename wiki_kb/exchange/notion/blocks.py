@@ -10,9 +10,11 @@ from markdown_it.tree import SyntaxTreeNode
 from wiki_kb import limits
 from wiki_kb.exchange.notion.api import Json
 from wiki_kb.exchange.notion.text import ARRAY_ITEMS, BLOCK_BYTES, TEXT_UNITS, Span, in_parts, rich_text, size, units
-from wiki_kb.formats.links import Link, find_links, retargeted
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.link_syntax import Link
 from wiki_kb.formats.markdown import table_cells
 from wiki_kb.formats.page import Page
+from wiki_kb.formats.splicing import spliced
 
 # Link definitions are left as text, since the parser would drop the unused ones, and footnotes with them.
 _PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": limits.NESTING})
@@ -45,8 +47,7 @@ class Block:
 
 def page_blocks(page: Page, url_of: Callable[[Link], str]) -> list[Block]:
     """`url_of` gives the address of the row that a link leads to, or ""."""
-    page = retargeted(page, {link: url for link in find_links(page) if not link.wikilink and (url := url_of(link))})
-    text = _without_wikilinks(page, url_of)
+    text = _with_addresses(page_edit.unglued(page), url_of)
     tokens = _PARSER.parse(text)
     if any(token.level >= limits.NESTING - 2 for token in tokens):
         return _code(page.body)  # The parser drops whatever lies deeper.
@@ -55,19 +56,20 @@ def page_blocks(page: Page, url_of: Callable[[Link], str]) -> list[Block]:
     return list(_blocks(nodes[1:] if repeats_title and nodes[0].tag == "h1" else nodes, text.split("\n")))
 
 
-def _without_wikilinks(page: Page, url_of: Callable[[Link], str]) -> str:
-    text, position, parts = page.text, page.body_start, []
-    if page.glued and page.timeline:
-        start = page.timeline.content_start
-        return _without_wikilinks(Page(f"{text[:start]}\n{text[start:]}", page.path), url_of)
-    for link in find_links(page):
-        if link.wikilink and link.start >= position:
-            end = text.index("]]", link.end)
-            name, _, label = text[link.start : end].partition("|")
-            shown = re.sub(r"[!-/:-@\[-`{-~]", lambda sign: f"&#{ord(sign[0])};", label.strip() or name.rstrip("\\"))
-            parts += [text[position : link.start - 2 - link.embed], f"[{shown}](<{url_of(link) or _NO_ROW}>)"]
-            position = end + 2
-    return "".join([*parts, text[position:]])
+def _with_addresses(page: Page, url_of: Callable[[Link], str]) -> str:
+    """The body in plain Markdown, with its links leading to rows."""
+
+    def splices() -> Iterator[tuple[int, int, str]]:
+        yield 0, page.body_start, ""
+        for link in (link for link in page.links if link.start >= page.body_start):
+            url, label = url_of(link), (link.label or "").strip() or link.name
+            if link.wikilink:
+                shown = re.sub(r"[!-/:-@\[-`{-~]", lambda sign: f"&#{ord(sign[0])};", label)
+                yield link.opening, link.closing, f"[{shown}](<{url or _NO_ROW}>)"
+            elif url:
+                yield link.start, link.end, url
+
+    return spliced(page.text, splices())
 
 
 def _blocks(nodes: Sequence[SyntaxTreeNode], lines: list[str]) -> Iterator[Block]:

@@ -13,7 +13,7 @@ from wiki_kb.exchange.notion.blocks import Block, page_blocks
 from wiki_kb.exchange.notion.content import append, replace_content
 from wiki_kb.exchange.notion.database import Database, Row, database_id
 from wiki_kb.formats.encoding import content_hash, decode
-from wiki_kb.formats.links import Link
+from wiki_kb.formats.link_syntax import Link
 from wiki_kb.formats.page import FOLDERS, Page
 from wiki_kb.settings import Settings
 from wiki_kb.store.folder import top_folder

@@ -12,6 +12,7 @@ from wiki_kb.formats.markdown import TABLE_RULE
 from wiki_kb.formats.names import words
 from wiki_kb.formats.page import RELATIONS, TIMELINE, Page, Section, is_placeholder
 from wiki_kb.formats.registry import REGISTRY_PATH
+from wiki_kb.formats.splicing import spliced
 from wiki_kb.index.links import incoming, outgoing
 from wiki_kb.tools.diagnosing import current_findings
 from wiki_kb.tools.past import locate_in_history, version_at
@@ -85,11 +86,7 @@ def _truth(own: Page) -> str:
         hidden.append((heading.start, heading.content_start))
     if own.timeline:
         hidden.append((own.truth_end, own.timeline.end))
-    kept, position = [], own.body_start
-    for start, end in sorted(hidden):
-        kept.append(own.text[position:start])
-        position = end
-    return "".join([*kept, own.text[position:]])
+    return spliced(own.text, ((start, end, "") for start, end in [(0, own.body_start), *sorted(hidden)]))
 
 
 def _is_unfilled(own: Page, section: Section) -> bool:
