@@ -13,12 +13,11 @@ with atheris.instrument_imports(include=["wiki_kb"]):
     from wiki_kb.formats.caller_text import as_body, as_section
     from wiki_kb.formats.encoding import decode
     from wiki_kb.formats.entry import fields_of
-    from wiki_kb.formats.lines import MergeConflictError
     from wiki_kb.formats.mend import with_sound_frontmatter, with_whole_skeleton
-    from wiki_kb.formats.merge import merge_file
+    from wiki_kb.formats.merge import MergeConflictError, merge_file
     from wiki_kb.formats.page import Page
     from wiki_kb.formats.registry import Registry, names_for
-    from wiki_kb.formats.timeline import new_entry
+    from wiki_kb.formats.timeline import timeline_entry
     from wiki_kb.formats.tree import Tree
     from wiki_kb.store.message import parse_message
 
@@ -44,7 +43,7 @@ def check(data: bytes) -> None:
         lambda: page_edit.with_key(page, "tags", [text]),
         lambda: page_edit.with_truth(page, as_body(text, ignore)),
         lambda: page_edit.with_new_section(page, "Notes", as_section(text, 2, ignore)),
-        lambda: page_edit.with_entry(page, new_entry(DAY, text)),
+        lambda: page_edit.with_entry(page, timeline_entry(DAY, text)),
         lambda: with_whole_skeleton(with_sound_frontmatter(page)),
         lambda: page_edit.stamped(page, DAY),
     )

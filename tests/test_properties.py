@@ -13,9 +13,10 @@ from strategies import hostile
 from support import Agent, assert_cache_is_fresh, files, git, put
 
 from wiki_kb import AmbiguousError, ConflictError, DamagedFileError, InvalidInputError, NotFoundError
+from wiki_kb.formats.diff import unified
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.frontmatter_edit import set_key
-from wiki_kb.formats.lines import MergeConflictError, merge_items, merge_prose, unified
+from wiki_kb.formats.merge.sequences import MergeConflictError, merge_items, merge_prose
 from wiki_kb.formats.page import SKELETON, Page, role_of
 
 REFUSALS = (AmbiguousError, ConflictError, InvalidInputError, NotFoundError)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from wiki_kb.errors import DamagedFileError
-from wiki_kb.formats.lines import matching_lines
+from wiki_kb.formats.diff import matching_lines
 
 # UTF-32 comes first, since its little-endian mark starts like UTF-16's.
 _MARKS = (

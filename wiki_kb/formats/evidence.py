@@ -12,15 +12,15 @@ from wiki_kb.formats import page_edit
 from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import SUMMARY, Page
-from wiki_kb.formats.timeline import Entry
+from wiki_kb.formats.timeline import TimelineEntry
 
 COVERS = "summary_covers"
 CREATED, PROMOTED = "Page created", "Page reviewed and promoted to active"
 
 
-def evidence(page: Page) -> list[Entry]:
+def evidence(page: Page) -> list[TimelineEntry]:
     """The timeline without our own bookkeeping. An event told again, as with its source, counts once."""
-    told: dict[tuple[object, str], Entry] = {}
+    told: dict[tuple[object, str], TimelineEntry] = {}
     for entry in page.entries:
         key = entry.date, fold(entry.event)
         if entry.event not in (CREATED, PROMOTED) and (key not in told or entry.source):

@@ -9,7 +9,7 @@ from wiki_kb.formats.link_syntax import Link
 from wiki_kb.formats.links import find_links, relation_of
 from wiki_kb.formats.markdown import LIST_ITEM, Blocks, Heading, line_number, trim
 from wiki_kb.formats.names import distinct, fold, one_line, stem_of
-from wiki_kb.formats.timeline import STANDARD_ENTRY, Entry, read_entries
+from wiki_kb.formats.timeline import STANDARD_ENTRY, TimelineEntry, read_entries
 
 SUMMARY, FACTS, RELATIONS, TIMELINE = "Executive Summary", "Key Facts", "Relations", "Timeline"
 SKELETON = (SUMMARY, FACTS, RELATIONS, TIMELINE)
@@ -141,7 +141,7 @@ class Page:
         return self.timeline is not None and self.text.startswith(TIMELINE + "-", self.timeline.content_start - 8)
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[TimelineEntry]:
         return read_entries(self.part(TIMELINE))
 
     @cached_property

@@ -14,7 +14,7 @@ _AFTER_DATE = re.compile(r"(?:[T ]\d\d?:\d\d[\d:.Z+]*)?[*_\]]*[^\S\n]*[|｜:：�
 
 
 @dataclass(frozen=True)
-class Entry:
+class TimelineEntry:
     start: int
     text: str
     date: date | None
@@ -23,14 +23,14 @@ class Entry:
     problem: str = ""
 
 
-def new_entry(day: date, event: str, source: str = "") -> str:
+def timeline_entry(day: date, event: str, source: str = "") -> str:
     # Escaped, so that the event's own text cannot pass for its source.
     event = _SOURCE.sub(lambda opening: "\\" + opening[0], event) if event.endswith("]") else event
     lines = [f"**{day.isoformat()}** | {event}", *([f"[Source: {one_line(source)}]"] if source.strip() else [])]
     return list_item("\n".join(lines))
 
 
-def read_entries(timeline: str) -> list[Entry]:
+def read_entries(timeline: str) -> list[TimelineEntry]:
     """Every top-level list item is an entry, whether or not its date can be read."""
     items = list(LIST_ITEM.finditer(timeline))
     ends = [*(item.start() for item in items[1:]), len(timeline)]
@@ -40,7 +40,7 @@ def read_entries(timeline: str) -> list[Entry]:
     ]
 
 
-def _read_entry(start: int, text: str, marker_length: int) -> Entry:
+def _read_entry(start: int, text: str, marker_length: int) -> TimelineEntry:
     event, source = text[marker_length:].replace("\n  ", "\n"), ""
     if event.endswith("]"):
         openings = _SOURCE.finditer(event, event.rfind("\n") + 1)
@@ -50,9 +50,9 @@ def _read_entry(start: int, text: str, marker_length: int) -> Entry:
     try:
         found = leading_date(dated)
     except ValueError as error:
-        return Entry(start, text, None, event, source, str(error))
+        return TimelineEntry(start, text, None, event, source, str(error))
     if not found:
-        return Entry(start, text, None, event, source)
+        return TimelineEntry(start, text, None, event, source)
     day, length = found
     separator = _AFTER_DATE.match(dated, length)
-    return Entry(start, text, day, dated[separator.end() if separator else length :], source)
+    return TimelineEntry(start, text, day, dated[separator.end() if separator else length :], source)

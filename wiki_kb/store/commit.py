@@ -13,8 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from wiki_kb.errors import ReadOnlyError, StorageError, WikiError
-from wiki_kb.formats.lines import MergeConflictError
-from wiki_kb.formats.merge import merge_file
+from wiki_kb.formats.merge import MergeConflictError, merge_file
 from wiki_kb.formats.names import one_line
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.store import disk

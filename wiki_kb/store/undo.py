@@ -8,8 +8,8 @@ from datetime import datetime
 from wiki_kb.errors import ConflictError, InvalidInputError, NotFoundError, WikiError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.encoding import decode
-from wiki_kb.formats.lines import MergeConflictError
-from wiki_kb.formats.merge import merge_file, relinked_alike
+from wiki_kb.formats.merge import MergeConflictError, merge_file
+from wiki_kb.formats.merge.page import relinked_alike
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry

@@ -8,8 +8,8 @@ from pydantic import Field
 from wiki_kb import limits
 from wiki_kb.calls import Call, Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
+from wiki_kb.formats.diff import unified
 from wiki_kb.formats.encoding import decode
-from wiki_kb.formats.lines import unified
 from wiki_kb.formats.names import fold
 from wiki_kb.store.change import Change
 from wiki_kb.store.history import Commit

@@ -6,7 +6,7 @@ from wiki_kb.calls import Edit, naming
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.evidence import PROMOTED, uncovered, with_coverage
 from wiki_kb.formats.gate import shortfalls
-from wiki_kb.formats.timeline import new_entry
+from wiki_kb.formats.timeline import timeline_entry
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import PageId, about
 from wiki_kb.tools.rejections import REJECTIONS, with_rejection
@@ -35,7 +35,7 @@ def wiki_review(
             edit.change.summary = f"review failed: {page.path}"
             return _verdict("draft", feedback, "It stays a draft. Mend it with wiki_update, then review it again.")
         page = page_edit.with_key(page_edit.with_key(page, "status", "active"), REJECTIONS, None)
-        edit.save(page_edit.with_entry(page, new_entry(edit.today, PROMOTED, "wiki_review")))
+        edit.save(page_edit.with_entry(page, timeline_entry(edit.today, PROMOTED, "wiki_review")))
     edit.change.summary = f"review passed: {page.path}"
     return _verdict("active", [], f"{page.path} is now active.")
 

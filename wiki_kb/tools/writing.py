@@ -16,7 +16,7 @@ from wiki_kb.formats.gate import shortfalls
 from wiki_kb.formats.markdown import trim
 from wiki_kb.formats.names import stem_of
 from wiki_kb.formats.page import FACTS, FOLDERS, RELATIONS, SUMMARY
-from wiki_kb.formats.timeline import new_entry
+from wiki_kb.formats.timeline import timeline_entry
 from wiki_kb.tools import updating
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import (
@@ -80,7 +80,7 @@ def wiki_create(
         RELATIONS: "",
     }
     sections = (f"## {title}\n\n{as_section(text, 2, edit.warn)}".rstrip("\n") for title, text in parts.items())
-    first_entry = new_entry(edit.today, CREATED, "wiki_create")
+    first_entry = timeline_entry(edit.today, CREATED, "wiki_create")
     page = page_edit.new_page(path, values, "\n\n".join([f"# {name}", *sections]), first_entry)
     if status == "active" and (missing := shortfalls(page)):
         edit.warn(f"The page starts as a draft. {'. '.join(missing)}. Mend that, then call wiki_review.")
@@ -148,7 +148,7 @@ def wiki_append_timeline(
     if day is None:
         raise InvalidInputError(f"Invalid date: {date!r}. Write it as YYYY-MM-DD.")
     page = edit.open(page_id)
-    entry = new_entry(day, trim(event), source)
+    entry = timeline_entry(day, trim(event), source)
     with naming(page.path):
         edit.save(page_edit.with_entry(page, entry))
     edit.change.summary = f"timeline: {page.path}"

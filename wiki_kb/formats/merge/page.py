@@ -1,31 +1,21 @@
-"""Three-way merges by meaning: timeline entries, fact lines, frontmatter keys and entities each stand alone.
-
-Every function applies the change from `base` to `target` to `current`, or raises MergeConflictError.
-"""
+"""Merging a page: its frontmatter by key, its sections by heading, and its timeline by entry."""
 
 from collections import Counter
 from typing import Any, NamedTuple
 
-from wiki_kb.errors import WikiError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.frontmatter_edit import copy_key
-from wiki_kb.formats.lines import MergeConflictError, merge_items, merge_prose
 from wiki_kb.formats.links import retargeted
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, trim, trimmed_span
-from wiki_kb.formats.names import is_markdown
+from wiki_kb.formats.merge.sequences import ABSENT, MergeConflictError, merge_items, merge_prose, merge_sets
 from wiki_kb.formats.page import SUMMARY, TIMELINE, Page, Section, is_placeholder
-from wiki_kb.formats.registry import REGISTRY_PATH, Registry
-from wiki_kb.formats.tree import TREE_PATH, Tree
-from wiki_kb.formats.tree_merge import merge_trees
 
 # Bookkeeping that any later write may touch, and that must not stand in an undo's way.
-_PAGE_BOOKKEEPING = ("updated", "content_hash", COVERS)
-_REGISTRY_BOOKKEEPING = ("updated", "stats", "format")
+_BOOKKEEPING = ("updated", "content_hash", COVERS)
 _PREAMBLE = ("", 0)
-_ABSENT: Any = object()
 
 
 class _Tile(NamedTuple):
@@ -33,28 +23,17 @@ class _Tile(NamedTuple):
     content: str
 
 
-def merge_file(path: str, base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:
-    """None stands for a file that does not exist."""
-    if current == base:
-        return target
-    if current == target or base == target:
-        return current
-    try:
-        if path == REGISTRY_PATH:
-            return _merge_registry(base, target, current)
-        if path == TREE_PATH:
-            return _merge_tree(base, target, current)
-        if base is None or current is None or not is_markdown(path):
-            raise MergeConflictError("the file")
-        file = decode(current)
-        base_page, page = Page(decode(base).text, path), Page(file.text, path)
-        if target is not None:
-            return file.encode(_merge_page(base_page, Page(decode(target).text, path), page).text)
-        if _meaning(base_page) != _meaning(page):
+def merge_page(path: str, base: bytes, target: bytes | None, current: bytes) -> bytes | None:
+    file = decode(current)
+    old, page = Page(decode(base).text, path), Page(file.text, path)
+    if target is None:
+        if _meaning(old) != _meaning(page):
             raise MergeConflictError("the page")
-    except WikiError as error:
-        raise MergeConflictError(f"the file ({error})") from error
-    return None
+        return None
+    new = Page(decode(target).text, path)
+    for merge in (_merge_frontmatter, _merge_sections, _merge_timeline):
+        page = merge(old, new, page)
+    return file.encode(page.text)
 
 
 def relinked_alike(data: bytes | None, old: bytes | None, new: bytes | None) -> bytes | None:
@@ -71,34 +50,23 @@ def relinked_alike(data: bytes | None, old: bytes | None, new: bytes | None) -> 
 
 
 def _meaning(page: Page) -> tuple[dict[str, Any], list[str]]:
-    values = {key: value for key, value in page.frontmatter.values.items() if key not in _PAGE_BOOKKEEPING}
+    values = {key: value for key, value in page.frontmatter.values.items() if key not in _BOOKKEEPING}
     return values, [line for line in page.body.split("\n") if line.strip()]
-
-
-def _merge_page(base: Page, target: Page, page: Page) -> Page:
-    page = _merge_frontmatter(base, target, page)
-    page = _merge_sections(base, target, page)
-    return _merge_timeline(base, target, page)
 
 
 def _merge_frontmatter(base: Page, target: Page, page: Page) -> Page:
     for key in {**base.frontmatter.values, **target.frontmatter.values}:
-        old, new, now = (each.frontmatter.values.get(key, _ABSENT) for each in (base, target, page))
-        if new in (old, now) or (key.lower() in _PAGE_BOOKKEEPING and (key != COVERS or now != old)):
+        old, new, now = (each.frontmatter.values.get(key, ABSENT) for each in (base, target, page))
+        if new in (old, now) or (key.lower() in _BOOKKEEPING and (key != COVERS or now != old)):
             continue
         if now == old:
             page = Page(copy_key(page.text, key, target.text), page.path)
-        elif all(isinstance(value, list) or value is _ABSENT for value in (old, new, now)):
-            items = _merge_sets(*([] if value is _ABSENT else list(map(as_text, value)) for value in (old, new, now)))
-            page = page_edit.with_key(page, key, items if items or _ABSENT not in (new, now) else None)
+        elif all(isinstance(value, list) or value is ABSENT for value in (old, new, now)):
+            items = merge_sets(*([] if value is ABSENT else list(map(as_text, value)) for value in (old, new, now)))
+            page = page_edit.with_key(page, key, items if items or ABSENT not in (new, now) else None)
         else:
             raise MergeConflictError(f"`{key}`")
     return page
-
-
-def _merge_sets(base: list[Any], target: list[Any], current: list[Any]) -> list[Any]:
-    kept = [item for item in current if item in target or item not in base]
-    return kept + [item for item in target if item not in base and item not in current]
 
 
 def _top_sections(page: Page) -> dict[tuple[str, int], Section]:
@@ -232,45 +200,3 @@ def _merge_timeline(base: Page, target: Page, page: Page) -> Page:
     for text in arriving.elements():
         page = page_edit.with_entry(page, text)
     return page
-
-
-def _merge_tree(base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:
-    old, new, now = (decode(data or b"") for data in (base, target, current))
-    tree = Tree(now.text)
-    merge_trees(Tree(old.text), Tree(new.text), tree)
-    return None if target is None and not tree.text else now.encode(tree.text)
-
-
-def _merge_registry(base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:
-    registry = Registry(current)
-    registry.data = _merge_json(Registry(base).data, Registry(target).data, registry.data, "the registry")
-    for key in ("alias_index", "page_index"):
-        if stranded := [name for name, owner in registry.data[key].items() if owner not in registry.entities]:
-            known = Registry(current).entities
-            if any(registry.data[key][name] in known for name in stranded):
-                raise MergeConflictError(f"the entity of {stranded[0]!r}")
-    return None if target is None and not registry.entities else registry.encode()
-
-
-def _merge_json(base: Any, target: Any, current: Any, name: str) -> Any:
-    if target in (base, current):
-        return current
-    if _without_bookkeeping(current) == _without_bookkeeping(base):
-        return target
-    values = (base, target, current)
-    if all(isinstance(value, list) or value is _ABSENT for value in values):
-        return _merge_sets(*([] if value is _ABSENT else value for value in values))
-    if not all(isinstance(value, dict) for value in values):
-        raise MergeConflictError(name)
-    # In the indexes every key is a name, even one that is spelled like a bookkeeping key.
-    is_index = name in ("`alias_index`", "`page_index`", "`metadata`")
-    merged = dict(current)
-    for key in {**base, **target}:
-        if is_index or key not in _REGISTRY_BOOKKEEPING:
-            old, new, now = (value.get(key, _ABSENT) for value in values)
-            merged[key] = _merge_json(old, new, now, f"`{key}`")
-    return {key: value for key, value in merged.items() if value is not _ABSENT}
-
-
-def _without_bookkeeping(value: Any) -> Any:
-    return {**value, "updated": ""} if isinstance(value, dict) and "canonical_name" in value else value

@@ -1,11 +1,18 @@
-"""A three-way merge of index trees, node by node."""
+"""Merging tree.md, node by node."""
 
-from wiki_kb.formats.lines import MergeConflictError
+from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.merge.sequences import MergeConflictError
 from wiki_kb.formats.tree import Node, Tree
 
 
-def merge_trees(base: Tree, target: Tree, tree: Tree) -> None:
-    """Apply the change from `base` to `target` to `tree`."""
+def merge_tree(base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:
+    old, new, now = (decode(data or b"") for data in (base, target, current))
+    tree = Tree(now.text)
+    _merge_nodes(Tree(old.text), Tree(new.text), tree)
+    return None if target is None and not tree.text else now.encode(tree.text)
+
+
+def _merge_nodes(base: Tree, target: Tree, tree: Tree) -> None:
     old, new, now = base.root.paths(), target.root.paths(), tree.root.paths()
     strangers: dict[str, list[Node]] = {}
     for path, node in now.items():

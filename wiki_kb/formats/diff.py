@@ -1,4 +1,4 @@
-"""Comparing and merging sequences of lines."""
+"""Comparing sequences of lines."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -9,11 +9,6 @@ from rapidfuzz.distance import LCSseq
 
 # Comparing two stretches takes a bit for each pair of lines. Past this, one simply replaces the other.
 _MOST_PAIRS = 400_000_000
-_CONTEXT_LINES = 3
-
-
-class MergeConflictError(Exception):
-    """Both sides changed the same thing. The argument names it."""
 
 
 class Hunk(NamedTuple):
@@ -22,6 +17,10 @@ class Hunk(NamedTuple):
     start: int
     end: int
     lines: Sequence[str]
+
+
+def lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
@@ -77,75 +76,33 @@ def _common(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
     yield from ((len(old) - n, len(new) - n) for n in range(tail, 0, -1))
 
 
-def unified(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
-    """The lines of a unified diff, below its two file names."""
+def with_context(old: Sequence[str], new: Sequence[str], context: int) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Each run of nearby changes: its `@@` header, and its lines, each signed with a space, `-` or `+`."""
     groups: list[list[Hunk]] = []
     for hunk in hunks(old, new):
-        if not groups or hunk.start - groups[-1][-1].end > 2 * _CONTEXT_LINES:
+        if not groups or hunk.start - groups[-1][-1].end > 2 * context:
             groups.append([])
         groups[-1].append(hunk)
     shift = 0
     for group in groups:
-        start, end = max(group[0].start - _CONTEXT_LINES, 0), min(group[-1].end + _CONTEXT_LINES, len(old))
+        start, end = max(group[0].start - context, 0), min(group[-1].end + context, len(old))
         growth = sum(len(hunk.lines) - (hunk.end - hunk.start) for hunk in group)
-        yield f"@@ -{_range(start, end - start)} +{_range(start + shift, end - start + growth)} @@"
+        header = f"@@ -{_range(start, end - start)} +{_range(start + shift, end - start + growth)} @@"
+        signed: list[tuple[str, str]] = []
         for hunk in [*group, Hunk(end, end, [])]:
             for sign, lines in ((" ", old[start : hunk.start]), ("-", old[hunk.start : hunk.end]), ("+", hunk.lines)):
-                yield from (sign + line for line in lines)
+                signed += ((sign, line) for line in lines)
             start = hunk.end
+        yield header, signed
         shift += growth
+
+
+def unified(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
+    """The lines of a unified diff, below its two file names."""
+    for header, signed in with_context(old, new, 3):
+        yield header
+        yield from map("".join, signed)
 
 
 def _range(start: int, length: int) -> str:
     return str(start + 1) if length == 1 else f"{start + bool(length)},{length}"
-
-
-def merge_prose(base: Sequence[str], target: Sequence[str], current: Sequence[str]) -> list[str]:
-    """Apply the change from `base` to `target` to `current`. To reword what the other side changed is a conflict."""
-    wanted, made = list(hunks(base, target)), list(hunks(base, current))
-    merged: list[str] = []
-    previous = Hunk(-1, -1, [])
-    for hunk in sorted(made + wanted, key=lambda hunk: (hunk.start, hunk.end)):
-        if hunk == previous:
-            continue
-        if hunk.start < previous.end and not hunk.lines and not previous.lines:
-            previous = max(previous, hunk, key=lambda removal: removal.end)
-            continue
-        if hunk.start < previous.end:
-            raise MergeConflictError("the same lines")
-        merged += [*base[max(previous.end, 0) : hunk.start], *hunk.lines]
-        previous = hunk
-    return [*merged, *base[max(previous.end, 0) :]]
-
-
-def merge_items(base: Sequence[str], target: Sequence[str], current: Sequence[str]) -> list[str]:
-    """Like `merge_prose`, for items that stand alone: neighbours may come, go or move without conflict."""
-    place = matching_lines(base, current)
-    matched = set(place.values())
-    strangers = {item: number for number, item in enumerate(current) if number not in matched}
-    for number, item in enumerate(base):
-        if number not in place and item in strangers:
-            place[number] = strangers.pop(item)
-    rewritten = {
-        number
-        for hunk in hunks(base, current)
-        if any(item in strangers for item in hunk.lines)
-        for number in range(hunk.start, hunk.end)
-    }
-    dropped: set[int] = set()
-    added: dict[int, list[str]] = {}
-    before, passed = -1, 0
-    for hunk in hunks(base, target):
-        arrivals = [item for item in hunk.lines if item not in strangers]
-        for number in range(hunk.start, hunk.end):
-            if number in place:
-                dropped.add(place[number])
-            elif arrivals or (number in rewritten and not hunk.lines):
-                raise MergeConflictError(f"the line {base[number].strip()[:80]!r}")
-        before = next((place[number] for number in range(hunk.end - 1, passed - 1, -1) if number in place), before)
-        passed = hunk.end
-        added.setdefault(before, []).extend(arrivals)
-    merged = added.get(-1, [])
-    for number, item in enumerate(current):
-        merged += ([] if number in dropped else [item]) + added.get(number, [])
-    return merged
