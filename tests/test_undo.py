@@ -318,3 +318,10 @@ def test_a_callers_name_stays_a_name(open_wiki, root):
     open_wiki(author="--a <b>\nChange-Id: 窑").create("x\n\nUndoes: y")
     assert git(root, "log", "-1", "--format=%an|%(trailers:key=Undoes)") == "--a b Change-Id: 窑|"
     assert git(root, "fsck", "--strict") == "" and os.listdir(root / "entities") == ["x-undoes-y.md"]
+
+
+def test_undoing_a_create_says_so_if_a_person_has_moved_the_page(wiki, root):
+    (root / wiki.create("Kiln")).rename(root / "Moved.md")
+    wiki.wiki_undo()
+    assert "entities/kiln.md was already gone" in wiki.warnings
+    assert (root / "Moved.md").exists()

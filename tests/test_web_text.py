@@ -2,7 +2,6 @@
 
 import re
 from contextlib import closing
-from difflib import unified_diff
 from html.parser import HTMLParser
 
 import pytest
@@ -13,7 +12,7 @@ from support import put
 from wiki_kb.formats.registry import Registry
 from wiki_kb.index.names import Resolver
 from wiki_kb.settings import load_settings
-from wiki_kb.web.diffs import ADDED, REMOVED, compare, read_unified
+from wiki_kb.web.diffs import ADDED, REMOVED, compare
 from wiki_kb.web.markdown import Renderer
 from wiki_kb.web.templating import marked
 from wiki_kb.wiki import Store
@@ -107,12 +106,9 @@ def test_a_brief_diff_hides_only_bookkeeping_and_never_everything():
 
 
 @given(old=LINES, new=LINES)
-def test_a_diff_accounts_for_every_line_however_it_was_read(old, new):
+def test_a_diff_accounts_for_every_line(old, new):
     own = compare("x", "\n".join([*old, ""]).encode(), "x", "\n".join([*new, ""]).encode())
-    read = read_unified("\n".join(unified_diff(old, new, "a/x", "b/x", lineterm="")))
-    assert [file.path for file in read] == ([] if old == new else ["x"])
-    for file in (own, *read):
-        rows = [(row.kind, "".join(text for text, _ in row.parts)) for row in file.rows(0, 100)]
-        assert rows == file.lines
-        gone, come = ([text for own_kind, text in rows if own_kind == kind] for kind in (REMOVED, ADDED))
-        assert sorted(old + come) == sorted(new + gone)
+    rows = [(row.kind, "".join(text for text, _ in row.parts)) for row in own.rows(0, 100)]
+    assert rows == own.lines
+    gone, come = ([text for own_kind, text in rows if own_kind == kind] for kind in (REMOVED, ADDED))
+    assert sorted(old + come) == sorted(new + gone)

@@ -14,7 +14,7 @@ from wiki_kb.diagnostics import report
 from wiki_kb.diagnostics.engine import Delta, Engine
 from wiki_kb.diagnostics.tables import DiagnosticTables
 from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, WikiError
-from wiki_kb.index.cache import Database, is_damage
+from wiki_kb.index.cache import Database, is_damage, is_unwritable
 from wiki_kb.index.projections import PROJECTIONS
 from wiki_kb.index.sync import Index
 from wiki_kb.index.watch import Watcher
@@ -196,7 +196,7 @@ class Store:
             if is_damage(error):
                 logger.warning("The cache is damaged (%s), and will be rebuilt.", error)
                 cache.discard()
-            elif self._scratch is None and getattr(error, "sqlite_errorname", "").startswith(_UNWRITABLE):
+            elif self._scratch is None and is_unwritable(error):
                 logger.warning("The cache cannot be written (%s), so a temporary one is used.", error)
                 cache.close()
                 cache.path = self._scratch_folder() / cache.path.name
@@ -216,9 +216,6 @@ class Store:
     def _recover(self) -> None:
         self.committer.recover(logger.warning)
         self.index.distrust()
-
-
-_UNWRITABLE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR")
 
 
 @contextmanager

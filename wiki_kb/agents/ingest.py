@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 
 from wiki_kb import limits
@@ -14,7 +13,7 @@ from wiki_kb.calls import Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.markdown import Blocks
-from wiki_kb.formats.names import file_stem, one_line
+from wiki_kb.formats.names import file_stem, numbered, one_line
 from wiki_kb.store.folder import Folder
 
 PART_CHARS = 8_000
@@ -51,7 +50,7 @@ def keep_sources(edit: Edit, sources: Sequence[Source]) -> list[str]:
     """Copy each into raw/ byte for byte, unless it is there already, and return the paths."""
     paths = []
     for source in sources:
-        names = (f"raw/{source.stem}{f'-{number}' if number > 1 else ''}.md" for number in count(1))
+        names = (f"raw/{stem}.md" for stem in numbered(source.stem))
         paths.append(next(name for name in names if edit.read(name) in (None, source.data)))
         edit.change.write(paths[-1], source.data)
     edit.change.summary = f"ingest: keep {', '.join(paths)}"

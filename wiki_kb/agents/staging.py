@@ -1,13 +1,14 @@
 """A subtask's group in the tree: making it, and merging it into its home."""
 
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any
 
 from wiki_kb.calls import Edit
 from wiki_kb.errors import ConflictError
+from wiki_kb.formats.names import numbered
 from wiki_kb.formats.tree import group_text
-from wiki_kb.tools.kms_index import kms_delete_index, kms_link_orphans, kms_merge_subtree
+from wiki_kb.tools.kms_index import kms_delete_index, kms_merge_subtree
+from wiki_kb.tools.kms_mounting import kms_link_orphans
 from wiki_kb.tools.tree_paths import node_at, require_group, sibling_titled
 
 
@@ -38,7 +39,7 @@ def open_staging(edit: Edit, part: Part) -> str:
     root = edit.tree.root
     if part.left_in in dict(root.named_children("/")):
         return part.left_in
-    titles = (part.title if number == 1 else f"{part.title} ({number})" for number in count(1))
+    titles = numbered(part.title, " ({})")
     node = edit.tree.add(root, group_text(next(title for title in titles if not sibling_titled(root, title))))
     edit.change.summary = f"index: stage {node.path}"
     return node.path

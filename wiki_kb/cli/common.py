@@ -1,7 +1,6 @@
 """What the commands share: their options, opening the store, and reporting errors."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wiki_kb.errors import WikiError
+from wiki_kb.formats.characters import for_terminal
 
 if TYPE_CHECKING:
     from wiki_kb.calls import Caller
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 Root = Annotated[Path | None, typer.Option("--root", help="The wiki's folder. Default: WIKI_ROOT, or ~/wiki.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the tool's reply as JSON.")]
 Reply = dict[str, Any]
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def new_app(help: str) -> typer.Typer:
@@ -40,8 +39,7 @@ def run(app: typer.Typer) -> None:
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """Print text that came from a page, without letting it send commands to the terminal."""
-    typer.echo(_CONTROL.sub("\ufffd", text), err=err)
+    typer.echo(for_terminal(text), err=err)
 
 
 def open_store(root: Path | None) -> "closing[Store]":

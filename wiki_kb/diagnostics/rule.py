@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeVar
 
+from wiki_kb.formats.page import Page
+
 Check = TypeVar("Check", bound=Callable[..., Iterable["Finding"]])
 
 
@@ -65,6 +67,13 @@ RULES: dict[str, Rule] = {}
 DOCUMENTS = ("page", "facet", "entry")
 # Longer content is not repeated inside an action.
 QUOTED_CHARS = 1_500
+# The most findings that one rule makes of one page.
+PER_PAGE = 100
+
+
+def update(page: Page, description: str, section: str, **arguments: str) -> Action:
+    needs = [] if "content" in arguments else ["content"]
+    return Action(description, "wiki_update", {"page_id": page.path, "section": section, **arguments}, needs)
 
 
 def rule(code: str, severity: Severity, *kinds: str) -> Callable[[Check], Check]:

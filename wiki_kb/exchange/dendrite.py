@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +14,7 @@ from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_body
 from wiki_kb.formats.encoding import unix_newlines
 from wiki_kb.formats.facet import FACET_FOLDER, new_facet
-from wiki_kb.formats.names import fold, one_line, slug, words
+from wiki_kb.formats.names import fold, numbered, one_line, slug, words
 from wiki_kb.formats.registry import Entity, language_of, new_nomenclature, nomenclatures
 from wiki_kb.formats.tree import Node, group_text, mount_text
 from wiki_kb.index.mounts import mounted_page
@@ -139,8 +138,7 @@ class _Import:
     def _facet(self, row: Row) -> tuple[str, str]:
         edit, wanted = self._edit, one_line(row["title"]) or "Untitled"
         content = as_body(row["content"], lambda warning: self._problems.append(f"In {wanted!r}: {warning}"))
-        for number in count(1):
-            title = wanted if number == 1 else f"{wanted} ({number})"
+        for title in numbered(wanted, " ({})"):
             namesakes = [edit.page(path) for path in edit.resolver.page(title)]
             if same := next((page for page in namesakes if page.kind == "facet" and page.truth == content), None):
                 return same.path, same.title
@@ -149,7 +147,7 @@ class _Import:
         if title != wanted:
             self._problems.append(f"The title {wanted!r} was taken, so that knowledge is {title!r}.")
         stem = slug(title) if words(title) else "knowledge"
-        paths = (f"{FACET_FOLDER}/{stem}{'' if number == 1 else f'-{number}'}.md" for number in count(1))
+        paths = (f"{FACET_FOLDER}/{each}.md" for each in numbered(stem))
         path = next(path for path in paths if edit.read(path) is None and not edit.resolver.page(path))
         listed = [own.strip() for own in row["entities"].split(",") if own.strip()]
         self._problems += (f"{title!r} names the missing entity {own}." for own in listed if own not in self._entities)

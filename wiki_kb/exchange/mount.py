@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from wiki_kb.errors import ConflictError, DamagedFileError, InvalidInputError, NotFoundError, StorageError
 from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.entry import SEPARATOR
-from wiki_kb.formats.names import fold, without_extension
+from wiki_kb.formats.names import fold, numbered, without_extension
 from wiki_kb.index.cache import Database
 from wiki_kb.wiki import Store
 
@@ -74,10 +74,8 @@ def _mounted_files(db: Database) -> dict[str, bytes]:
     texts, taken = {}, set()
     for category, logical, body in db.execute("SELECT category, logical, body FROM entries ORDER BY scope, path"):
         categories[category].append(body)
-        path, number = logical, 1
-        while fold(path) in taken:  # Files moved by hand can share a logical path.
-            number += 1
-            path = f"{without_extension(logical)} ({number}).md"
+        paths = (f"{stem}.md" for stem in numbered(without_extension(logical), " ({})"))
+        path = next(path for path in paths if fold(path) not in taken)  # Files moved by hand can share a logical path.
         taken.add(fold(path))
         texts[path] = body
     texts.update({f"{category}.md": SEPARATOR.join(bodies) for category, bodies in categories.items()})

@@ -4,6 +4,7 @@ import re
 from datetime import date
 from typing import NamedTuple
 
+from wiki_kb.formats.characters import CJK
 from wiki_kb.formats.dates import leading_date
 from wiki_kb.formats.frontmatter_edit import new_frontmatter
 from wiki_kb.formats.markdown import trim
@@ -18,7 +19,7 @@ SEPARATOR = "\n\n---\n\n"
 _FIELD_LINE = re.compile(r"^ ?##(?!#)([^\n]*)", re.MULTILINE)
 _ESCAPED_NEWLINE = re.compile(r"\\\\n|(?:\\r)?\\n")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*+m")
-_UNSPACED = re.compile("([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f]+)")
+_UNSPACED = re.compile(f"([{CJK}]+)")
 
 
 class Part(NamedTuple):

@@ -45,8 +45,8 @@ def _differing_keys(survivor: Page, loser: Page) -> list[Part]:
 def _record(loser: Page, differing: list[Part]) -> str:
     lines = [f"{logical_path(loser.path)} ({recorded_date(loser) or 'no date'})"]
     for name, value, _ in differing:
-        own_lines = "\n" in value
-        labelled = f"{name}:{chr(10) if own_lines else ' '}{value}" if name else value
+        gap = "\n" if "\n" in value else " "
+        labelled = f"{name}:{gap}{value}" if name else value
         lines += [f"> {line}" if line else ">" for line in labelled.split("\n")]
     return list_item("\n".join(lines))
 

@@ -31,7 +31,7 @@ def with_sound_frontmatter(page: Page) -> Page:
     if not frontmatter.problem:
         return page
     if frontmatter.end == frontmatter.body_start:
-        text = f"{text[: frontmatter.end].removesuffix(chr(10))}\n---\n{text[frontmatter.end :]}"
+        text = text[: frontmatter.end].removesuffix("\n") + "\n---\n" + text[frontmatter.end :]
     for span in reversed(list(key_spans(text, frontmatter.start, frontmatter.end))):
         if span.key in frontmatter.values and not _is_sound(text[span.start : span.end]):
             value = frontmatter.values[span.key]

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import count
 
 from wiki_kb import limits
 from wiki_kb.errors import InvalidInputError
@@ -44,6 +45,11 @@ def slug(name: str) -> str:
 def file_stem(name: str) -> str:
     """A file stem that keeps the name's own spelling, as note-taking apps do."""
     return _portable(one_line(_UNSAFE_IN_FILE_NAME.sub(" ", name)).strip(". "), name)
+
+
+def numbered(name: str, suffix: str = "-{}") -> Iterator[str]:
+    """The name, and then without end those to try when it is taken."""
+    return (name + (suffix.format(number) if number > 1 else "") for number in count(1))
 
 
 def _spell_signs(name: str) -> str:

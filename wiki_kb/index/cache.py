@@ -14,6 +14,7 @@ Database = sqlite3.Connection
 _BUSY_SECONDS = 600
 _ROOMY_KIB = 16_000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")
+_UNWRITABLE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR")
 
 
 def is_damage(error: sqlite3.Error) -> bool:
@@ -22,6 +23,10 @@ def is_damage(error: sqlite3.Error) -> bool:
     return name.startswith(_DAMAGE) or str(error).startswith(
         ("no such table", "Could not decode", "vtable", "invalid fts5")
     )
+
+
+def is_unwritable(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(_UNWRITABLE)
 
 
 @contextmanager

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 
 import Stemmer
 
-_CJK = "\u1100-\u11ff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+from wiki_kb.formats.characters import CJK
+
 # The vowel signs of Indic scripts and Thai are part of a word, though Unicode does not class them as letters.
-_LETTER = rf"(?:[^\W_{_CJK}]|[\u0900-\u0963\u0966-\u0e4e])"
+_LETTER = rf"(?:[^\W_{CJK}]|[\u0900-\u0963\u0966-\u0e4e])"
 _SIGNS = r"(?:\+\+|#(?!\w))?"
 # Each CJK character yields one token: itself and the next, or itself alone at the end of a run.
-_TOKEN = re.compile(rf"(?=([{_CJK}]{{1,2}}|{_LETTER}+{_SIGNS}))(?:[{_CJK}]|\1)")
+_TOKEN = re.compile(rf"(?=([{CJK}]{{1,2}}|{_LETTER}+{_SIGNS}))(?:[{CJK}]|\1)")
 _ASCII_TOKEN = re.compile(rf"[a-z0-9]+{_SIGNS}")
 _MID_WORD = re.compile(rf"{_LETTER}(?:{_LETTER}|\+\+|#(?!\w))")
-_CJK_RUN = re.compile(f"[{_CJK}]+")
+_CJK_RUN = re.compile(f"[{CJK}]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Letters that Unicode does not decompose.
 _LOOK_ALIKES = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe", "’": "'"}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from wiki_kb.formats.links import link_key
 from wiki_kb.index.names import Resolver
 from wiki_kb.search.analysis import STOP_WORDS, holds, spaced, terms
 from wiki_kb.search.candidates import Candidate, Pool
@@ -86,7 +85,7 @@ def _links(resolver: Resolver, pool: Pool, seed: Candidate) -> Iterator[Tie]:
 
 
 def _backlinks(resolver: Resolver, pool: Pool, seed: Candidate) -> Iterator[Tie]:
-    keys = json.dumps([key for name in resolver.names(seed.path) for key in (link_key(name), link_key(name + ".md"))])
+    keys = json.dumps(sorted(resolver.link_keys(seed.path)))
     columns = "SELECT doc, path, target, wikilink, relation, context FROM"
     to_seed = f"key IN ({_LISTED})"
     query = f"{columns} links CROSS JOIN pages USING (doc) WHERE {to_seed} LIMIT ?"

@@ -55,6 +55,8 @@ class Undo:
         # Newest first: every commit back to the oldest chosen one.
         self._passed: list[Commit] = []
         self.chosen: list[Commit] = []
+        # Files that would have been removed, but that are gone from the disk and not yet from git.
+        self.vanished: list[str] = []
         # While going back: the commits that stay, and where the files of the moment reached are now.
         self._later: list[Commit] = []
         self._places: dict[str, str] = {}
@@ -127,6 +129,12 @@ class Undo:
     def _take_back(self, commit: Commit, trail: _Trail, moved: list[_Trail], change: Change) -> None:
         after, before = self._objects.file(commit.id, trail.path), self._objects.file(commit.parent, trail.origin)
         current, destination = change.read(trail.place), trail.destination
+        if (
+            before is None
+            and change.before[trail.place] is None
+            and self._objects.file(self._history.head(), trail.place)
+        ):
+            self.vanished.append(trail.place)
         try:
             if trail.path == REGISTRY_PATH and moved:
                 after, before, current = (_following(data, moved) for data in (after, before, current))

@@ -1,6 +1,5 @@
 """Tools that show history and take it back."""
 
-from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -8,16 +7,14 @@ from pydantic import Field
 from wiki_kb import limits
 from wiki_kb.calls import Call, Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
-from wiki_kb.formats.diff import unified
+from wiki_kb.formats.diff import lines_of, unified
 from wiki_kb.formats.encoding import decode
-from wiki_kb.formats.names import fold
 from wiki_kb.store.change import Change
 from wiki_kb.store.history import Commit
-from wiki_kb.store.objects import author_name
 from wiki_kb.store.undo import Undo
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import Cursor, Limit, OptionalPath, Short, Since, about, moment
-from wiki_kb.tools.past import locate_in_history
+from wiki_kb.tools.past import changed_files, locate_in_history, logged_commits, written_by
 from wiki_kb.tools.replies import RESULT_CHARS, Reply, cut, first_few, paged, text_part, to_text
 
 _LISTED_PATHS = 20
@@ -36,18 +33,8 @@ def wiki_log(
     cursor: Cursor = "",
 ) -> Reply:
     """List the changes that tools made, newest first. For one page or author, people's commits show too."""
-    history, start = call.store.history, moment(since) if since else None
-    if page_id:
-        commits: Iterator[Commit] = (commit for commit, _ in history.of_page(locate_in_history(call, page_id)))
-    else:
-        commits = (commit for commit in history.walk() if author or commit.message.by_tool)
-    by_author = _written_by(author)
-    return paged((_item(c) for c in commits if by_author(c) and not (start and c.date < start)), limit, cursor)
-
-
-def _written_by(author: str) -> Callable[[Commit], bool]:
-    wanted = fold(author_name(author))
-    return lambda commit: not author or fold(commit.author) == wanted
+    commits = logged_commits(call, page_id and locate_in_history(call, page_id), author, since)
+    return paged((_item(commit) for commit, _ in commits), limit, cursor)
 
 
 def _item(commit: Commit) -> dict[str, Any]:
@@ -73,18 +60,13 @@ def wiki_diff(
     """Show what a commit changed, as a unified diff."""
     history, objects = call.store.history, call.store.objects
     wanted = history.find(commit).id if commit else None
-    if page_id:
-        path = locate_in_history(call, page_id)
-        candidates = ((each, [then]) for each, then in history.of_page(path))
-    else:
-        candidates = ((each, list(each.paths)) for each in history.walk() if wanted or each.message.by_tool)
-    found, paths = next(((each, paths) for each, paths in candidates if wanted in (None, each.id)), (None, []))
+    path = page_id and locate_in_history(call, page_id)
+    commits = ((each, "") for each in history.walk()) if wanted and not path else logged_commits(call, path, "", "")
+    found, then = next(((each, then) for each, then in commits if wanted in (None, each.id)), (None, ""))
     if found is None:
         subject = f"Commit {commit} did not change" if commit else "No commit has changed"
         raise NotFoundError(f"{subject} {page_id or 'the wiki'}. Call wiki_log to see the commits.")
-    renames = history.renames(found)
-    origins = {new: old for old, new in renames.items()}
-    pairs = [(origins.get(path, path), path) for path in paths if page_id or path not in renames]
+    pairs = [pair for pair in changed_files(call, found) if not then or then in pair]
     diff = "".join(_diff(old, objects.file(found.parent, old), new, objects.file(found.id, new)) for old, new in pairs)
     item = _item(found)
     part, next_cursor = text_part(diff, cursor, RESULT_CHARS - len(to_text(item)))
@@ -92,7 +74,7 @@ def wiki_diff(
 
 
 def _diff(old_path: str, old: bytes | None, new_path: str, new: bytes | None) -> str:
-    before, after = (decode(data).text.removesuffix("\n").split("\n") if data else [] for data in (old, new))
+    before, after = (lines_of(decode(data or b"").text) for data in (old, new))
     names = ("/dev/null" if old is None else f"a/{old_path}", "/dev/null" if new is None else f"b/{new_path}")
     return "\n".join([f"--- {names[0]}", f"+++ {names[1]}", *unified(before, after)]) + "\n"
 
@@ -107,13 +89,27 @@ def wiki_undo(
     dry_run: Annotated[bool, about("Show what would happen, and change nothing.")] = False,
 ) -> dict[str, Any]:
     """Take back writes, by any agent unless `author` is given. Later edits and people's commits stay."""
-    undo = Undo(edit.store.history, edit.store.objects)
+    change = Change(edit.store.folder, edit.caller.name) if dry_run else edit.change
+    result = take_back(edit, change, n, commit, author, since)
+    if dry_run:
+        diff = "".join(_diff(path, change.before[path], path, data) for path, data in change.files.items())
+        result["diff"] = cut(diff, _PREVIEW_CHARS)
+        if result["diff"] != diff:
+            edit.warn("The preview is cut short. See each commit whole with wiki_diff.")
+    return result
+
+
+def take_back(
+    edit: Edit, change: Change, n: int | None = None, commit: str = "", author: str = "", since: str = ""
+) -> dict[str, Any]:
+    """Make `change` undo these writes. One that is not the edit's own is never committed, and so is a preview."""
+    undo, dry_run = Undo(edit.store.history, edit.store.objects), change is not edit.change
     if commit and (author or since or n not in (None, 1)):
         raise InvalidInputError("`commit` names one write, so it cannot go with `n`, `author` or `since`.")
     if commit:
         undo.choose_commit(commit)
     else:
-        undo.choose_latest(n or (None if since else 1), _written_by(author), moment(since) if since else None)
+        undo.choose_latest(n or (None if since else 1), written_by(author), moment(since) if since else None)
     if not undo.chosen:
         raise NotFoundError(
             f"There is no write{' by ' + author if author else ''}{' since ' + since if since else ''} to undo. "
@@ -121,21 +117,16 @@ def wiki_undo(
         )
     if n and len(undo.chosen) < n:
         edit.warn(f"Only {len(undo.chosen)} of the {n} writes asked for were there to undo.")
-    change = Change(edit.store.folder, edit.caller.name) if dry_run else edit.change
     undo.apply(change)
+    for path in undo.vanished:
+        edit.warn(f"{path} was already gone. If a person has moved it, it stays: remove it with wiki_delete.")
     for path in change.files:
         edit.require_writable(path)
     count, first = len(undo.chosen), undo.chosen[0]
     change.summary = f"undo: {first.message.summary}" if count == 1 else f"undo: {count} writes"
-    result = {
+    return {
         "undone": first_few([_item(each) | {"undone": not dry_run} for each in undo.chosen], 30, _UNDONE_CHARS),
         "count": count,
         "paths": first_few(list(change.files), 50, _PATHS_CHARS),
         "dry_run": dry_run,
     }
-    if dry_run:
-        diff = "".join(_diff(path, change.before[path], path, data) for path, data in change.files.items())
-        result["diff"] = cut(diff, _PREVIEW_CHARS)
-        if result["diff"] != diff:
-            edit.warn("The preview is cut short. See each commit whole with wiki_diff.")
-    return result

@@ -96,9 +96,8 @@ def _set_names(edit: Edit, entity: Entity, names: list[Nomenclature]) -> None:
     add_aliases(edit, entity, spellings)
     if names:
         entity["canonical_name"] = names[0]["full"]
-    for lost in {fold(text) for name in old for text in (name["full"], name.get("abbr", "")) if text} - set(
-        map(fold, spellings)
-    ):
+    had = {fold(text) for name in old for text in (name["full"], name.get("abbr", "")) if text}
+    for lost in had - set(map(fold, spellings)):
         if users := _referrers(edit, {lost}):
             edit.warn(f"{lost!r} stays as an alias, since {', '.join(users[:5])} refer to the entity by it.")
         else:

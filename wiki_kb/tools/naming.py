@@ -2,14 +2,13 @@
 
 import posixpath
 from collections.abc import Iterable
-from itertools import count
 
 from rapidfuzz import fuzz, process
 
 from wiki_kb.calls import Edit
 from wiki_kb.errors import ConflictError
 from wiki_kb.formats.facet import FACET_FOLDER
-from wiki_kb.formats.names import file_stem, fold, slug, words
+from wiki_kb.formats.names import file_stem, fold, numbered, slug, words
 from wiki_kb.formats.page import FOLDERS
 from wiki_kb.formats.registry import Entity
 
@@ -29,8 +28,7 @@ def free_path(edit: Edit, folder: str, name: str, own_path: str | None = None) -
                 f"Page already exists: {path} goes by the name {name!r}. Read it and add to it, "
                 "or choose a name that tells the two apart."
             )
-    stems = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    for candidate in stems:
+    for candidate in numbered(stem):
         path = posixpath.join(folder, f"{candidate}.md")
         if path == own_path or (set(edit.resolver.page(candidate)) <= {own_path} and _is_vacant(edit, path, own_path)):
             break

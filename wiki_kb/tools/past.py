@@ -1,14 +1,56 @@
-"""Finding pages and their versions in history, where a page may have had another name, or be gone."""
+"""Finding commits, pages and versions in history, where a page may have had another name, or be gone."""
 
 import re
+from collections.abc import Callable, Iterator
 
 from wiki_kb.calls import Call
 from wiki_kb.errors import NotFoundError
+from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.names import fold, slug, stem_of, without_extension, words
+from wiki_kb.formats.page import Page
+from wiki_kb.store.history import Commit
+from wiki_kb.store.objects import author_name
 from wiki_kb.tools.kinds import moment
 
 # Hexadecimal, unless it reads as a date (20260412) or an age (100d).
 _COMMIT_ID = re.compile(r"(?!20\d\d[01]\d[0-3]\d$|\d{1,5}d$)[0-9a-fA-F]{4,64}")
+
+
+def written_by(author: str) -> Callable[[Commit], bool]:
+    wanted = fold(author_name(author))
+    return lambda commit: not author or fold(commit.author) == wanted
+
+
+def logged_commits(call: Call, path: str, author: str, since: str) -> Iterator[tuple[Commit, str]]:
+    """Newest first, each with the path that the page then had. For one page or author, people's commits count too."""
+    history, start, by_author = call.store.history, moment(since) if since else None, written_by(author)
+    for commit, then in history.of_page(path) if path else ((commit, "") for commit in history.walk()):
+        if start and commit.message.change_id and commit.committed < start:
+            return
+        if (path or author or commit.message.by_tool) and by_author(commit) and not (start and commit.date < start):
+            yield commit, then
+
+
+def changed_files(call: Call, commit: Commit) -> list[tuple[str, str]]:
+    """Each file's path before the commit, and after it."""
+    renames = call.store.history.renames(commit)
+    origins = {new: old for old, new in renames.items()}
+    return [(origins.get(path, path), path) for path in commit.paths if path in origins or path not in renames]
+
+
+def read_page(call: Call, page_id: str, as_of: str = "") -> tuple[Page, bytes]:
+    """A page as it is, or as it was, with its bytes. The caller is warned of whatever in it needs mending."""
+    if as_of:
+        path, data = _version_at(call, locate_in_history(call, page_id), as_of)
+    else:
+        data = call.read(path := call.locate(page_id))
+    if data is None:
+        raise NotFoundError(f"{path} did not exist {'at ' + as_of if as_of else 'any more'}. Call wiki_log for it.")
+    file = decode(data)
+    page = Page(file.text, path)
+    for note in filter(None, [file.note, *page.problems]):
+        call.warn(f"{path}: {note}.")
+    return page, data
 
 
 def locate_in_history(call: Call, page_id: str) -> str:
@@ -26,7 +68,7 @@ def locate_in_history(call: Call, page_id: str) -> str:
         raise
 
 
-def version_at(call: Call, path: str, as_of: str) -> tuple[str, bytes | None]:
+def _version_at(call: Call, path: str, as_of: str) -> tuple[str, bytes | None]:
     """The path and the bytes that a page had at a commit, or at the end of a day, or at a time."""
     history = call.store.history
     point = history.find(as_of) if _COMMIT_ID.fullmatch(as_of) else None

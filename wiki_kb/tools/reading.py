@@ -3,15 +3,14 @@
 from typing import Annotated, Any
 
 from wiki_kb.calls import Call
-from wiki_kb.errors import NotFoundError
-from wiki_kb.formats.encoding import content_hash, decode
+from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.evidence import uncovered
 from wiki_kb.formats.names import stem_of
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.filters import page_filter
 from wiki_kb.tools.kinds import Cursor, Limit, OptionalPath, PageId, Short, about
-from wiki_kb.tools.past import locate_in_history, version_at
+from wiki_kb.tools.past import read_page
 from wiki_kb.tools.rejections import rejection_history
 from wiki_kb.tools.replies import RESULT_CHARS, Reply, offset_of, paged, text_part, to_text
 from wiki_kb.tools.sections import BODY, find_target
@@ -29,17 +28,8 @@ def wiki_get(
     cursor: Cursor = "",
 ) -> Reply:
     """Read a page: summary, facts, relations and timeline. Pass its `content_hash` to wiki_update."""
-    if as_of:
-        path, data = version_at(call, locate_in_history(call, page_id), as_of)
-    else:
-        path = call.locate(page_id)
-        data = call.read(path)
-    if data is None:
-        raise NotFoundError(f"{path} did not exist {'at ' + as_of if as_of else 'any more'}. Call wiki_log for it.")
-    file = decode(data)
-    page = Page(file.text, path)
-    for note in filter(None, [file.note, *page.problems]):
-        call.warn(f"{path}: {note}.")
+    page, data = read_page(call, page_id, as_of)
+    path = page.path
     result: dict[str, Any] = {"title": page.title[:_LABEL_CHARS], "type": page.type[:_LABEL_CHARS], "page_path": path}
     if section or cursor:
         return _one_section(page, result, section or BODY, cursor, content_hash(data))

@@ -1,15 +1,14 @@
 """Showing text from pages and models as text: never as markup, and never as commands to the terminal."""
 
-import re
-
 from textual.content import Content
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+from wiki_kb.formats.characters import for_terminal
+
 _LONGEST = 20_000
 
 
 def printable(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text).expandtabs(4)
+    return for_terminal(text).expandtabs(4)
 
 
 def plain(text: str, style: str = "") -> Content:

@@ -9,15 +9,19 @@ from typing import Any
 from wiki_kb.calls import Edit
 from wiki_kb.diagnostics.engine import Stored
 from wiki_kb.errors import ConflictError, InvalidInputError
+from wiki_kb.formats.registry import REGISTRY_PATH
+from wiki_kb.store.change import Change
 from wiki_kb.tools import TOOLS, Effect, call_tool
 from wiki_kb.tools.declare import perform_read, perform_write
 from wiki_kb.tools.diagnosing import current_findings
+from wiki_kb.tools.history import take_back
 from wiki_kb.tools.kinds import moment
-from wiki_kb.web.diffs import read_unified
-from wiki_kb.web.view import WEB, Parameters, View, use
+from wiki_kb.web.diffs import compare
+from wiki_kb.web.view import WEB, Parameters, View, check, use
 from wiki_kb.wiki import Store
 
 _UNDO_CHOICE = ("commit", "author", "since")
+_PREVIEWED_FILES = 10
 
 
 @dataclass(frozen=True)
@@ -52,10 +56,17 @@ def _extent(undone: dict[str, Any]) -> str:
 
 def preview_undo(store: Store, asked: Parameters) -> View:
     choice = _undo_choice(asked)
-    reply = call_tool(store, WEB, "wiki_undo", {**choice, "dry_run": True})
-    plan = reply["result"]
-    values = {"plan": plan, "choice": choice, "extent": _extent(plan), "files": read_unified(plan["diff"])}
-    return View("undo", values | {"warnings": reply.get("warnings", [])})
+    check("wiki_undo", **choice)
+
+    def preview(edit: Edit) -> dict[str, Any]:
+        change = Change(store.folder, WEB.name)
+        plan = take_back(edit, change, None, **choice)
+        files = sorted(change.files.items(), key=lambda file: (file[0] == REGISTRY_PATH, file[0]))
+        diffs = [compare(path, change.before[path], path, data) for path, data in files[:_PREVIEWED_FILES]]
+        return {"plan": plan, "extent": _extent(plan), "files": diffs, "other_files": len(files) - len(diffs)}
+
+    reply = perform_write(store, WEB, preview)
+    return View("undo", reply["result"] | {"choice": choice, "warnings": reply.get("warnings", [])})
 
 
 def undo(store: Store, form: Parameters) -> Notice:

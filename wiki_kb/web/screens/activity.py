@@ -1,18 +1,14 @@
 """Screens that show changes."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from wiki_kb.calls import Call
 from wiki_kb.errors import NotFoundError
-from wiki_kb.formats.names import fold
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.store.history import Commit
-from wiki_kb.store.objects import author_name
-from wiki_kb.tools.kinds import moment
-from wiki_kb.tools.past import locate_in_history
+from wiki_kb.tools.past import changed_files, locate_in_history, logged_commits
 from wiki_kb.tools.replies import offset_of
 from wiki_kb.web.diffs import FileDiff, compare
 from wiki_kb.web.screens.connect import connect
@@ -83,7 +79,7 @@ def change(call: Call, asked: Parameters) -> View:
 
 def _changes(call: Call, asked: Parameters, path: str) -> Listing[Shown]:
     start = offset_of(asked["cursor"])
-    found = list(islice(_commits(call, asked, path), start, start + _CHANGES + 1))
+    found = list(islice(logged_commits(call, path, asked["author"], asked["since"]), start, start + _CHANGES + 1))
     rows = []
     for commit, then in found[:_CHANGES]:
         pairs = _pairs(call, commit)
@@ -93,24 +89,9 @@ def _changes(call: Call, asked: Parameters, path: str) -> Listing[Shown]:
     return Listing(rows, start, _CHANGES, len(found) > _CHANGES)
 
 
-def _commits(call: Call, asked: Parameters, path: str) -> Iterator[tuple[Commit, str]]:
-    """The choice that wiki_log makes, but with whole commits: a screen must know renames, and what can be undone."""
-    author = asked["author"] and fold(author_name(asked["author"]))
-    since = moment(asked["since"]) if asked["since"] else None
-    log = call.store.history
-    for commit, then in log.of_page(path) if path else ((commit, "") for commit in log.walk()):
-        if since and commit.date < since:
-            if commit.message.change_id:
-                return  # Where wiki_undo stops too.
-        elif fold(commit.author) == author if author else path or commit.message.by_tool:
-            yield commit, then
-
-
 def _pairs(call: Call, commit: Commit) -> list[tuple[str, str]]:
-    """Each file's path before and after, the registry last."""
-    renames = call.store.history.renames(commit)
-    origins = {new: old for old, new in renames.items()}
-    pairs = [(origins.get(path, path), path) for path in commit.paths if path not in renames]
+    """The page that the commit is about comes first, and the registry last."""
+    pairs = changed_files(call, commit)
     return sorted(pairs, key=lambda pair: (pair[1] == REGISTRY_PATH, pair[1] not in commit.message.summary))
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from wiki_kb.calls import Call
 from wiki_kb.errors import NotFoundError
-from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.gate import shortfalls
 from wiki_kb.formats.markdown import TABLE_RULE
@@ -15,7 +14,7 @@ from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.formats.splicing import spliced
 from wiki_kb.index.links import incoming, outgoing
 from wiki_kb.tools.diagnosing import current_findings
-from wiki_kb.tools.past import locate_in_history, version_at
+from wiki_kb.tools.past import locate_in_history, read_page
 from wiki_kb.tools.replies import to_text
 from wiki_kb.web.markdown import Renderer
 from wiki_kb.web.neighbours import neighbours
@@ -63,20 +62,9 @@ def _version(call: Call, asked: Parameters) -> Page:
     if not asked["id"]:
         raise NotFoundError("This address names no page.")
     check("wiki_get", page_id=asked["id"], as_of=asked["as_of"])
-    if asked["as_of"]:
-        # The page keeps today's path, so that its tabs lead to the whole of its history.
-        path = locate_in_history(call, asked["id"])
-        _, data = version_at(call, path, asked["as_of"])
-        if data is None:
-            raise NotFoundError(f"{path} did not exist at {asked['as_of']}.")
-    else:
-        path = call.locate(asked["id"])
-        data = call.data(path)
-    file = decode(data)
-    own = Page(file.text, path)
-    for note in filter(None, [file.note, *own.problems]):
-        call.warn(f"{path}: {note}.")
-    return own
+    own, _ = read_page(call, asked["id"], asked["as_of"])
+    # An earlier version keeps today's path, so that its tabs lead to the whole of its history.
+    return Page(own.text, locate_in_history(call, asked["id"])) if asked["as_of"] else own
 
 
 def _truth(own: Page) -> str:

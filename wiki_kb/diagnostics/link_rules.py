@@ -1,0 +1,115 @@
+"""Rules about links, in pages, facets and entries alike."""
+
+import json
+from collections.abc import Iterator
+
+from wiki_kb import limits
+from wiki_kb.diagnostics.rule import DOCUMENTS, PER_PAGE, QUOTED_CHARS, Action, Finding, Severity, rule, update
+from wiki_kb.diagnostics.scene import Scene
+from wiki_kb.formats.link_syntax import Link, is_attachment
+from wiki_kb.formats.links import retargeted
+from wiki_kb.formats.names import fold, is_markdown, without_extension, words
+from wiki_kb.formats.page import Page
+
+_CHOICES = 3
+
+
+def _by_target(page: Page) -> list[list[Link]]:
+    grouped: dict[str, list[Link]] = {}
+    for link in page.links:
+        if not is_attachment(link.target):
+            grouped.setdefault(fold(link.target), []).append(link)
+    return list(grouped.values())
+
+
+def _editable(page: Page, links: list[Link]) -> list[Link]:
+    return [link for link in links if page.body_start <= link.start < page.truth_end]
+
+
+def _in_description(page: Page, links: list[Link]) -> bool:
+    description = page.frontmatter.text("description")
+    return any(link.start < page.body_start and f"[[{link.target}" in description for link in links)
+
+
+def _finding(page: Page, links: list[Link], fault: str, actions: list[Action]) -> Finding:
+    """The count is part of the key, so that a write which mends one of several links is handed the next."""
+    count = len(_editable(page, links)) + _in_description(page, links)
+    times = f", {count} times" if count > 1 else ""
+    message = f"[[{links[0].target}]] in {page.title!r} {fault}{times}."
+    return Finding(message, actions, f"{fold(links[0].target)}{times}")
+
+
+def _relink(page: Page, links: list[Link], description: str, path: str = "") -> list[Action]:
+    """An edit that points these links at the page `path`, or that leaves the new text to the agent."""
+    if not _editable(page, links):
+        return [update(page, description, "description")] if _in_description(page, links) else []
+    links = _editable(page, links)
+    targets = {link: without_extension(path) if link.wikilink else f"/{path}" for link in links}
+    if page.kind == "facet":
+        # A kms_* tool, since an agent that writes facets may have no others.
+        arguments = {"title_ref": page.path}
+        if path and len(page.truth) <= QUOTED_CHARS:
+            arguments["content"] = retargeted(page, targets).truth
+        return [Action(description, "kms_update_knowledge", arguments, [] if "content" in arguments else ["content"])]
+    arguments, link = {"page_id": page.path, "section": "body"}, links[0]
+    for margin in (0, 10, 40, 160):
+        start, end = max(link.opening - margin, page.body_start), min(link.closing + margin, page.truth_end)
+        # Out to the nearest link's edge, so that no neighbour is cut in two.
+        for left, right in ((each.opening, each.closing) for each in page.links if margin):
+            start, end = left if left < start < right else start, right if left < end < right else end
+        if page.truth.count(old := page.text[start:end].lstrip("\n").rstrip()) == 1:
+            arguments["old_text"] = old
+            if path:
+                shifted = link._replace(start=link.start - start, end=link.end - start)
+                text = retargeted(Page(page.text[start:end]), {shifted: targets[link]}).text
+                arguments["content"] = text.lstrip("\n").rstrip()
+            break
+    return [Action(description, "wiki_update", arguments, [] if "content" in arguments else ["content"])]
+
+
+def _creating(page: Page, link: Link) -> list[Action]:
+    """A wikilink with a slash may be a name, such as TCP/IP. A Markdown link with one is a path."""
+    name = without_extension(link.target)
+    is_path = "/" in name and (not link.wikilink or is_markdown(link.target) or name.startswith((".", "/")))
+    if is_path or not words(name) or len(name) > limits.NAME_CHARS:
+        return []
+    if page.kind == "facet" and not is_markdown(link.target):
+        return [Action("Create the entity.", "kms_create_entity", {"names": [{"full": name}]}, ["definition"])]
+    return [Action("Create the page.", "wiki_create", {"name": name, "type": "concept"}, ["description"])]
+
+
+def _aliasing(page: Page, link: Link) -> list[Action]:
+    if len(name := without_extension(link.target)) > limits.NAME_CHARS:
+        return []
+    if page.kind == "facet":
+        description = "Or make it a name of the entity that it means."
+        return [Action(description, "kms_add_nomenclature", {"full": name}, ["entity_id", "lang"])]
+    # As a list, or a comma in the name would make two aliases of it.
+    arguments = {"section": "aliases", "mode": "append", "content": json.dumps([name], ensure_ascii=False)}
+    return [Action("Or make it an alias of the page that it means.", "wiki_update", arguments, ["page_id"])]
+
+
+@rule("page.broken_link", Severity.WARNING, *DOCUMENTS)
+def broken_link(scene: Scene, page: Page) -> Iterator[Finding]:
+    """A link names no page and no entity. Create what it names, or correct it."""
+    broken = (links for links in _by_target(page) if not scene.link(page.path, links[0].target, links[0].wikilink))
+    for links in [links for links in broken if not scene.entity(links[0].target)][:PER_PAGE]:
+        link, actions = links[0], []
+        folder, _, name = link.target.rpartition("/")
+        if folder and name and len(elsewhere := scene.link(page.path, name, True)) == 1:
+            actions += _relink(page, links, f"Link to {elsewhere[0]}, if that is meant.", elsewhere[0])
+        actions += [*_creating(page, link), *_relink(page, links, "Correct the link."), *_aliasing(page, link)]
+        yield _finding(page, links, "leads nowhere", actions)
+
+
+@rule("page.ambiguous_link", Severity.WARNING, *DOCUMENTS)
+def ambiguous_link(scene: Scene, page: Page) -> Iterator[Finding]:
+    """A link fits several pages, so it is followed to none. Give the path. Links in a timeline cannot be edited."""
+    ambiguous = (
+        (links, paths)
+        for links in (_editable(page, links) for links in _by_target(page))
+        if links and len(paths := scene.link(page.path, links[0].target, links[0].wikilink)) > 1
+    )
+    for links, paths in list(ambiguous)[:PER_PAGE]:
+        actions = [action for path in paths[:_CHOICES] for action in _relink(page, links, f"Link to {path}.", path)]
+        yield _finding(page, links, f"fits {', '.join(paths[:10])}", actions)
