@@ -5,6 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+# ONNX Runtime reports to Microsoft from the moment that it is loaded, unless it is told not to beforehand.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
+
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
@@ -35,7 +38,7 @@ class Embedder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = max((os.cpu_count() or 1) // 2, 1)  # The other half go on serving calls.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # Some Windows builds heed only this.
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self._outputs = [entry.name for entry in self._session.get_outputs() if entry.name == "sentence_embedding"]
