@@ -31,6 +31,8 @@ services:
       - WIKI_LANGUAGES
       - WIKI_DISABLED_RULES
       - WIKI_EMBEDDING_MODEL
+      - WIKI_LOG_FILE
+      - WIKI_LOG_LEVEL
       - MCP_API_KEY
       - MCP_API_KEYS
       - MCP_ALLOWED_HOSTS

@@ -1,8 +1,9 @@
 """Run Wiki KB from a clone, on a machine that has only Python and git.
 
-    python3 run.py serve    any wiki-kb command
-    python3 run.py test     the tests; further arguments go to pytest
-    python3 run.py lint     ruff, mypy and the direction of imports
+    python3 run.py serve        any wiki-kb command
+    python3 run.py knowledge    the knowledge command
+    python3 run.py test         the tests; further arguments go to pytest
+    python3 run.py lint         ruff, mypy and the direction of imports
 
 The first run installs the pinned libraries into .venv. WIKI_EXTRAS=semantic,tui adds those parts.
 """
@@ -19,9 +20,14 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 LINTERS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports", "--no-logo"])
 
 
-def install(extras: str) -> None:
+def fingerprint() -> str:
+    """Changes whenever the libraries need installing again."""
     inputs = (HERE / "pyproject.toml", *sorted(HERE.glob("requirements*.txt")))
-    digest = hashlib.sha256(str(HERE).encode() + b"".join(path.read_bytes() for path in inputs)).hexdigest()
+    return hashlib.sha256(str(HERE).encode() + b"".join(path.read_bytes() for path in inputs)).hexdigest()
+
+
+def install(extras: str) -> None:
+    digest = fingerprint()
     stamp = VENV / "installed"
     done = stamp.read_text().split() if stamp.exists() else []
     # `dev` holds every other extra.
@@ -47,7 +53,7 @@ def main(arguments: list[str]) -> int:
         return subprocess.call([str(BIN / "python"), "-m", "pytest", "-n", "auto", *arguments[1:]], cwd=HERE)
     if task == "lint":
         return max(subprocess.call([str(BIN / program), *rest], cwd=HERE) for program, *rest in LINTERS)
-    command = [str(BIN / "wiki-kb"), *arguments]
+    command = [str(BIN / task), *arguments[1:]] if task == "knowledge" else [str(BIN / "wiki-kb"), *arguments]
     if os.name == "posix":
         os.execv(command[0], command)  # So that signals reach the server itself.
     return subprocess.call(command)

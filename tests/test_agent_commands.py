@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 from fake_model import Raw, call, facet, held, models_fixture  # noqa: F401
@@ -48,6 +49,20 @@ def test_ingest_keeps_the_source_and_a_second_run_finishes_what_failed(models, w
         assert command(root, *run.stdout.partition("wiki-kb ")[2].split()).exit_code == 0
     assert wiki.kms_local()["children"] == []
     assert [path.name for path in (root / "raw").iterdir()] == ["手册.md"]
+
+
+def test_the_facets_themselves_say_what_an_ingest_has_filed(models, wiki, root, book):
+    model = models.add({"Part 1": [facet("窑 · 温度"), "Done."], "Part 2": [facet("窑 · 燃料"), "Done."]})
+    assert command(root, "ingest", book).exit_code == 0
+    asked = len(model.requests)
+    wiki.kms_rename_knowledge(current_title="窑 · 燃料", new_title="窑 · 木柴")
+    assert "filed already: 2" in command(root, "ingest", book).stderr
+    shutil.rmtree(root / ".wiki-kb" / "jobs")
+    assert "filed already: 2" in command(root, "ingest", book).stderr
+    assert len(model.requests) == asked
+    (root / "raw" / "手册.md").unlink()
+    book.write_text("Another book")
+    assert "filed already: 0" in command(root, "ingest", book).stderr
 
 
 def test_ctrl_c_cancels_an_ingest_and_a_namesake_in_raw_is_kept(models, root, book, monkeypatch):

@@ -1,3 +1,4 @@
+import json
 from contextlib import closing, suppress
 from random import Random
 
@@ -340,3 +341,26 @@ def test_incremental_diagnostics_equal_a_full_run(open_wiki, root, tmp_path, see
             put(tmp_path / f"copy{round_number}", path, content)
         with closing(Agent(tmp_path / f"copy{round_number}")) as fresh:
             assert agents[0].wiki_diagnostics(limit=1000) == fresh.wiki_diagnostics(limit=1000) != []
+
+
+def test_correcting_a_repeated_link_changes_only_the_links(wiki, root):
+    page = put(root, "Page.md", "A hierarchy; see [[Tag]]. Searching [[Tag]] works.\n")
+    put(root, "Tags.md", "")
+    meant, _, correct, _ = wiki.wiki_diagnostics()[0]["suggested_actions"]
+    wiki.wiki.call(correct["tool"], **correct["arguments"], content="labels")
+    assert page.read_text() == "A hierarchy; see labels. Searching labels works.\n"
+    wiki.wiki_undo()
+    wiki.wiki.call(meant["tool"], **meant["arguments"])
+    assert page.read_text() == "A hierarchy; see [[Tags]]. Searching [[Tags]] works.\n"
+
+    put(root, "Page.md", "Type `[[Tag]]` for it.\nSee [[Tag]].\n")
+    meant, _, correct, _ = wiki.wiki_diagnostics()[0]["suggested_actions"]
+    assert correct["arguments"]["old_text"] == "See [[Tag]]." and "all of `old_text`" in correct["description"]
+    wiki.wiki.call(meant["tool"], **meant["arguments"])
+    assert page.read_text() == "Type `[[Tag]]` for it.\nSee [[Tags]].\n"
+
+
+def test_an_imported_id_is_not_offered_as_a_name(wiki, root):
+    nameless = {"canonical_name": "21111111-1111-4111-8111-111111111111", "names": [], "definition": "A thing"}
+    put(root, "registry.json", json.dumps({"entities": {"ent_1": nameless}}))
+    assert wiki.wiki_diagnostics()[0]["suggested_actions"][0]["needs"] == ["lang", "full"]

@@ -213,7 +213,7 @@ def test_without_the_extras_the_server_lists_every_tool_and_serves_the_prompts(m
     with Server(root, command=serving_after(absent)) as server:
         anyio.run(converse, server.url)
         refusal = server.raw("kms_parallel_dispatch", subtasks=[subtask("Kilns", "")])
-        assert "wiki-kb[agents]" in refusal["content"][0]["text"]
+        assert "WIKI_EXTRAS=agents" in refusal["content"][0]["text"]
 
 
 @pytest.mark.parametrize("role", ROLES.values(), ids=list(ROLES))

@@ -3,7 +3,7 @@ import json
 import pytest
 from support import files, git, put, unchanged
 
-from wiki_kb import DamagedFileError, ReadOnlyError
+from wiki_kb import DamagedFileError, NotFoundError, ReadOnlyError
 
 
 def test_similar_names_stay_apart_and_title_words_are_no_aliases(wiki):
@@ -117,3 +117,27 @@ def test_a_great_many_aliases_do_not_overfill_a_reply(wiki):
     wiki.entity_register(name="Kiln", type="entity", aliases=[f"{n} {'x' * 150}" for n in range(400)])
     for shown in (wiki.reply["result"], wiki.entity_resolve(name="Kiln"), wiki.entity_list()[0]):
         assert len(str(shown)) < 30_000 and "registry.json" in shown["more_aliases"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("entity_register", {"name": "Ann", "type": "person"}),
+        ("kms_create_entity", {"names": ["Ann"], "definition": "A potter"}),
+    ],
+)
+def test_a_hand_written_page_becomes_its_entitys_page(wiki, root, tool, arguments):
+    page = put(root, "people/ann.md", "# Ann\n")
+    assert wiki.entity_resolve(name="Ann") is None and "entity_register" in wiki.warnings
+    entity = wiki.wiki.call(tool, **arguments)["result"]
+    assert wiki.wiki_get(page_id=entity["id"])["page_path"] == "people/ann.md"
+    assert (wiki.entity_resolve(name="Ann")["type"], page.read_text()) == ("person", "# Ann\n")
+
+
+def test_an_entity_is_told_how_to_reach_a_page_written_later(wiki, root):
+    entity = wiki.entity_register(name="Clay", type="entity")
+    put(root, "Clay.md", "")
+    with pytest.raises(NotFoundError, match=r"entity_register ties it to Clay\.md"):
+        wiki.wiki_get(page_id=entity["id"])
+    wiki.entity_register(name="Clay", type="entity")
+    assert wiki.wiki_get(page_id=entity["id"])["page_path"] == "Clay.md"

@@ -184,3 +184,10 @@ def test_undo_refuses_where_a_new_entry_took_a_pruned_one_s_path(open_wiki, root
     wiki.knowledge_write(category="c", content=entry(title="old", fix="new"))
     with unchanged(root), pytest.raises(ConflictError, match=wiki.commit):
         wiki.wiki_undo(commit=prune)
+
+
+def test_an_entry_takes_its_empty_folders_with_it(wiki, root):
+    for tool in ("git", "docker"):
+        wiki.knowledge_write(category="fixes", content=f"## tool\n{tool}\n## severity\nhigh\n## fix\nRestart it")
+    wiki.wiki_undo()
+    assert [path.name for path in (root / "knowledge" / "fixes").iterdir()] == ["git"]

@@ -107,7 +107,7 @@ def test_the_daemon_and_the_command_work_beside_a_server(knowledge, root, tmp_pa
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without a signal")
-def test_the_daemon_alone_keeps_the_cache_fresh_until_it_is_stopped(root):
+def test_the_daemon_alone_keeps_the_cache_fresh_until_it_is_stopped(wiki, root):
     daemon = subprocess.Popen([*KNOWLEDGE, "daemon", "--root", root], stderr=subprocess.PIPE)
     try:
         assert b"fresh" in daemon.stderr.readline()

@@ -364,3 +364,38 @@ def test_an_empty_array_clears_the_facts_and_an_array_of_text_stays_readable(wik
     wiki.create(key_facts=["a"])
     assert wiki.wiki_update(page_id="kiln", section="facts", content=[])["section_content"] == ""
     assert wiki.wiki_update(page_id="kiln", section="## Notes", content=["窑"])["section_content"] == '["窑"]'
+
+
+def test_a_sourced_page_and_an_event_that_changes_nothing_take_one_call_each(wiki):
+    wiki.create("Kiln", content="It fires clay.", source="The handbook")
+    wiki.wiki_append_timeline(page_id="Kiln", event="It fired again", source="log", summary_holds=True)
+    assert wiki.wiki_diagnostics() == []
+    assert "Page created\n  [Source: The handbook]" in wiki.wiki_get(page_id="Kiln")["timeline"]
+    first = wiki.wiki_context(query="clay")[0]
+    assert (first["text"], first["source"]) == ("It fires clay.", "The handbook")
+    wiki.wiki_append_timeline(page_id="Kiln", event="It broke", source="log")
+    wiki.wiki_append_timeline(page_id="Kiln", event="It was dusted", source="log", summary_holds=True)
+    assert wiki.wiki_get(page_id="Kiln")["stale_summary"]
+
+
+def test_a_corrected_summary_outranks_the_description_that_it_began_as(wiki):
+    wiki.create("Kiln", description="Fires to cone 10")
+    wiki.wiki_update(page_id="Kiln", section="summary", content="Fires to cone 12")
+    assert "description still reads as the old summary" in wiki.warnings
+    assert (
+        wiki.wiki_search(query="kiln")[0]["snippet"] == wiki.wiki_context(query="cone")[0]["text"] == "Fires to cone 12"
+    )
+    wiki.wiki_update(page_id="Kiln", section="description", content="The large kiln")
+    assert wiki.kms_get_entity(name="Kiln")["definition"] == "The large kiln"
+    wiki.kms_update_entity(id="Kiln", definition="Written apart")
+    wiki.wiki_update(page_id="Kiln", section="description", content="The small kiln")
+    wiki.wiki_delete(page_id="Kiln")
+    assert wiki.kms_get_entity(name="Kiln")["definition"] == "Written apart"
+
+
+def test_a_paragraph_added_at_the_end_leaves_the_last_event_its_source(wiki, root):
+    page = root / wiki.create("Kiln")
+    wiki.wiki_append_timeline(page_id="Kiln", event="It fired", source="log", summary_holds=True)
+    page.write_text(page.read_text() + "\nAn afterthought.\n")
+    assert wiki.wiki_diagnostics() == []
+    assert wiki.found("afterthought") == ["entities/kiln.md"]

@@ -243,3 +243,23 @@ def test_our_own_bookkeeping_matches_nothing(wiki):
     wiki.create()
     wiki.wiki_review(page_id="kiln")
     assert wiki.found("summary covers") == wiki.found("rejections") == []
+
+
+def test_our_own_labels_and_bookkeeping_are_not_searched(wiki):
+    wiki.create("Kiln", tags=["firing"], source="Handbook")
+    assert [wiki.found(word) for word in ("tags", "source", "created")] == [[], [], []]
+    assert wiki.found("firing") == wiki.found("#firing") == wiki.found("handbook") == ["entities/kiln.md"]
+
+
+def test_words_that_no_page_has_are_named(wiki):
+    wiki.create("Recovery", content="Get a note back from a snapshot.")
+    assert wiki.found("Can I get my money back?") and "word(s) money." in wiki.warnings
+    assert wiki.found("How do I get a snapshoot back?") and not wiki.warnings
+
+
+def test_a_short_entry_is_its_own_snippet(wiki):
+    path = wiki.knowledge_write(
+        category="fixes", content="## tool\ndocker\n## source\nHelp/Disk.md\n## fix\nPrune images"
+    )
+    assert path == "knowledge/fixes/docker/prune-images.md"
+    assert wiki.wiki_search(query="docker")[0]["snippet"] == "tool: docker; source: Help/Disk.md; fix: Prune images"

@@ -46,6 +46,15 @@ def test_it_is_off_and_unimported_by_default(root):
     assert "'backend': 'local'" in output and not {"numpy", "onnxruntime", "httpx2"} & set(output.split())
 
 
+def test_the_runtime_keeps_no_telemetry(pages, model_folder, root, tmp_path):
+    """Left alone, ONNX Runtime stores a device id and queues events for Microsoft."""
+    (home := tmp_path / "home").mkdir()
+    env = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "ORT_DISABLE_TELEMETRY": "", "CI": ""}
+    done = cli("search", QUESTION, "--root", root, env=env | {"WIKI_EMBEDDING_MODEL": str(model_folder)})
+    assert "incident.md" in done.stdout
+    assert list(home.rglob("*")) == []
+
+
 def test_a_page_with_no_word_in_common_is_found_and_nonsense_is_not(pages, open_wiki):
     wiki = open_wiki()
     (hit,) = wiki.wiki_search(query=QUESTION)
@@ -139,4 +148,4 @@ def test_a_missing_extra_is_explained(open_wiki, monkeypatch):
     monkeypatch.setenv("WIKI_EMBEDDING_MODEL", MODEL)
     monkeypatch.setitem(sys.modules, "wiki_kb.search.embedder", None)
     wiki = open_wiki()
-    assert wiki.found("clay") == [] and "wiki-kb[semantic]" in wiki.warnings
+    assert wiki.found("clay") == [] and "WIKI_EXTRAS=semantic" in wiki.warnings

@@ -279,3 +279,20 @@ def test_a_mount_is_read_as_any_other_link_and_keeps_its_anchor(wiki, root):
         "F# notes.md",
     ]
     assert "- [[Oven#Heat|Oven]]\n" in tree.read_text()
+
+
+def test_a_facet_is_not_filed_beside_one_that_only_mentions_its_entity(wiki):
+    for name in ("Dataview", "Publish"):
+        wiki.kms_create_entity(names=[name], definition="A part")
+    wiki.kms_create_index(parent_ref="/", title="Plugins")
+    facet = {"knowledge_type": "aspect", "content": "x"}
+    wiki.kms_create_knowledge(
+        title="Dataview · Limits", entities=["Dataview", "Publish"], parent_ref="Plugins", **facet
+    )
+    assert wiki.reply["diagnostics"]["new"] == []
+    wiki.kms_create_knowledge(title="Publish · Video", entities=["Publish"], **facet)
+    assert wiki.kms_link_orphans()["placements"][0]["id"] == "/Publish/Publish · Video"
+    wiki.kms_link_orphans(parent_ref="/Plugins", knowledge_titles=["Publish · Video"])
+    assert "also stays in /Publish" in wiki.warnings
+    with pytest.raises(NotFoundError, match=r"Sync, Waypoint\..*kms_create_entity"):
+        wiki.kms_create_knowledge(title="Sync · Plans", entities=["Sync", "Publish", "Waypoint"], **facet)

@@ -102,7 +102,7 @@ def test_three_agents_work_at_once_and_stopping_one_cancels_its_job(drive, model
             await user.press("tab")
             user.burst(*message, "enter")
             await user.see(f"> {message}")
-        await user.see("Compose*  Retrieval*  Parallel*", "釉料: merged into /", "陶土: running")
+        await user.see("Compose*  Retrieval*  Parallel*", "釉料: merged into /", "陶土: running", "50%")
         await user.press("escape", "x")
         await user.see("Stopped.", "陶土: cancelled", "Compose*  Retrieval*  Parallel ")
         model.released.set()

@@ -162,6 +162,16 @@ def test_all_that_an_agent_did_is_undone_only_as_previewed(server, owner, agent)
     assert (server.root / "entities/slip.md").exists()
 
 
+def test_a_blocked_undo_offers_to_take_the_agents_later_work_too(owner, agent):
+    path = agent.create("Terra Sigillata")
+    created = agent.commit
+    agent.wiki_update(page_id=path, section="summary", content="A fine slip.")
+    blocked = owner.get("undo", commit=created)
+    assert blocked.status_code == 409
+    wider = next(link for link in links_in(blocked) if link.startswith("/ui/undo?author="))
+    assert f"{path} deleted" in text_of(owner.http.get(wider))
+
+
 def test_an_undo_that_a_later_edit_blocks_leads_to_that_edit(owner, agent):
     agent.create("Grog", content="First")
     agent.wiki_update(page_id="Grog", section="summary", content="Second")

@@ -108,9 +108,9 @@ class Call:
             raise AmbiguousError(f"{page_id!r} fits {len(paths)} pages: {listed}. Call again with one of these paths.")
         if not paths:
             if entity := self.resolver.registry.find(page_id):
-                raise NotFoundError(
-                    f"Page not found: {page_id}. The entity {entity['id']} has no page; call wiki_create."
-                )
+                own = self.resolver.page(entity["canonical_name"])
+                advice = f"entity_register ties it to {own[0]}" if len(own) == 1 else "call wiki_create"
+                raise NotFoundError(f"Page not found: {page_id}. The entity {entity['id']} has no page; {advice}.")
             near = did_you_mean(self.resolver.suggest(page_id))
             raise NotFoundError(
                 f"Page not found: {page_id}.{near} Find pages with wiki_search, and knowledge with kms_search_subtree."
@@ -190,8 +190,8 @@ class Edit(Call):
             return f"{path} is in raw/, which holds source material and is read-only for agents."
         if top_folder(path) == "people" and not (self.caller.is_person or self.store.settings.people_writable):
             return (
-                f"{path} is in people/, which is read-only for agents. A person can write there with the wiki-kb "
-                "command, or start the server with WIKI_PEOPLE_WRITABLE=true."
+                f"people/ is read-only for agents, so {path} cannot be written. Keep what you know on a page of type "
+                "entity, or ask the owner to start the server with WIKI_PEOPLE_WRITABLE=true."
             )
         return None
 

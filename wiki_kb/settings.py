@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
@@ -57,6 +57,7 @@ def _absolute(path: Path) -> Path:
 
 
 Location = Annotated[Path, AfterValidator(_absolute)]
+Level = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)]
 
 
 class Settings(BaseModel):
@@ -83,6 +84,8 @@ class Settings(BaseModel):
     agent_steps: int = Field(default=100, ge=1, alias="WIKI_AGENT_STEPS")
     agent_seconds: float = Field(default=1800, gt=0, allow_inf_nan=False, alias="WIKI_AGENT_SECONDS")
     agent_concurrency: int = Field(default=4, ge=1, le=32, alias="WIKI_AGENT_CONCURRENCY")
+    log_file: Location | None = Field(default=None, alias="WIKI_LOG_FILE")
+    log_level: Level = Field(default="INFO", alias="WIKI_LOG_LEVEL")
     backup_folder: Location | None = Field(default=None, alias="WIKI_BACKUP_DIR")
     backups_kept: int = Field(default=10, ge=1, alias="MAX_BACKUPS")
     notion_api_key: SecretStr = Field(default=SecretStr(""), alias="NOTION_API_KEY")

@@ -3,10 +3,11 @@
 from importlib.util import find_spec
 
 from wiki_kb.errors import InvalidInputError
+from wiki_kb.extras import how_to_install
 
 _LIBRARIES = ("pydantic_ai", "openai", "anthropic")
 
 
 def require_extra() -> None:
     if not all(map(find_spec, _LIBRARIES)):
-        raise InvalidInputError("The built-in agents are not installed. Run: pip install 'wiki-kb[agents]'.")
+        raise InvalidInputError(f"The built-in agents are not installed. {how_to_install('agents')}.")

@@ -22,9 +22,9 @@ class Confinement:
     def completed(self, tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Start what a call leaves open from the staging group, and give each facet its true source."""
         known = tool.arguments.schema["properties"]
-        defaults = {
-            name: self.staging for name in ("current_path", "parent_ref") if name in known and not arguments.get(name)
-        }
+        # A facet that names no group is left unmounted, since the sub-agent will mount it next.
+        open_ended = ("current_path",) if tool.name == "kms_create_knowledge" else ("current_path", "parent_ref")
+        defaults = {name: self.staging for name in open_ended if name in known and not arguments.get(name)}
         return {**arguments, **defaults, **{name: value for name, value in self._source.items() if name in known}}
 
     def check(self, edit: Edit) -> tuple[frozenset[str], frozenset[str]]:

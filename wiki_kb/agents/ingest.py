@@ -14,6 +14,7 @@ from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.names import file_stem, numbered, one_line
+from wiki_kb.index.facets import parts_filed
 from wiki_kb.store.folder import Folder
 
 PART_CHARS = 8_000
@@ -46,15 +47,25 @@ def read_source(path: Path) -> Source:
     return Source(name, file_stem(name), data, decoded.text)
 
 
-def keep_sources(edit: Edit, sources: Sequence[Source]) -> list[str]:
-    """Copy each into raw/ byte for byte, unless it is there already, and return the paths."""
+@dataclass(frozen=True)
+class Kept:
+    paths: list[str]
+    # The file and the number of each part that some facet was made from.
+    filed: set[tuple[str, str]]
+
+
+def keep_sources(edit: Edit, sources: Sequence[Source]) -> Kept:
+    """Copy each into raw/ byte for byte, unless it is there already."""
     paths = []
     for source in sources:
         names = (f"raw/{stem}.md" for stem in numbered(source.stem))
         paths.append(next(name for name in names if edit.read(name) in (None, source.data)))
         edit.change.write(paths[-1], source.data)
     edit.change.summary = f"ingest: keep {', '.join(paths)}"
-    return paths
+    edit.catch_up(surely=True)
+    # A copy that is new may have taken the name of another text, which is what such facets came from.
+    known = (path for path in paths if edit.change.before[path] is not None)
+    return Kept(paths, {(path, part) for path in known for part in parts_filed(edit.db, path)})
 
 
 def split_text(text: str, most: int = PART_CHARS) -> Iterator[tuple[str, str]]:
@@ -96,8 +107,8 @@ def parts_of(source: Source, kept_at: str, into: str) -> list[Part]:
     ]
 
 
-def still_to_do(folder: Folder, parts: Sequence[Part]) -> list[Part]:
-    """Pass over what an earlier job filed, unless it was taken back, and go on from what one left unfinished."""
+def still_to_do(folder: Folder, parts: Sequence[Part], filed: set[tuple[str, str]]) -> list[Part]:
+    """Pass over what was filed, unless it was taken back. Only a job's record can tell that a part is unfinished."""
     files, attempts = JobFiles(folder), dict[str, Progress]()
     for job_id in reversed(files.ids()):
         with suppress(NotFoundError):
@@ -106,7 +117,8 @@ def still_to_do(folder: Folder, parts: Sequence[Part]) -> list[Part]:
     remaining = []
     for part in parts:
         if (attempt := attempts.get(part.fingerprint)) is None:
-            remaining.append(part)
+            if (part.source["source_document_id"], str(part.source["source_chunk_idx"])) not in filed:
+                remaining.append(part)
         elif attempt.status in ("failed", "cancelled", "interrupted"):
             facets = tuple(filter(folder.status, attempt.facets))
             remaining.append(replace(part, left_in=attempt.staging or "", left_facets=facets))

@@ -1,6 +1,7 @@
 """The agent loop, on pydantic-ai."""
 
 import asyncio
+import logging
 import os
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,6 +26,7 @@ from wiki_kb.tools.replies import envelope, to_text
 # The library's banner would also start a daily version check over the network.
 os.environ.update(PYDANTIC_AI_NO_BANNER="1", PYDANTIC_AI_NO_VERSION_CHECK="1")
 
+logger = logging.getLogger(__name__)
 _SECOND_CHANCES = 2
 # For calls that never reach a tool: an unknown name, or arguments that are not JSON.
 _MALFORMED_CALLS = 5
@@ -119,8 +121,10 @@ class Run:
                 else:
                     reply = await anyio.to_thread.run_sync(self._toolbox.call, tool, arguments)
             except WikiError as error:
+                logger.info("tool=%s agent=%s outcome=%s", tool.name, self._toolbox.caller.name, error.code)
                 self._tell(Event("refusal", str(error)))
                 raise ToolFailed(str(error)) from None
+            logger.info("tool=%s agent=%s outcome=ok", tool.name, self._toolbox.caller.name)
             self._review.see(tool.name, reply)
             for diagnostic in reply.get("diagnostics", {}).get("new", ()):
                 self._tell(Event("note", f"{diagnostic['severity']}: {diagnostic['message']}"))
@@ -141,8 +145,12 @@ class Run:
         job.start()
         self._clock.reschedule(None)
         try:
-            while not job.wait(0):
+            untold = list(job.record.subtasks)
+            while untold or not job.wait(0):
                 await asyncio.sleep(0.1)
+                for ended in [each for each in untold if each.is_over]:
+                    untold = [each for each in untold if each is not ended]
+                    self._tell(Event("thought", f"{ended.line}\n{ended.activity}".strip()))
         finally:
             job.cancel()
         self._clock.reschedule(loop.time() + remaining)

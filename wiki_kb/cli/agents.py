@@ -8,6 +8,7 @@ import typer
 
 from wiki_kb.cli.common import AsJson, Root, as_person, open_store, say, show
 from wiki_kb.errors import InvalidInputError
+from wiki_kb.extras import how_to_install
 
 if TYPE_CHECKING:
     from wiki_kb.agents.dispatch import Job
@@ -45,10 +46,10 @@ def ingest(
     _ready_providers(root)
     with open_store(root) as store:
         target = into and require_group(node_named(store.tree_file.current().value, into)).path
-        kept = perform_write(store, as_person(), lambda edit: keep_sources(edit, sources))["result"]
-        by_path = dict(zip(kept, sources, strict=True))
+        reply = perform_write(store, as_person(), lambda edit: keep_sources(edit, sources))
+        by_path = dict(zip(reply["result"].paths, sources, strict=True))
         parts = [part for path, source in by_path.items() for part in parts_of(source, path, target)]
-        fresh = still_to_do(store.folder, parts)
+        fresh = still_to_do(store.folder, parts, reply["result"].filed)
         say(f"Kept {', '.join(by_path)}. Parts: {len(parts)}; filed already: {len(parts) - len(fresh)}.", err=True)
         job = Job(store, fresh)
         job.start()
@@ -118,9 +119,11 @@ def ask(
 def tui(root: Root = None) -> None:
     """Browse the tree and talk to the agents, in the terminal."""
     if not find_spec("textual"):
-        raise InvalidInputError("The workbench is not installed. Run: pip install 'wiki-kb[tui]'.")
+        raise InvalidInputError(f"The workbench is not installed. {how_to_install('tui')}.")
+    from wiki_kb.cli.logs import start_log
     from wiki_kb.tui.app import Workbench
 
     with open_store(root) as store:
+        start_log(store.settings, store.index.cache.path.with_name("workbench.log"))
         store.watch()
         Workbench(store).run()

@@ -1,6 +1,8 @@
 """What the commands share: their options, opening the store, and reporting errors."""
 
 import json
+import logging
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -31,11 +33,24 @@ def run(app: typer.Typer) -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8")
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")
     try:
         app()
     except WikiError as error:
-        say(f"Error: {error}", err=True)
+        say(f"Error: {error if sys.argv[1:2] == ['call'] else _in_commands(str(error))}", err=True)
         sys.exit(1)
+
+
+def _in_commands(message: str) -> str:
+    """A tool's advice names tools, where a person at the command line needs commands."""
+    message = message.replace(", and knowledge with kms_search_subtree", "")
+    return re.sub(r"\b(Call|with) wiki_(log|search)\b", r"\1 `wiki-kb \2`", message).replace("Call `", "Run `")
+
+
+def root_of(root: Path | None) -> Path:
+    from wiki_kb.settings import load_settings
+
+    return load_settings(root=root).root
 
 
 def say(text: str, *, err: bool = False) -> None:

@@ -1,5 +1,6 @@
 """The `knowledge` command. Each subcommand imports only what it needs, since agents start it for every call."""
 
+import os
 import signal
 import sys
 import time
@@ -70,17 +71,27 @@ def search(terms: Annotated[list[str], typer.Argument(metavar="[CATEGORY] QUERY"
     category, query = (terms[0], " ".join(terms[1:])) if len(terms) > 1 else ("", terms[0])
     if any("\ud800" <= character <= "\udfff" for character in query):
         raise InvalidInputError("The query is not valid UTF-8. Check the terminal's encoding.")
-    _print_entries(root, category, lambda db: matching_entries(db, category, query))
+    hint = "To search all categories, put the whole query in quotes."
+    _print_entries(root, category, lambda db: matching_entries(db, category, query), hint)
 
 
-def _print_entries(root: Path | None, category: str, choose: Callable[["Database"], list[int]]) -> None:
+def _print_entries(root: Path | None, category: str, choose: Callable[["Database"], list[int]], hint: str = "") -> None:
     """Straight from the cache: a terminal needs no paging, and the tools are slow to import."""
     from wiki_kb.formats.entry import SEPARATOR
     from wiki_kb.index.entries import absence, bodies
 
     with open_store(root) as store:
         text, note = store.read(lambda db: (SEPARATOR.join(bodies(db, choose(db))), absence(db, category)))
+    if note:
+        note = " ".join(filter(None, [note, _import_hint(store.settings.root, category) or hint]))
     say(text or note or "No entries match.", err=not text)
+
+
+def _import_hint(root: Path, category: str) -> str:
+    for folder in (root, Path(os.path.expanduser("~/.hermes/knowledge"))):
+        if os.path.isdir(folder / category):
+            return f"If {folder} is a store of knowledge-db, bring it into a wiki with `wiki-kb import knowledge-db`."
+    return ""
 
 
 @app.command()

@@ -1,6 +1,5 @@
 """The `wiki-kb` command."""
 
-import logging
 from typing import Annotated
 
 import typer
@@ -25,7 +24,12 @@ def _print_version(wanted: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    """Options of the command itself."""
+
+
+@app.command("help", hidden=True)
+def show_help(context: typer.Context, command: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    app([*(command or []), "--help"], prog_name=context.find_root().info_name)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from wiki_kb.cli.common import AsJson, Root, call_once, opened, say, show
+from wiki_kb.cli.common import AsJson, Root, call_once, opened, root_of, say, show
 from wiki_kb.errors import InvalidInputError
 
 app = typer.Typer()
@@ -14,12 +14,15 @@ app = typer.Typer()
 
 @app.command()
 def call(
-    tool: str,
+    tool: Annotated[str, typer.Argument(help="Default: list the tools.")] = "",
     arguments: Annotated[str, typer.Argument(help="A JSON object, or - to read it from standard input.")] = "{}",
     root: Root = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
     """Call any tool, and print its reply as JSON."""
+    if not tool:
+        say(_tool_list())
+        return
     try:
         values = json.loads(sys.stdin.read().lstrip("\ufeff") if arguments == "-" else arguments)
     except (ValueError, RecursionError) as error:
@@ -27,6 +30,13 @@ def call(
     if not isinstance(values, dict):
         raise InvalidInputError('The arguments must be a JSON object, such as \'{"query": "kiln"}\'.')
     show(call_once(root, tool, **values), as_json)
+
+
+def _tool_list() -> str:
+    from wiki_kb.tools import TOOLS
+
+    signatures = {name: ", ".join(tool.arguments.schema["properties"]) for name, tool in TOOLS.items()}
+    return "\n".join(f"{name}({signatures[name]})\n    {tool.description}" for name, tool in TOOLS.items())
 
 
 @app.command()
@@ -43,7 +53,8 @@ def search(
     """Search the pages."""
 
     def readable(hits: list[dict[str, Any]]) -> str:
-        return "\n".join(f"{hit['title']}  ({hit['page_path']})\n    {hit['snippet']}" for hit in hits) or "No matches."
+        lines = (f"{hit['title']}  ({hit['page_path']})\n    {hit['snippet']}" for hit in hits)
+        return "\n".join(lines) or f"No matches in {root_of(root)}."
 
     filters = {"type": type, "status": status, "tag": tag, "path": path}
     show(call_once(root, "wiki_search", query=" ".join(query), limit=limit, **filters), as_json, readable)
@@ -51,14 +62,14 @@ def search(
 
 @app.command()
 def get(
-    page: str,
+    page: list[str],
     section: str = "",
     as_of: Annotated[str, typer.Option(help="A date, time or commit.")] = "",
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
     """Print a page, or one section of it."""
-    arguments = {"page_id": page, "section": section, "as_of": as_of}
+    arguments = {"page_id": " ".join(page), "section": section, "as_of": as_of}
     if as_json:
         show(call_once(root, "wiki_get", **arguments), as_json)
         return
@@ -103,10 +114,10 @@ def undo(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take back what agents wrote."""
+    """Take back what tools and commands wrote. Hand edits and your own git commits stay."""
 
     def readable(result: dict[str, Any]) -> str:
-        heading = f"{'Would undo' if dry_run else 'Undid'} {result['count']}:"
+        heading = f"{'Would undo' if dry_run else 'Undid'} {result['count']} in {root_of(root)}:"
         return "\n".join([heading, *map(_log_line, result["undone"]), *([result["diff"]] if dry_run else [])])
 
     show(

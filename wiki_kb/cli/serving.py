@@ -1,6 +1,5 @@
 """Commands that serve the wiki, and connect clients to it."""
 
-import logging
 from typing import Annotated
 
 import typer
@@ -22,21 +21,25 @@ def serve(
     profile: Profile = "",
 ) -> None:
     """Serve the wiki over MCP, at /mcp, and its web page at /ui."""
+    from wiki_kb.cli.logs import start_log
     from wiki_kb.server import http
     from wiki_kb.settings import load_settings
 
-    logging.getLogger("wiki_kb").setLevel(logging.INFO)
-    http.serve(load_settings(root=root, host=host, port=port), profile)
+    start_log(settings := load_settings(root=root, host=host, port=port))
+    if root:
+        say("Give other commands the same --root, or set WIKI_ROOT, for them to use this wiki.", err=True)
+    http.serve(settings, profile)
 
 
 @app.command()
 def stdio(root: Root = None, profile: Profile = "", agent: Agent = "") -> None:
     """Serve the wiki over MCP to the program that started this one."""
+    from wiki_kb.cli.logs import start_log
     from wiki_kb.server import stdio
     from wiki_kb.settings import load_settings
 
-    logging.getLogger("wiki_kb").setLevel(logging.INFO)
-    stdio.serve(load_settings(root=root), profile, agent)
+    start_log(settings := load_settings(root=root))
+    stdio.serve(settings, profile, agent)
 
 
 @app.command()

@@ -1,10 +1,14 @@
 """Rules about entities."""
 
+import re
 from collections.abc import Iterator
 
 from wiki_kb.diagnostics.rule import Action, Finding, Severity, rule
 from wiki_kb.diagnostics.scene import ENTITY, Scene
 from wiki_kb.formats.registry import Entity, lacks_definition, language_of, nomenclatures
+
+# What an imported entity that had no name goes by.
+_DENDRITE_ID = re.compile(r"[0-9a-fA-F-]{32,36}")
 
 
 @rule("entity.no_nomenclature", Severity.ERROR, "entity")
@@ -14,7 +18,7 @@ def no_nomenclature(scene: Scene, entity: Entity) -> Iterator[Finding]:
         return
     name, own = entity["canonical_name"], {"entity_id": entity["id"]}
     naming = Action("Give it a name.", "kms_add_nomenclature", own, needs=["lang", "full"])
-    if name != entity["id"]:
+    if name != entity["id"] and not _DENDRITE_ID.fullmatch(name):
         restored = own | {"lang": language_of(name), "full": name}
         naming = Action("Give it back the name that it goes by.", "kms_add_nomenclature", restored, safe=True)
     deleting = Action("Or delete it.", "kms_delete_entity", {"id": entity["id"]})

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 from wiki_kb import limits
 from wiki_kb.diagnostics.rule import DOCUMENTS, PER_PAGE, QUOTED_CHARS, Action, Finding, Severity, rule, update
 from wiki_kb.diagnostics.scene import Scene
 from wiki_kb.formats.link_syntax import Link, is_attachment
 from wiki_kb.formats.links import retargeted
+from wiki_kb.formats.markdown import trimmed_span
 from wiki_kb.formats.names import fold, is_markdown, without_extension, words
 from wiki_kb.formats.page import Page
 
@@ -51,20 +53,40 @@ def _relink(page: Page, links: list[Link], description: str, path: str = "") -> 
         if path and len(page.truth) <= QUOTED_CHARS:
             arguments["content"] = retargeted(page, targets).truth
         return [Action(description, "kms_update_knowledge", arguments, [] if "content" in arguments else ["content"])]
-    arguments, link = {"page_id": page.path, "section": "body"}, links[0]
-    for margin in (0, 10, 40, 160):
-        start, end = max(link.opening - margin, page.body_start), min(link.closing + margin, page.truth_end)
-        # Out to the nearest link's edge, so that no neighbour is cut in two.
-        for left, right in ((each.opening, each.closing) for each in page.links if margin):
-            start, end = left if left < start < right else start, right if left < end < right else end
-        if page.truth.count(old := page.text[start:end].lstrip("\n").rstrip()) == 1:
-            arguments["old_text"] = old
-            if path:
-                shifted = link._replace(start=link.start - start, end=link.end - start)
-                text = retargeted(Page(page.text[start:end]), {shifted: targets[link]}).text
-                arguments["content"] = text.lstrip("\n").rstrip()
+    return [_patch(page, links[0], description, targets[links[0]] if path else "")]
+
+
+def _patch(page: Page, link: Link, description: str, target: str) -> Action:
+    """The link alone is `old_text`, unless the same characters also stand where they are no such link, as in code."""
+    arguments: dict[str, Any] = {"page_id": page.path, "section": "body"}
+    typed = page.text[link.opening : link.closing]
+    twins = sum(page.text[each.opening : each.closing] == typed for each in _editable(page, page.links))
+    is_alone = page.truth.count(typed) == twins
+    start, end = (link.opening, link.closing) if is_alone else _lines_around(page, link)
+    arguments["old_text"] = page.text[start:end]
+    if is_alone and twins > 1:
+        arguments["replace_all"] = True
+    if target:
+        shifted = link._replace(start=link.start - start, end=link.end - start)
+        return Action(
+            description,
+            "wiki_update",
+            arguments | {"content": retargeted(Page(page.text[start:end]), {shifted: target}).text},
+        )
+    whole = "" if is_alone else " Send all of `old_text` as `content`, with only the link changed."
+    return Action(description + whole, "wiki_update", arguments, ["content"])
+
+
+def _lines_around(page: Page, link: Link) -> tuple[int, int]:
+    """Enough whole lines to occur only once."""
+    first, last = trimmed_span(page.text, page.body_start, page.truth_end)
+    for margin in (0, 40, 400, 4_000):
+        start = max(page.text.rfind("\n", 0, max(link.opening - margin, 0)) + 1, first)
+        end = page.text.find("\n", link.closing + margin, last)
+        end = last if end < 0 else end
+        if page.truth.count(page.text[start:end]) == 1:
             break
-    return [Action(description, "wiki_update", arguments, [] if "content" in arguments else ["content"])]
+    return start, end
 
 
 def _creating(page: Page, link: Link) -> list[Action]:
@@ -89,15 +111,22 @@ def _aliasing(page: Page, link: Link) -> list[Action]:
     return [Action("Or make it an alias of the page that it means.", "wiki_update", arguments, ["page_id"])]
 
 
+def _probably_meant(scene: Scene, page: Page, link: Link) -> str | None:
+    """The page of that name in another folder, or of that name in the singular or the plural."""
+    folder, _, name = link.target.rpartition("/")
+    others = [name] if folder else [name[:-1] if name.endswith("s") else f"{name}s"] if name.isascii() else []
+    found = [path for other in filter(None, others) for path in scene.link(page.path, other, True)]
+    return found[0] if len(found) == 1 and found[0] != page.path else None
+
+
 @rule("page.broken_link", Severity.WARNING, *DOCUMENTS)
 def broken_link(scene: Scene, page: Page) -> Iterator[Finding]:
     """A link names no page and no entity. Create what it names, or correct it."""
     broken = (links for links in _by_target(page) if not scene.link(page.path, links[0].target, links[0].wikilink))
     for links in [links for links in broken if not scene.entity(links[0].target)][:PER_PAGE]:
         link, actions = links[0], []
-        folder, _, name = link.target.rpartition("/")
-        if folder and name and len(elsewhere := scene.link(page.path, name, True)) == 1:
-            actions += _relink(page, links, f"Link to {elsewhere[0]}, if that is meant.", elsewhere[0])
+        if meant := _probably_meant(scene, page, link):
+            actions += _relink(page, links, f"Link to {meant}, if that is meant.", meant)
         actions += [*_creating(page, link), *_relink(page, links, "Correct the link."), *_aliasing(page, link)]
         yield _finding(page, links, "leads nowhere", actions)
 

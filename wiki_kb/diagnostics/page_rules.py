@@ -80,7 +80,7 @@ def _precedence(path: str) -> tuple[bool, str]:
 
 @rule("page.likely_duplicate", Severity.HINT, "page")
 def likely_duplicate(scene: Scene, page: Page) -> Iterator[Finding]:
-    """Two pages have almost the same title. Archive one, or, if they do differ, link it to the other to say so."""
+    """Two pages have almost the same title. Merge them, or, if they do differ, link one to the other to say so."""
     if not competes_for_its_name(page):
         return
     for other in scene.namesakes(FILE, page.title):
@@ -89,13 +89,10 @@ def likely_duplicate(scene: Scene, page: Page) -> Iterator[Finding]:
             continue
         row = f"| contrasts | [[{without_extension(other.id)}]] | |"
         actions = [
-            update(
-                page,
-                f"If they are one, move what matters to {other.id}, and archive this.",
-                "status",
-                content="archived",
-            ),
+            Action("If they are one, merge them.", "wiki_merge", {"page_id": page.path, "into": other.id}),
             update(page, "If they differ, say so.", "relations", mode="append", content=row),
         ]
+        if top_folder(other.id) == "people":  # A merge would have to write there.
+            actions[0] = update(page, "If they are one, archive this.", "status", content="archived")
         yield Finding(f"{page.title!r} may be {other.name!r} ({other.id}) again.", actions)
         return

@@ -8,7 +8,7 @@ from wiki_kb.formats.names import slug, without_extension, words
 
 ROOT = "knowledge"
 SPLIT_SIGN = "="
-_NAMING_FIELDS = ("title", "source", "fix")
+_NAMING_FIELDS = ("title", "problem", "source", "fix")
 _NAME_WORDS = 5
 _NAME_CHARS = 40
 _LONG_ENOUGH_CHARS = 10
@@ -33,8 +33,13 @@ def nesting_folder(category: str, fields: Fields) -> str:
     return "/".join([ROOT, category, *filter(None, (safe_name(fields.get(name, "")) for name in NESTING_FIELDS))])
 
 
+def _is_citation(value: str) -> bool:
+    """knowledge-db's `source` is what went wrong, but many agents take it for where they read of it."""
+    return re.search(r"\A\w+://\S+\Z|\.(?:md|pdf|html?|txt)\Z", value[:1000]) is not None
+
+
 def entry_stem(fields: Fields) -> str:
-    named = (fields.get(name, "") for name in _NAMING_FIELDS)
+    named = sorted((fields.get(name, "") for name in _NAMING_FIELDS), key=_is_citation)
     long_enough = (value for value in fields.values() if len(value) >= _LONG_ENOUGH_CHARS)
     name = next(filter(None, map(safe_name, [*named, *long_enough, *fields.values()])), "entry")
     return slug("-".join(name.split("-")[:_NAME_WORDS]))

@@ -18,12 +18,16 @@ COVERS = "summary_covers"
 CREATED, PROMOTED = "Page created", "Page reviewed and promoted to active"
 
 
+def is_bookkeeping(entry: TimelineEntry) -> bool:
+    return entry.event in (CREATED, PROMOTED)
+
+
 def evidence(page: Page) -> list[TimelineEntry]:
     """The timeline without our own bookkeeping. An event told again, as with its source, counts once."""
     told: dict[tuple[object, str], TimelineEntry] = {}
     for entry in page.entries:
         key = entry.date, fold(entry.event)
-        if entry.event not in (CREATED, PROMOTED) and (key not in told or entry.source):
+        if not is_bookkeeping(entry) and (key not in told or entry.source):
             told[key] = entry
     return list(told.values())
 

@@ -1,4 +1,4 @@
-"""Where a Markdown text has code and headings."""
+"""Where a Markdown text has code, headings, list items and table cells."""
 
 import re
 from bisect import bisect_right
@@ -19,6 +19,7 @@ TABLE_RULE = re.compile(r"(?=[^|\n]*\|)(?=[^-\n]*-)[ \t|:-]+")
 _MAY_HOLD_CODE = re.compile(r"```|~~~|^[ >]*?(?: {4}|\t)", re.MULTILINE)
 _HEADING = re.compile(r"^( {0,3})(#{1,6})(?:[ \t\u00a0\u3000]([^\n]*))?$", re.MULTILINE)
 _LEADING_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
+_PLACEHOLDER = re.compile(r"[-*+]?\s*(?:_待补充_)?|\| related \| \[\[\]\] \| \|")
 _CELL_BORDER = re.compile(r"\\.|(\|)")
 
 
@@ -106,6 +107,28 @@ def list_item(text: str) -> str:
     """`text` as one list item. Further lines are indented, so they stay inside it."""
     first, *rest = text.split("\n")
     return "\n".join([f"- {first}", *(f"  {line}" if line else "" for line in rest)])
+
+
+def is_placeholder(line: str) -> bool:
+    """Whether a line is blank, or filler from the original wiki-kb's template."""
+    return _PLACEHOLDER.fullmatch(line.strip()) is not None
+
+
+def is_list(text: str) -> bool:
+    return all(not line or line[0] in " \t|" or LIST_ITEM.match(line) for line in text.split("\n"))
+
+
+def split_items(text: str) -> tuple[list[str], list[str]]:
+    """A table's header, and the rows or list items, each with its indented lines."""
+    lines = text.split("\n")
+    head = lines[:2] if len(lines) > 1 and TABLE_RULE.fullmatch(lines[1]) else []
+    items: list[list[str]] = []
+    for line in lines[len(head) :]:
+        if items and line[:1] in (" ", "\t"):
+            items[-1].append(line)
+        elif not is_placeholder(line) or (items and not line):
+            items.append([line])
+    return head, ["\n".join(item) for item in items]
 
 
 def table_cells(row: str) -> list[str]:

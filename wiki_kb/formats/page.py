@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from wiki_kb.formats.frontmatter import read_frontmatter, split_names
 from wiki_kb.formats.link_syntax import Link
 from wiki_kb.formats.links import find_links, relation_of
-from wiki_kb.formats.markdown import LIST_ITEM, Blocks, Heading, line_number, trim
+from wiki_kb.formats.markdown import LIST_ITEM, Blocks, Heading, is_placeholder, line_number, trim
 from wiki_kb.formats.names import distinct, fold, one_line, stem_of
 from wiki_kb.formats.timeline import STANDARD_ENTRY, TimelineEntry, read_entries
 
@@ -27,7 +27,6 @@ _ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling 
 _GLUED = re.compile(r"Timeline(?=- \*\*)")
 _DIVIDER = re.compile(r" {0,3}-{3,}")
 _OUTLINER_PROPERTIES = re.compile(r"(?:[\w-]+:: [^\n]*(?:\n|\Z))*")
-_PLACEHOLDER = re.compile(r"[-*+]?\s*(?:_待补充_)?|\| related \| \[\[\]\] \| \|")
 
 
 @dataclass(frozen=True)
@@ -49,11 +48,6 @@ def role_of(title: str) -> str:
     parts = [part.strip(" *_:") for part in re.split(r"[()/|]", fold(title[:100].replace("_", " ")))]
     roles = {_ROLES.get(part, "") for part in parts if part}
     return roles.pop() if len(roles) == 1 else ""
-
-
-def is_placeholder(line: str) -> bool:
-    """Whether a line is blank, or filler from the original wiki-kb's template."""
-    return _PLACEHOLDER.fullmatch(line.strip()) is not None
 
 
 class Page:

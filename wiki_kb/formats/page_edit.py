@@ -5,8 +5,8 @@ from datetime import date
 
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.frontmatter_edit import EMPTY_FRONTMATTER, Value, new_frontmatter, set_key
-from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, line_number, trim, trimmed_span
-from wiki_kb.formats.page import FOLDERS, RELATIONS, SKELETON, TIMELINE, Page, Section, is_placeholder
+from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder, line_number, trim, trimmed_span
+from wiki_kb.formats.page import FOLDERS, RELATIONS, SKELETON, TIMELINE, Page, Section
 
 _RELATIONS_HEADER = "| Relation | Target | Note |\n|---|---|---|\n"
 _TIMELINE_OPENING = f"---\n\n## {TIMELINE}\n"

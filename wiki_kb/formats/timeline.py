@@ -10,6 +10,7 @@ from wiki_kb.formats.names import one_line
 
 STANDARD_ENTRY = re.compile(r"^- \*\*\d{4}-\d\d-\d\d\*\* \|", re.MULTILINE)
 _SOURCE = re.compile(r"\[(?:source|来源|來源)[:：]", re.IGNORECASE)
+_PARAGRAPH = re.compile(r"(?<=\])\n+(?=\S)")
 _AFTER_DATE = re.compile(r"(?:[T ]\d\d?:\d\d[\d:.Z+]*)?[*_\]]*[^\S\n]*[|｜:：—–-]?[^\S\n]*")
 
 
@@ -41,11 +42,14 @@ def read_entries(timeline: str) -> list[TimelineEntry]:
 
 
 def _read_entry(start: int, text: str, marker_length: int) -> TimelineEntry:
-    event, source = text[marker_length:].replace("\n  ", "\n"), ""
+    # A paragraph that a person has added below the item does not take its source away.
+    item, *below = _PARAGRAPH.split(text[marker_length:], 1) if not text.endswith("]") else [text[marker_length:]]
+    event, source = item.replace("\n  ", "\n"), ""
     if event.endswith("]"):
         openings = _SOURCE.finditer(event, event.rfind("\n") + 1)
         if opening := next((match for match in openings if event[match.start() - 1 : match.start()] != "\\"), None):
             event, source = event[: opening.start()].rstrip(), event[opening.end() : -1].strip()
+    event = "\n\n".join([event, *below])
     dated = event.lstrip("*_[")
     try:
         found = leading_date(dated)

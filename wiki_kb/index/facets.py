@@ -1,4 +1,4 @@
-"""Facets by the entities that they are about."""
+"""Facets by the entities that they are about, and by their source."""
 
 import json
 
@@ -12,7 +12,7 @@ from wiki_kb.index.cache import Database
 class FacetTables:
     def __init__(self) -> None:
         self.schema = [
-            "CREATE TABLE facets (doc INTEGER PRIMARY KEY, knowledge_type TEXT, entities TEXT)",
+            "CREATE TABLE facets (doc INTEGER PRIMARY KEY, knowledge_type TEXT, entities TEXT, source TEXT, part TEXT)",
             "CREATE TABLE facet_entities (doc INTEGER, key TEXT, PRIMARY KEY (doc, key)) WITHOUT ROWID",
             "CREATE INDEX facet_entities_by_key ON facet_entities (key)",
         ]
@@ -20,7 +20,9 @@ class FacetTables:
     def add(self, db: Database, doc: int, page: Page) -> None:
         if page.kind == "facet":
             references = entity_references(page)
-            db.execute("INSERT INTO facets VALUES (?, ?, ?)", (doc, knowledge_type(page), json.dumps(references)))
+            origin = map(page.frontmatter.text, ("source_document_id", "source_chunk_idx"))
+            row = (doc, knowledge_type(page), json.dumps(references), *origin)
+            db.execute("INSERT INTO facets VALUES (?, ?, ?, ?, ?)", row)
             db.executemany("INSERT OR IGNORE INTO facet_entities VALUES (?, ?)", ((doc, fold(r)) for r in references))
 
     def remove(self, db: Database, doc: int) -> None:
@@ -35,5 +37,17 @@ def facets_naming(db: Database, names: set[str]) -> list[str]:
     return [row["path"] for row in db.execute(query, (json.dumps(list(names)),))]
 
 
+def parts_filed(db: Database, source: str) -> list[str]:
+    return [part for (part,) in db.execute("SELECT DISTINCT part FROM facets WHERE source = ?", (source,))]
+
+
 def facets_about(db: Database, entity: Entity) -> list[str]:
     return facets_naming(db, names_for(entity))
+
+
+def facets_mainly_about(db: Database, entity: Entity) -> list[str]:
+    """Those that list the entity first."""
+    names = names_for(entity)
+    query = "SELECT DISTINCT path, entities FROM facet_entities JOIN facets USING (doc) JOIN pages USING (doc) "
+    rows = db.execute(f"{query} WHERE key IN (SELECT value FROM json_each(?)) ORDER BY path", (json.dumps([*names]),))
+    return [path for path, listed in rows if fold(json.loads(listed)[0]) in names]

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 
 from wiki_kb.search.candidates import Candidate
 from wiki_kb.search.passages import Field, Passage
-from wiki_kb.search.snippets import passage_fits
+from wiki_kb.search.snippets import passage_fits, whole_record
 
 Item = dict[str, str]
 
@@ -52,11 +52,8 @@ def gather(hits: Iterable[Candidate], max_tokens: int) -> tuple[list[Item], int]
 
 def _offers(page: Candidate) -> Iterator[tuple[float, int, Item]]:
     passages, fits = page.passages, passage_fits(page)
-    body = [passage for passage in passages if passage.field not in (Field.NAMES, Field.PROPERTIES)]
-    if page.kind != "page" and body and sum(len(passage.text) for passage in body) <= _WHOLE_RECORD_CHARS:
-        # An entry's problem is in one field and its fix in another, so it is of use only as a whole.
-        text = "\n".join(f"{passage.heading}: {passage.text}" if passage.heading else passage.text for passage in body)
-        yield 1 + _OPENING, 0, _item(page, Passage(Field.BODY, "", text, source=body[0].source))
+    if page.kind != "page" and 0 < len(text := whole_record(page)) <= _WHOLE_RECORD_CHARS:
+        yield 1 + _OPENING, 0, _item(page, Passage(Field.BODY, "", text, source=passages[1].source))
         return
     worths = {}
     for position, passage in enumerate(passages[1:], 1):

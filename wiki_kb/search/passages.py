@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from wiki_kb.formats.evidence import COVERS
+from wiki_kb.formats.evidence import COVERS, is_bookkeeping
 from wiki_kb.formats.link_syntax import with_links_as
-from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE
-from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section, is_placeholder
+from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder
+from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section
 
 # About a hundred English words. Bytes suit Chinese too, where a character says more and takes three.
 PASSAGE_BYTES = 700
@@ -17,6 +17,7 @@ _LABEL_CHARS = 200
 # Frontmatter that is searched as a name or a summary, or that says nothing about the subject.
 _OWN_KEYS = {"title", "type", "kind", "status", "created", "updated", "description", "tags", "alias", "aliases"}
 _BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities", "knowledge_type"}
+_OWN_KEYS |= {"source"}
 _BOOKKEEPING_KEYS |= {COVERS, "source_chunk_idx"}
 
 
@@ -53,18 +54,23 @@ def passages_of(page: Page) -> Iterator[Passage]:
 
 
 def _parts(page: Page) -> Iterator[Passage]:
-    yield Passage(Field.SUMMARY, "", page.description)
+    # The summary is what gets rewritten, so it comes before the description.
+    summary, description = page.section(SUMMARY), Passage(Field.SUMMARY, "", page.description)
+    if not page.content(summary):
+        yield description
     limits = [page.truth_end, len(page.text), *(section.start for section in page.sections)]
     yield Passage(Field.BODY, "", page.text[page.body_start : min(limits)])
-    marked = [(page.section(SUMMARY), Field.SUMMARY), (page.section(FACTS), Field.FACTS)]
+    marked = [(summary, Field.SUMMARY), (page.section(FACTS), Field.FACTS)]
     for section, following in zip(page.sections, [*page.sections[1:], None], strict=False):
         text = page.text[section.content_start : min(section.end, following.start if following else section.end)]
         field = next((field for part, field in marked if part and part.start <= section.start < part.end), Field.BODY)
         yield from _section(page, section, field, text)
+    if page.content(summary) not in ("", page.description):
+        yield description
     if page.timeline:
         timeline = page.part(TIMELINE)
         yield Passage(Field.TIMELINE, TIMELINE, timeline[: page.entries[0].start if page.entries else None])
-        for entry in page.entries:
+        for entry in (entry for entry in page.entries if not is_bookkeeping(entry)):
             yield Passage(Field.TIMELINE, TIMELINE, entry.event, str(entry.date or ""), entry.source)
     yield Passage(Field.PROPERTIES, "", "\n".join(_properties(page)))
 
@@ -80,8 +86,10 @@ def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[
 
 
 def _properties(page: Page) -> Iterator[str]:
+    """Keys that most pages have are left unnamed, or a search for "tags" or "source" would find them all."""
+    yield page.frontmatter.text("source")
     if page.tags:
-        yield f"tags: {', '.join(page.tags)}"
+        yield " ".join(f"#{tag}" for tag in page.tags)
     for key, value in page.frontmatter.values.items():
         if key not in _OWN_KEYS and key not in _BOOKKEEPING_KEYS and value not in (None, "", []):
             yield f"{key}: {', '.join(map(str, value)) if isinstance(value, list) else value}"

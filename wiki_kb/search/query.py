@@ -70,6 +70,12 @@ class Query:
         self.literal = self.text if len(text.split()) <= _KEYWORDS and has_more and not self.phrases else ""
         self.respelled = " ".join(by_word[word].word if word in by_word else word for word in plain(text).split())
 
+    @property
+    def unknown_words(self) -> list[str]:
+        """Those that no page has in any form. Most pairs of CJK characters are no words, so they do not count."""
+        known = {part for term in self.terms for part in (term.typed, *term.typed.split("-"))}
+        return [word for word in self.content if word not in known and word not in STOP_WORDS and not is_cjk(word)]
+
     def rarity(self, pages: int) -> float:
         """The inverse document frequency. Unlike that of FTS5, it stays useful in a store of three pages."""
         return math.log(1 + (max(self.totals.pages - pages, 0) + 0.5) / (pages + 0.5))

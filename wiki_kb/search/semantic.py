@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wiki_kb.errors import InvalidInputError, WikiError
+from wiki_kb.extras import how_to_install
 from wiki_kb.index.cache import Database, transaction
 from wiki_kb.search.follower import Follower, Read, Version, Warn, digest
 from wiki_kb.search.similarity import NEAREST_CHUNKS, NONSENSE, NearChunk, Similar, noise_floor, similar_pages
@@ -80,7 +81,7 @@ class Semantic(Follower):
                 except Exception as error:  # The hub, the tokenizer and ONNX Runtime share no narrower class.
                     reason = " ".join(str(error).split())[:300].rstrip(".")
                     if isinstance(error, ImportError):
-                        reason = f"{reason}. Install the extra: pip install 'wiki-kb[semantic]'"
+                        reason = f"{reason}. {how_to_install('semantic')}"
                     message = f"Cannot load WIKI_EMBEDDING_MODEL={self._model}: {reason}"
                     self._failure = (time.monotonic() + _RELOAD_SECONDS, message)
             if self._embedder is None:

@@ -7,6 +7,7 @@ from wiki_kb.search.passages import SENTENCE_END, Field
 from wiki_kb.search.query import Query
 
 _SNIPPET_CHARS = 240
+_RECORD_CHARS = 400
 _LEAD_CHARS = 60
 _WORDS_NAMED = 5
 
@@ -22,7 +23,15 @@ def passage_fits(page: Candidate) -> dict[int, float]:
     return {at: fit for at, fit in sorted(fits.items()) if 0 < at < len(page.passages)}
 
 
+def whole_record(page: Candidate) -> str:
+    """An entry's problem is in one field and its fix in another, so it is of use only as a whole."""
+    body = (passage for passage in page.passages if passage.field not in (Field.NAMES, Field.PROPERTIES))
+    return "\n".join(f"{passage.heading}: {passage.text}" if passage.heading else passage.text for passage in body)
+
+
 def snippet(page: Candidate, query: Query) -> str:
+    if page.kind == "entry" and len(record := whole_record(page)) <= _RECORD_CHARS:
+        return one_line(record.replace("\n", "; "))
     fits = passage_fits(page)
     # Asked for by its name alone, a page shows its opening.
     if not fits or (page.matched == query.terms and not page.beyond_name(page.matched) and not page.singled_out):

@@ -20,7 +20,7 @@ _QUALIFIER = re.compile(r"\s*[(（].*|(?: [-–—·|] |: |：|, ).*")
 _SPELLED_LENGTHS = range(4, 30)
 
 _SCHEMA = [
-    """CREATE TABLE passages ( -- Version 1: raise it when the same page would give other rows.
+    """CREATE TABLE passages (
         doc INTEGER, position INTEGER, field INTEGER, length INTEGER, terms TEXT, heading TEXT, text TEXT, date TEXT,
         source TEXT, PRIMARY KEY (doc, position))""",
     f"""CREATE VIRTUAL TABLE text USING fts5 ({_COLUMNS}, content = '', tokenize = "ascii tokenchars '+#'")""",

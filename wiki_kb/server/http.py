@@ -94,7 +94,8 @@ def serve(settings: Settings, profile: str = "") -> None:
         store.watch()
         address, port = listener.getsockname()[:2]
         base = base_url(settings.host, port)
-        logger.info("Serving %s at %s/mcp and its web page at %s/ui", settings.root, base, base)
+        # Not in the log, which may go to a file or leave this out.
+        print(f"Serving {settings.root} at {base}/mcp and its web page at {base}/ui", file=sys.stderr, flush=True)
         if not keyring.required and not ipaddress.ip_address(address).is_loopback:
             logger.warning("No key is set, so anyone who can reach this port can read and write. Set MCP_API_KEY.")
         config = uvicorn.Config(

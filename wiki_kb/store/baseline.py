@@ -1,6 +1,7 @@
 """Giving a folder its repository."""
 
 import contextlib
+import logging
 import os
 import shutil
 import stat
@@ -13,6 +14,8 @@ from wiki_kb.store import disk
 from wiki_kb.store.commit import BASELINE_AUTHOR
 from wiki_kb.store.folder import Folder
 from wiki_kb.store.git import Git, failure
+
+progress = logging.getLogger("wiki_kb.progress")
 
 
 def has_repository(folder: Folder) -> bool:
@@ -36,6 +39,9 @@ def create_repository(folder: Folder) -> None:
     disk.sync(draft.rglob("*"))
     disk.replace(draft, folder.root / ".git")
     disk.sync([folder.root])
+    progress.info("Started a wiki, with a git repository of its own, in %s.", folder.root)
+    if outer := next((parent for parent in folder.root.parents if os.path.exists(parent / ".git")), None):
+        progress.warning("It lies inside the repository at %s, which should ignore it.", outer)
 
 
 def _import_files(folder: Folder, git: Git) -> None:

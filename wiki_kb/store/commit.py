@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from wiki_kb.errors import ReadOnlyError, StorageError, WikiError
+from wiki_kb.formats import entry_paths
 from wiki_kb.formats.merge import MergeConflictError, merge_file
 from wiki_kb.formats.names import one_line
 from wiki_kb.formats.registry import REGISTRY_PATH
@@ -193,6 +194,9 @@ class Committer:
         disk.sync([self._git.git_dir, *((self._folder.root / step.path).parent for step in intent.steps)])
         self._journal.clear()
         self.locks.release()
+        # Entries choose their own folders. Anywhere else, an empty folder is a person's to remove.
+        for step in (step for step in intent.steps if step.after is None):
+            disk.remove_empty_folders((self._folder.root / step.path).parent, self._folder.root / entry_paths.ROOT)
 
     def _finish_file(self, step: Step, warn: Callable[[str], None]) -> None:
         staged, target = self._folder.root / step.staged, self._folder.root / step.path

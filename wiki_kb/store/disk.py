@@ -41,6 +41,14 @@ def remove(path: Path) -> None:
         path.unlink()
 
 
+def remove_empty_folders(folder: Path, below: Path) -> None:
+    """Only tidying, so it is not synced, and stops at the first that will not go."""
+    with contextlib.suppress(OSError):
+        while below in folder.parents:
+            folder.rmdir()
+            folder = folder.parent
+
+
 def make_folder(path: Path) -> list[Path]:
     """Returns the folders that gained a name, which then need `sync`."""
     if path.is_dir():

@@ -53,8 +53,9 @@ class Undo:
         self._history = history
         self._objects = objects
         # Newest first: every commit back to the oldest chosen one.
-        self._passed: list[Commit] = []
+        self.passed: list[Commit] = []
         self.chosen: list[Commit] = []
+        self.met_original = False
         # Files that would have been removed, but that are gone from the disk and not yet from git.
         self.vanished: list[str] = []
         # While going back: the commits that stay, and where the files of the moment reached are now.
@@ -65,11 +66,12 @@ class Undo:
         """Choose among our writes that still stand. Undos, people's commits and the original's are passed over."""
         for commit in self._history.walk():
             if commit.message.by_tool and not commit.message.change_id:
-                break  # The original wiki-kb swept people's files into its commits.
+                self.met_original = True  # It swept people's files into its commits.
+                break
             ours = commit.message.change_id
             if since and ours and commit.committed < since:
                 break
-            self._passed.append(commit)
+            self.passed.append(commit)
             if since and commit.date < since:
                 continue
             if ours and not commit.undone and not commit.message.undoes and by(commit):
@@ -85,10 +87,10 @@ class Undo:
                 "Call wiki_log to see the agents' commits."
             )
         for commit in self._history.walk():
-            self._passed.append(commit)
+            self.passed.append(commit)
             if commit.id == wanted.id:
                 if commit.undone:
-                    undo = next((c for c in self._passed if not c.undone and commit.key in c.message.undoes), None)
+                    undo = next((c for c in self.passed if not c.undone and commit.key in c.message.undoes), None)
                     redo = f" To bring it back, undo commit {undo.id}." if undo else ""
                     raise ConflictError(f"Commit {commit.id} is already undone.{redo}")
                 self.chosen.append(commit)
@@ -97,7 +99,7 @@ class Undo:
 
     def apply(self, change: Change) -> None:
         chosen = {commit.id for commit in self.chosen}
-        for commit in self._passed[: self._passed.index(self.chosen[-1]) + 1]:
+        for commit in self.passed[: self.passed.index(self.chosen[-1]) + 1]:
             renames = self._history.renames(commit)
             if commit.id in chosen:
                 trails = self._trails(commit, renames, change)

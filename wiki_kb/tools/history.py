@@ -9,6 +9,7 @@ from wiki_kb.calls import Call, Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.diff import lines_of, unified
 from wiki_kb.formats.encoding import decode
+from wiki_kb.index.names import did_you_mean, near_matches
 from wiki_kb.store.change import Change
 from wiki_kb.store.history import Commit
 from wiki_kb.store.undo import Undo
@@ -84,7 +85,7 @@ def wiki_undo(
     edit: Edit,
     n: Annotated[int | None, Field(ge=1, le=limits.UNDO_COUNT), about("The last n writes; 1 by default.")] = None,
     commit: Annotated[Short, about("This one commit. Undoing an undo brings its changes back.")] = "",
-    author: Annotated[Short, about("Only this agent's writes.")] = "",
+    author: Annotated[Short, about("Only this agent's: its last n, or all `since`.")] = "",
     since: Annotated[Since, about("All writes since this date, ISO time, or age such as 2h.")] = "",
     dry_run: Annotated[bool, about("Show what would happen, and change nothing.")] = False,
 ) -> dict[str, Any]:
@@ -99,6 +100,16 @@ def wiki_undo(
     return result
 
 
+def _nothing_to_undo(undo: Undo, author: str, since: str) -> NotFoundError:
+    authors = {commit.author for commit in undo.passed if commit.message.change_id}
+    known = not author or any(map(written_by(author), undo.passed))
+    return NotFoundError(
+        f"There is no write{author and ' by ' + author}{since and ' since ' + since} to undo."
+        f"{'' if known else did_you_mean(near_matches(author, authors))} Call wiki_log to see the history."
+        + (" A commit of the original wiki-kb is undone only by its id." if undo.met_original else "")
+    )
+
+
 def take_back(
     edit: Edit, change: Change, n: int | None = None, commit: str = "", author: str = "", since: str = ""
 ) -> dict[str, Any]:
@@ -111,10 +122,7 @@ def take_back(
     else:
         undo.choose_latest(n or (None if since else 1), written_by(author), moment(since) if since else None)
     if not undo.chosen:
-        raise NotFoundError(
-            f"There is no write{' by ' + author if author else ''}{' since ' + since if since else ''} to undo. "
-            "Call wiki_log to see the history; a commit from before this version needs `commit`."
-        )
+        raise _nothing_to_undo(undo, author, since)
     if n and len(undo.chosen) < n:
         edit.warn(f"Only {len(undo.chosen)} of the {n} writes asked for were there to undo.")
     undo.apply(change)

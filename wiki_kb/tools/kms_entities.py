@@ -25,8 +25,8 @@ from wiki_kb.tools.arguments import STRICT
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.entities import find_entity
 from wiki_kb.tools.kinds import Cursor, Limit, Name, Short, about, or_list, text_of
-from wiki_kb.tools.naming import add_aliases, new_entity
-from wiki_kb.tools.replies import Reply, paged
+from wiki_kb.tools.naming import add_aliases, adopt_page, new_entity
+from wiki_kb.tools.replies import Reply, first_few, paged
 
 
 def _language(code: str) -> str:
@@ -118,6 +118,7 @@ def kms_create_entity(
     entity = new_entity(edit, names[0].full, "entity")
     entity["definition"] = definition
     _set_names(edit, entity, [name.stored() for name in names])
+    adopt_page(edit, entity, (name.full for name in names))
     edit.change.summary = f"entity: create {entity['canonical_name']}"
     return _shown(entity) | {"existed": False}
 
@@ -162,7 +163,7 @@ def kms_delete_entity(edit: Edit, id: EntityRef) -> dict[str, Any]:
 def kms_get_entity(call: Call, name: EntityRef) -> dict[str, Any]:
     """Read an entity's names and definition."""
     entity = find_entity(call.registry, name)
-    return _shown(entity) | {"primary_page": entity["primary_page"]}
+    return _shown(entity) | {"aliases": first_few(entity["aliases"]), "primary_page": entity["primary_page"]}
 
 
 @tool(Effect.READ)

@@ -13,14 +13,27 @@ from wiki_kb.formats.facet import FACET_FOLDER, entity_references, new_facet
 from wiki_kb.formats.facet import knowledge_type as type_of
 from wiki_kb.formats.markdown import trim
 from wiki_kb.formats.page import Page
+from wiki_kb.formats.tree import mount_text
 from wiki_kb.index.facets import facets_about
 from wiki_kb.tools.declare import Effect, tool
-from wiki_kb.tools.entities import find_entity
-from wiki_kb.tools.kinds import LOWER_CASE, Content, Cursor, KnowledgeRef, Limit, Name, Short, Titles, about
+from wiki_kb.tools.entities import find_entities, find_entity
+from wiki_kb.tools.kinds import (
+    LOWER_CASE,
+    Content,
+    Cursor,
+    KnowledgeRef,
+    Limit,
+    Name,
+    OptionalPath,
+    Short,
+    Titles,
+    about,
+)
 from wiki_kb.tools.moving import delete_page, rename_page
 from wiki_kb.tools.naming import free_path
 from wiki_kb.tools.replies import RESULT_CHARS, Reply, cut, first_few, offset_of, paged, text_part, to_text
 from wiki_kb.tools.sections import BODY, Target
+from wiki_kb.tools.tree_paths import CurrentPath, node_named, require_free, require_group
 from wiki_kb.tools.updating import require_hash
 
 Entities = Annotated[Titles, about("Names or ids of the entities that it mentions, the main one first.")]
@@ -28,7 +41,7 @@ _LISTED_CONTENT_CHARS = 10_000
 
 
 def _entity_ids(edit: Edit, names: list[str]) -> list[str]:
-    return list(dict.fromkeys(find_entity(edit.resolver.registry, name)["id"] for name in names))
+    return list(dict.fromkeys(entity["id"] for entity in find_entities(edit.resolver.registry, names)))
 
 
 def _open_facet(edit: Edit, reference: str, instead: str) -> Page:
@@ -47,13 +60,19 @@ def kms_create_knowledge(
     content: Annotated[Content, about("Flat Markdown, no headings. Link entities as [[name]].")] = "",
     source_document_id: Short = "",
     source_chunk_idx: int | None = None,
+    parent_ref: Annotated[OptionalPath, about("The path or title of the group to mount it in.")] = "",
+    current_path: CurrentPath = "",
 ) -> dict[str, Any]:
-    """Write one facet of knowledge about entities that exist. Then mount it with kms_link_orphans."""
+    """Write one facet of knowledge about entities that exist. Without `parent_ref`, mount it with kms_link_orphans."""
     ids = _entity_ids(edit, entities)
     path = free_path(edit, FACET_FOLDER, title)
     page = new_facet(path, title, knowledge_type, ids, as_body(content, edit.warn), edit.today)
     page = page_edit.with_key(page, "source_document_id", source_document_id or None)
     edit.save(page_edit.with_key(page, "source_chunk_idx", source_chunk_idx))
+    if parent_ref:
+        parent = require_group(node_named(edit.tree, parent_ref, current_path))
+        require_free(parent, title)
+        edit.tree.add(parent, mount_text(path, title))
     edit.change.summary = f"knowledge: create {title}"
     return {"title": title, "id": path}
 

@@ -8,7 +8,7 @@ from wiki_kb.formats.facet import SEPARATOR, entity_references, prefix_of
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.tree import Node, child_path, group_text, mount_text
-from wiki_kb.index.facets import facets_about
+from wiki_kb.index.facets import facets_mainly_about
 from wiki_kb.index.mounts import Mounts
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import OptionalPath, Titles, about
@@ -49,6 +49,8 @@ def kms_link_orphans(
             if knowledge_titles:
                 edit.warn(f"{path} is already mounted in {already[0].path}.")
             continue
+        if already:
+            edit.warn(f"{path} also stays in {already[0].path}. To move a mount instead, use kms_move_index.")
         page = edit.page(path)
         parent = chosen or _best_home(edit, page, mounts, homes)
         require_free(parent, page.title)
@@ -63,11 +65,11 @@ def kms_link_orphans(
 
 
 def _best_home(edit: Edit, page: Page, mounts: Mounts, homes: dict[str, list[Node]]) -> Node:
-    """The group that holds most about the same entities; else one named for the first of them, made if need be."""
+    """The group with most that is mainly about its entities; else one named for the first of them, made if need be."""
     entities = list(filter(None, map(edit.resolver.entity, entity_references(page) or [page.title])))
     votes: Counter[Node] = Counter()
     for rank, entity in enumerate(entities):
-        for path in [*edit.resolver.pages_of(entity), *facets_about(edit.db, entity)[:_NEIGHBOURS]]:
+        for path in [*edit.resolver.pages_of(entity), *facets_mainly_about(edit.db, entity)[:_NEIGHBOURS]]:
             if path not in homes:
                 homes[path] = [node.parent for node in mounts.of_page(edit.resolver, path) if node.parent]
             for home in homes[path]:

@@ -27,7 +27,7 @@ _LABEL_CHARS = 60
 def knowledge_write(
     edit: Edit,
     category: Annotated[Name, about("Such as pitfalls, fixes, facts or workflows.")],
-    content: Annotated[Content, about("`## field` lines, each above its value: tool, severity, source, fix or any.")],
+    content: Annotated[Content, about("`## field` lines, each above its value: tool, severity, title, fix or any.")],
 ) -> str:
     """Jot down a short entry, which files itself. Returns its path."""
     category = category_name(category)

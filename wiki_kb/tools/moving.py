@@ -3,6 +3,7 @@
 import posixpath
 from typing import Annotated, Any
 
+from wiki_kb import limits
 from wiki_kb.calls import Edit, naming
 from wiki_kb.errors import ConflictError, InvalidInputError
 from wiki_kb.formats import page_edit
@@ -30,7 +31,7 @@ def wiki_rename(
     page = edit.open(page_id)
     title = new_name or page.title
     folder = FOLDERS[type] if type else posixpath.dirname(page.path)
-    edit.require_writable(f"{folder}/")
+    edit.require_writable(posixpath.join(folder, posixpath.basename(page.path)))
     stays = title == page.title and folder == posixpath.dirname(page.path)
     path = page.path if stays else free_path(edit, folder, title, page.path)
     rewritten = rename_page(edit, page, path, title, type)
@@ -118,7 +119,8 @@ def delete_page(edit: Edit, path: str) -> list[dict[str, str]]:
     if edit.resolver.registry.of_page(path) and (entity := edit.registry.of_page(path)):
         edit.registry.move_page(path, None)
         holds_more = entity["primary_page"] or entity["related_pages"] or len(entity["names"]) > 1
-        if not (holds_more or facets_about(edit.db, entity)):
+        own_definition = entity["definition"] not in ("", edit.page(path).description[: limits.EVENT_CHARS].strip())
+        if not (holds_more or own_definition or facets_about(edit.db, entity)):
             edit.registry.remove(entity)
     for node in edit.mounts_of(path):
         edit.tree.remove(node)

@@ -57,6 +57,17 @@ def add_aliases(edit: Edit, entity: Entity, aliases: Iterable[str]) -> list[str]
     return [alias for alias in aliases if alias not in taken]
 
 
+def adopt_page(edit: Edit, entity: Entity, names: Iterable[str]) -> None:
+    """Tie an entity that has no page to the one that a person wrote under its name."""
+    if entity["primary_page"]:
+        return
+    edit.catch_up()
+    paths = {path for name in names for path in edit.resolver.page(name)}
+    if len(paths) == 1 and not edit.registry.of_page(path := paths.pop()) and (page := edit.page(path)).kind == "page":
+        edit.registry.attach_page(entity, path)
+        entity["type"] = page.type if page.type in FOLDERS else entity["type"]
+
+
 def new_entity(edit: Edit, name: str, entity_type: str) -> Entity:
     """Register a name that is free, pointing out a similar one rather than merging with it."""
     names = {entity_id: entity["canonical_name"] for entity_id, entity in edit.registry.entities.items()}

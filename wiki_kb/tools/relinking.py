@@ -26,8 +26,9 @@ class Redirect:
     old_title: str
     path: str
     title: str
-    # In a rename the aliases go with the page, and so do its headings. In a merge neither does.
+    # In a rename the aliases go with the page, and so do its headings.
     is_rename: bool
+    keeps_headings: bool = False
 
 
 def relink_others(edit: Edit, redirect: Redirect) -> list[str]:
@@ -87,7 +88,7 @@ def _rewrite(page: Page, retarget: Callable[[Link], str | None]) -> Page:
 def _redirected(edit: Edit, source: str, new_source: str, link: Link, redirect: Redirect) -> str | None:
     if edit.resolver.link(source, link.target, link.wikilink) != [redirect.old_path]:
         return None
-    if not redirect.is_rename and (link.anchor or link.embed):
+    if not (redirect.is_rename or redirect.keeps_headings) and (link.anchor or link.embed):
         return None
     name, old_stem, stem = without_extension(link.target), stem_of(redirect.old_path), stem_of(redirect.path)
     if not link.wikilink or "/" in name:

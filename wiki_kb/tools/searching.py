@@ -23,6 +23,12 @@ QueryText = Annotated[str, text_of(limits.QUERY_CHARS, 1), about('Words or a who
 _MOST_TOKENS = RESULT_CHARS * 2 // 7
 
 
+def _warn_of_unknown_words(call: Call, asked: Query, backend: str) -> None:
+    """Hits on the rest of a question look like answers, when the store may only have another word for its subject."""
+    if backend == "local" and (unknown := asked.unknown_words):
+        call.warn(f"No page has the word(s) {', '.join(unknown[:5])}. If these hits miss, search with synonyms.")
+
+
 @tool(Effect.READ)
 def wiki_search(
     call: Call,
@@ -55,6 +61,8 @@ def wiki_search(
             for hit in islice(ranking.hits(), offset, None)
         )
         page = paged(hits, limit, cursor, skipped=True)
+    if page.result and not cursor:
+        _warn_of_unknown_words(call, asked, backend)
     return Reply(page.result, next_cursor=page.next_cursor, backend=backend)
 
 
@@ -63,8 +71,11 @@ def wiki_context(call: Call, query: QueryText, max_tokens: Annotated[int, Field(
     """Get the passages that answer a question, from all pages, each with its path and source, within max_tokens."""
     similar, backend = call.store.search.similar(call.db, query, call.warn)
     with transaction(call.db):
-        ranking = Ranking(call.resolver, Query(call.db, query), EVERY_PAGE, similar)
+        asked = Query(call.db, query)
+        ranking = Ranking(call.resolver, asked, EVERY_PAGE, similar)
         passages, left_out = context.gather(ranking.hits(), min(max_tokens, _MOST_TOKENS))
-    if left_out and not passages:
+    if passages:
+        _warn_of_unknown_words(call, asked, backend)
+    elif left_out:
         call.warn("No passage fits in max_tokens. Raise it, or call wiki_search.")
     return Reply(passages, total=len(passages) + left_out, backend=backend)

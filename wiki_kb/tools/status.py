@@ -66,7 +66,7 @@ def _registry(call: Call) -> Finding:
         return "error", state.problem
     if state.value.is_newer_format:
         return "warning", "The store is in a newer format, so it is open read-only. Upgrade Wiki KB."
-    return "ok", f"{len(state.value.entities)} entities"
+    return "ok", f"Entities: {len(state.value.entities)}"
 
 
 def _entity_pages(call: Call) -> Finding:
@@ -104,7 +104,7 @@ def _cache(call: Call) -> Finding:
     watcher = call.store.watcher
     method = "on each call" if watcher is None else "by polling" if watcher.polling else "by file events"
     count = call.db.execute("SELECT count(*) FROM pages").fetchone()[0]
-    return "ok", f"{count} files indexed; hand edits are noticed {method}"
+    return "ok", f"Files indexed: {count}; hand edits are noticed {method}"
 
 
 def _pages(call: Call) -> Finding:

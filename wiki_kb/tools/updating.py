@@ -45,41 +45,62 @@ def clean_tags(tags: Iterable[str]) -> list[str]:
     return distinct(tag.lstrip("#") for tag in tags)
 
 
-def updated(edit: Edit, page: Page, target: Target, content: str, append: bool, old_text: str) -> Page:
+def patched(target: Target, page: Page, old: str, new: str, everywhere: bool, append: bool) -> str:
+    """The section's text, with `new` in place of `old`."""
+    _require_updatable(target)
+    if append:
+        raise InvalidInputError("`old_text` replaces text, so it cannot go with mode 'append'. Pass one of the two.")
+    text = target.text(page)
+    if (first := text.find(old)) < 0:
+        raise NotFoundError(f"`old_text` does not occur in {target.name}. Read it with wiki_get, and copy it exactly.")
+    if not everywhere and text.find(old, first + 1) >= 0:
+        raise AmbiguousError(
+            f"`old_text` occurs more than once in {target.name}. Include more of the text around it, "
+            "or pass `replace_all`."
+        )
+    if text.count(old) * len(new) > limits.PAGE_BYTES:
+        raise InvalidInputError(f"{page.path} would pass {limits.PAGE_BYTES // limits.MIB} MiB. Start a new page.")
+    return text.replace(old, new)
+
+
+def _require_updatable(target: Target) -> None:
     if target.role == TIMELINE:
         raise InvalidInputError("Cannot update Timeline: it only grows. Add an event with wiki_append_timeline.")
-    if append and old_text:
-        raise InvalidInputError("`old_text` replaces text, so it cannot go with mode 'append'. Pass one of the two.")
+
+
+def updated(edit: Edit, page: Page, target: Target, content: str, append: bool, is_patch: bool) -> Page:
+    _require_updatable(target)
     if append and (target.role == SUMMARY or (target.name == "status" and not target.is_heading)):
         raise InvalidInputError(f"{target.name} is rewritten whole, never appended to. Use mode 'replace'.")
     current = target.text(page)
-    if old_text:
-        content = _replace_once(current, old_text, content, target)
     if trim(content) == ("" if append else current) and not target.is_new:
         return page
+    if target.role == SUMMARY and current and current == page.description:
+        edit.warn("The description still reads as the old summary did. If that is now wrong, update `description`.")
     if target.is_heading:
-        return _update_heading(edit, page, target, content, append, bool(old_text))
+        return _update_heading(edit, page, target, content, append, is_patch)
     if target.name == BODY:
         kept, added = page_edit.joined(current, trim(content), "") if append else ("", content)
         return page_edit.with_truth(page, as_body(kept + added, edit.warn))
     if target.name == "status":
         return _update_status(page, page_status(content))
     if target.name == "description":
-        return page_edit.with_key(page, "description", f"{current} {content}".strip() if append else content.strip())
+        return _update_description(edit, page, f"{current} {content}".strip() if append else content.strip())
     return _update_names(edit, page, target.name, content, append)
 
 
-def _replace_once(text: str, old: str, new: str, target: Target) -> str:
-    first = text.find(old)
-    if first < 0:
-        raise NotFoundError(f"`old_text` does not occur in {target.name}. Read it with wiki_get, and copy it exactly.")
-    if text.find(old, first + 1) >= 0:
-        raise AmbiguousError(f"`old_text` occurs more than once in {target.name}. Include more of the text around it.")
-    return text.replace(old, new)
+def _update_description(edit: Edit, page: Page, description: str) -> Page:
+    """The entity's definition follows, unless it was written apart."""
+    known = edit.resolver.registry.of_page(page.path)
+    is_copy = known and known["primary_page"] == page.path and known.get("definition") == page.description
+    if is_copy and (entity := edit.registry.of_page(page.path)):
+        edit.registry.touch(entity)
+        entity["definition"] = description[: limits.EVENT_CHARS]
+    return page_edit.with_key(page, "description", description)
 
 
-def _update_heading(edit: Edit, page: Page, target: Target, content: str, append: bool, patched: bool) -> Page:
-    if not patched:
+def _update_heading(edit: Edit, page: Page, target: Target, content: str, append: bool, is_patch: bool) -> Page:
+    if not is_patch:
         content = without_own_heading(content, target.name)
         if target.role == FACTS:
             content = _as_facts(content, append)

@@ -10,11 +10,11 @@ from wiki_kb.calls import Edit, naming
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_section, without_own_heading
-from wiki_kb.formats.evidence import CREATED
+from wiki_kb.formats.evidence import CREATED, uncovered, with_coverage
 from wiki_kb.formats.frontmatter_edit import Value
 from wiki_kb.formats.gate import shortfalls
 from wiki_kb.formats.markdown import trim
-from wiki_kb.formats.names import stem_of
+from wiki_kb.formats.names import one_line, slug, stem_of
 from wiki_kb.formats.page import FACTS, FOLDERS, RELATIONS, SUMMARY
 from wiki_kb.formats.timeline import timeline_entry
 from wiki_kb.tools import updating
@@ -41,6 +41,7 @@ Facts = Annotated[
     Field(max_length=limits.LIST_ITEMS),
     or_list(lambda text: text.split("\n")),
 ]
+Source = Annotated[str, text_of(limits.SOURCE_CHARS), about("Where it comes from.")]
 # An array sent for `content` means what the same array sent as a string does.
 _ARRAY_AS_TEXT = BeforeValidator(
     lambda value: json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
@@ -52,7 +53,9 @@ _ECHO_CHARS = 20_000
 def wiki_create(
     edit: Edit,
     name: Name,
-    type: Annotated[PageType, about("entity (a product, tool or organisation), person, or concept (all else).")],
+    type: Annotated[
+        PageType, about("entity (a product, tool or organisation), concept (all else), or person if allowed.")
+    ],
     description: Annotated[str, text_of(limits.DESCRIPTION_CHARS), about("One line on what it is.")],
     content: Annotated[Content, about("The summary: the best present understanding.")] = "",
     status: Annotated[
@@ -61,9 +64,10 @@ def wiki_create(
     tags: Names | None = None,
     aliases: Annotated[Names | None, about("Other names that should find it.")] = None,
     key_facts: Annotated[Facts | None, about("One fact in each item.")] = None,
+    source: Source = "",
 ) -> dict[str, Any]:
     """Create a page, as a draft, and register its entity. Search first: add to a page that exists instead."""
-    edit.require_writable(f"{FOLDERS[type]}/")
+    edit.require_writable(f"{FOLDERS[type]}/{slug(name)}.md")
     path = free_path(edit, FOLDERS[type], name)
     entity = edit.registry.find(name) or new_entity(edit, name, type)
     edit.registry.attach_page(entity, path)
@@ -74,13 +78,15 @@ def wiki_create(
     values |= {"updated": edit.today, "description": description, "tags": updating.clean_tags(tags or [])}
     if free_aliases := add_aliases(edit, entity, aliases or []):
         values["aliases"] = free_aliases
+    if source:
+        values["source"] = one_line(source)
     parts = {
         SUMMARY: without_own_heading(content if content.strip() else description, SUMMARY),
         FACTS: updating.as_bullets(key_facts or []),
         RELATIONS: "",
     }
     sections = (f"## {title}\n\n{as_section(text, 2, edit.warn)}".rstrip("\n") for title, text in parts.items())
-    first_entry = timeline_entry(edit.today, CREATED, "wiki_create")
+    first_entry = timeline_entry(edit.today, CREATED, source or "wiki_create")
     page = page_edit.new_page(path, values, "\n\n".join([f"# {name}", *sections]), first_entry)
     if status == "active" and (missing := shortfalls(page)):
         edit.warn(f"The page starts as a draft. {'. '.join(missing)}. Mend that, then call wiki_review.")
@@ -114,13 +120,16 @@ def wiki_update(
     mode: Annotated[Literal["replace", "append"], about("The summary can only be replaced.")] = "replace",
     old_text: Annotated[Content, about("Replace only this text, which must occur once in the section.")] = "",
     expected_hash: Annotated[Short, about("The `content_hash` that you read; a conflict if it has changed.")] = "",
+    replace_all: Annotated[bool, about("Replace `old_text` wherever it occurs.")] = False,
 ) -> dict[str, Any]:
     """Rewrite or extend one section of a page. For new evidence, use wiki_append_timeline."""
     page = edit.open(page_id)
     target = find_target(page, section, may_create=True)
     updating.require_hash(edit, page, target, expected_hash)
     with naming(page.path):
-        edit.save(updating.updated(edit, page, target, content, mode == "append", old_text))
+        if old_text:
+            content = updating.patched(target, page, old_text, content, replace_all, mode == "append")
+        edit.save(updating.updated(edit, page, target, content, mode == "append", bool(old_text)))
     edit.change.summary = f"update {target.name}: {page.path}"
     saved = edit.page(page.path)
     text = find_target(saved, section, may_create=True).text(saved)
@@ -140,8 +149,9 @@ def wiki_append_timeline(
     edit: Edit,
     page_id: PageId,
     event: Annotated[str, text_of(limits.EVENT_CHARS, 1), about("What happened, or what was learnt.")],
-    source: Annotated[str, text_of(limits.SOURCE_CHARS), about("Where it comes from.")] = "",
+    source: Source = "",
     date: Annotated[Short, about("YYYY-MM-DD; today by default.")] = "",
+    summary_holds: Annotated[bool, about("True if it leaves the summary true.")] = False,
 ) -> dict[str, Any]:
     """Add dated evidence to a page's timeline, which only grows. If it changes the picture, rewrite the summary."""
     day = whole_date(date.partition("T")[0] if date[:1].isdigit() else date) if date else edit.today
@@ -150,6 +160,8 @@ def wiki_append_timeline(
     page = edit.open(page_id)
     entry = timeline_entry(day, trim(event), source)
     with naming(page.path):
-        edit.save(page_edit.with_entry(page, entry))
+        grown = page_edit.with_entry(page, entry)
+        # It speaks for this event alone, so a summary that was stale stays so.
+        edit.save(with_coverage(grown, None) if summary_holds and not uncovered(page) else grown)
     edit.change.summary = f"timeline: {page.path}"
     return {"page_path": page.path, "timeline_entry": cut(entry, _ECHO_CHARS), "content_hash": edit.hash_of(page.path)}

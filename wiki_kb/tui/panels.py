@@ -154,7 +154,12 @@ def describe_jobs(jobs: list[JobRecord]) -> Content:
     parts = []
     for job in jobs:
         over = sum(each.is_over for each in job.subtasks)
-        parts.append(plain(f"{job.id}: {job.status}, {over} of {len(job.subtasks)}", "bold"))
+        parts.append(
+            plain(
+                f"{job.id}: {job.status}, {over} of {len(job.subtasks)} ({over / max(len(job.subtasks), 1):.0%})",
+                "bold",
+            )
+        )
         for each in sorted(job.subtasks, key=lambda each: each.status != "running"):
             parts.append(plain(each.line, _STYLES.get(each.status, "")))
             if each.status == "running" and each.activity:

@@ -65,7 +65,15 @@ def preview_undo(store: Store, asked: Parameters) -> View:
         diffs = [compare(path, change.before[path], path, data) for path, data in files[:_PREVIEWED_FILES]]
         return {"plan": plan, "extent": _extent(plan), "files": diffs, "other_files": len(files) - len(diffs)}
 
-    reply = perform_write(store, WEB, preview)
+    try:
+        reply = perform_write(store, WEB, preview)
+    except ConflictError as error:
+        if not asked["commit"]:
+            raise
+        # What stands in the way is mostly the same agent's later work on the page.
+        commit = store.history.find(asked["commit"])
+        wider = {"author": commit.author, "since": commit.date.isoformat()}
+        return View("error", {"code": error.code, "message": str(error), "wider": wider}, 409)
     return View("undo", reply["result"] | {"choice": choice, "warnings": reply.get("warnings", [])})
 
 

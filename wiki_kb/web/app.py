@@ -153,7 +153,7 @@ class Site:
         frame = self._frame(request)
         with logged("ui.preview_undo", WEB.name):
             view = await self._worker.run(lambda: actions.preview_undo(self._store, frame["asked"]), writes=True)
-            return HTMLResponse(await self._worker.run(lambda: render(view, frame)))
+            return HTMLResponse(await self._worker.run(lambda: render(view, frame)), view.status)
 
     async def _act(self, action: actions.Action, request: Request) -> Response:
         self._admit(request, to_write=True)

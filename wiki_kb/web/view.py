@@ -30,6 +30,7 @@ class Parameters(dict[str, str]):
 class View:
     template: str
     values: Mapping[str, Any]
+    status: int = 200
 
 
 Screen = Callable[[Call, Parameters], View]

@@ -9,9 +9,9 @@ from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.frontmatter_edit import copy_key
 from wiki_kb.formats.links import retargeted
-from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, trim, trimmed_span
+from wiki_kb.formats.markdown import is_list, split_items, trim, trimmed_span
 from wiki_kb.formats.merge.sequences import ABSENT, MergeConflictError, merge_items, merge_prose, merge_sets
-from wiki_kb.formats.page import SUMMARY, TIMELINE, Page, Section, is_placeholder
+from wiki_kb.formats.page import SUMMARY, TIMELINE, Page, Section
 
 # Bookkeeping that any later write may touch, and that must not stand in an undo's way.
 _BOOKKEEPING = ("updated", "content_hash", COVERS)
@@ -156,31 +156,14 @@ def _merge_text(base: str, target: str, current: str, role: str) -> str:
     if role == SUMMARY:
         raise MergeConflictError  # A summary is rewritten whole, so two rewrites never combine.
     texts = (base, target, current)
-    if not all(map(_is_list, texts)):
+    if not all(map(is_list, texts)):
         if not base:
             return f"{current}\n\n{target}"
         return trim("\n".join(merge_prose(*(text.split("\n") if text else [] for text in texts))))
-    heads, items = zip(*map(_split_items, texts), strict=True)
+    heads, items = zip(*map(split_items, texts), strict=True)
     merged = merge_items(*items)
     head = (heads[2] or heads[1]) if merged or (heads[1] and not items[1]) else []
     return trim("\n".join([*head, *merged]))
-
-
-def _is_list(text: str) -> bool:
-    return all(not line or line[0] in " \t|" or LIST_ITEM.match(line) for line in text.split("\n"))
-
-
-def _split_items(text: str) -> tuple[list[str], list[str]]:
-    """A table's header, and the rows or list items, each with its indented lines."""
-    lines = text.split("\n")
-    head = lines[:2] if len(lines) > 1 and TABLE_RULE.fullmatch(lines[1]) else []
-    items: list[list[str]] = []
-    for line in lines[len(head) :]:
-        if items and line[:1] in (" ", "\t"):
-            items[-1].append(line)
-        elif not is_placeholder(line) or (items and not line):
-            items.append([line])
-    return head, ["\n".join(item) for item in items]
 
 
 def _merge_timeline(base: Page, target: Page, page: Page) -> Page:

@@ -7,9 +7,9 @@ from wiki_kb.calls import Call
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.gate import shortfalls
-from wiki_kb.formats.markdown import TABLE_RULE
+from wiki_kb.formats.markdown import TABLE_RULE, is_placeholder
 from wiki_kb.formats.names import words
-from wiki_kb.formats.page import RELATIONS, TIMELINE, Page, Section, is_placeholder
+from wiki_kb.formats.page import RELATIONS, TIMELINE, Page, Section
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.formats.splicing import spliced
 from wiki_kb.index.links import incoming, outgoing

@@ -79,7 +79,4 @@ if (box) {
   box.addEventListener("compositionend", searchSoon);
   document.addEventListener("keydown", onKey);
   addEventListener("popstate", () => replacedMain && location.reload());
-  // On a phone the sections are a strip that scrolls sideways.
-  const section = document.querySelector(".sections [aria-current]");
-  section?.parentElement.scrollTo(section.offsetLeft - innerWidth / 3, 0);
 }
