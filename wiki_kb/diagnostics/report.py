@@ -1,13 +1,12 @@
 """Findings as callers see them. Every rule always runs, and each process shows those that its settings enable."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from wiki_kb.diagnostics.engine import Delta, Stored
 from wiki_kb.diagnostics.rule import RULES, Severity
 from wiki_kb.errors import InvalidInputError
-from wiki_kb.index.cache import Database
+from wiki_kb.index.cache import Database, starting_with
 from wiki_kb.index.names import did_you_mean, near_matches
 from wiki_kb.settings import Settings
 from wiki_kb.store.folder import top_folder
@@ -71,12 +70,12 @@ def totals(db: Database, enabled: set[str]) -> dict[str, int]:
     return counts
 
 
-def stored(db: Database, codes: set[str]) -> Iterator[Stored]:
-    """The most severe first."""
-    query = (
-        "SELECT * FROM findings WHERE code IN (SELECT value FROM json_each(?)) ORDER BY severity, subject, code, key"
-    )
-    return (Stored(*row) for row in db.execute(query, (json.dumps(list(codes)),)).fetchall())
+def stored(db: Database, codes: set[str], subjects: set[str] | None = None, prefix: str = "") -> list[Stored]:
+    """Those of these subjects, or else of all that start with `prefix`. The most severe come first."""
+    listed = "IN (SELECT value FROM json_each(?))"
+    scope = ("BETWEEN ? AND ?", starting_with(prefix)) if subjects is None else (listed, [json.dumps(list(subjects))])
+    query = f"SELECT * FROM findings WHERE code {listed} AND subject {scope[0]} ORDER BY severity, subject, code, key"
+    return [Stored(*row) for row in db.execute(query, (json.dumps(list(codes)), *scope[1]))]
 
 
 def summary(db: Database, delta: Delta, enabled: set[str]) -> dict[str, Any]:

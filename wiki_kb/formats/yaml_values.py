@@ -22,6 +22,9 @@ class PastLimitError(yaml.YAMLError):
 
 
 class _AsTypedLoader(_Loader):  # type: ignore[misc]
+    def resolve(self, *_: Any) -> str:
+        return ""  # Working out each value's type would be wasted, since `node_value` decides.
+
     def construct_document(self, node: yaml.Node) -> Any:
         return node_value(node)
 

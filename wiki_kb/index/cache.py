@@ -29,6 +29,11 @@ def is_unwritable(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith(_UNWRITABLE)
 
 
+def starting_with(prefix: str) -> tuple[str, str]:
+    """The bounds, for BETWEEN, of the texts that start with `prefix`."""
+    return prefix, prefix + "\U0010ffff"
+
+
 @contextmanager
 def transaction(db: Database, *, write: bool = False) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")

@@ -11,7 +11,7 @@ from wiki_kb.formats.entry import character_pairs, fields_of, nesting_values, re
 from wiki_kb.formats.entry_paths import category_name, category_of, logical_path, paths_before_splits, scope_of
 from wiki_kb.formats.names import fold, without_extension
 from wiki_kb.formats.page import Page
-from wiki_kb.index.cache import Database
+from wiki_kb.index.cache import Database, starting_with
 from wiki_kb.index.tables import Tier
 
 _NAMED_CATEGORIES = 30
@@ -84,11 +84,6 @@ def _word_rows(category: str, words: list[str], doc: int) -> Iterator[tuple[str,
 def _trigram_text(folded: str) -> str:
     """Most Chinese words have two characters. With a space after it, each pair is a trigram too."""
     return " ".join([folded, *character_pairs(folded), ""])
-
-
-def starting_with(prefix: str) -> tuple[str, str]:
-    """The bounds, for BETWEEN, of the texts that start with `prefix`."""
-    return prefix, prefix + "\U0010ffff"
 
 
 def in_category(category: str) -> tuple[str, list[Any]]:

@@ -8,8 +8,7 @@ from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.entry import character_pairs
 from wiki_kb.formats.entry_paths import category_name
 from wiki_kb.formats.names import fold
-from wiki_kb.index.cache import Database
-from wiki_kb.index.entries import starting_with
+from wiki_kb.index.cache import Database, starting_with
 
 _TERM = re.compile(
     r"""(?:(?P<name>["“][^"“”]+["”]|[^\s:"“]+):)?

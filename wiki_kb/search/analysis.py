@@ -58,7 +58,7 @@ def tokens(text: str) -> list[str]:
 
 def stems(words: list[str]) -> list[str]:
     if not hasattr(_stemmers, "english"):
-        _stemmers.english = Stemmer.Stemmer("english")
+        _stemmers.english = Stemmer.Stemmer("english", 0)  # Its cache costs more than it saves.
     stemmed: list[str] = _stemmers.english.stemWords(words)
     return stemmed
 

@@ -247,5 +247,5 @@ def _describe(culprit: Commit | None) -> str:
     advice = "Undo that commit first, or make" if culprit.message.by_tool else "Make"
     return (
         f"by commit {culprit.id} ({culprit.message.summary}, by {culprit.author}). "
-        f"{advice} the change yourself instead."
+        f"{advice} the change yourself instead. Call wiki_diff to see either."
     )

@@ -36,31 +36,27 @@ def wiki_diagnostics(
 def current_findings(call: Call, path: str = "", code: str = "", severity: str = "") -> list[Stored]:
     codes = call.store.enabled_rules & set(report.codes_matching(code) if code else RULES)
     codes = {each for each in codes if severity in ("", RULES[each].severity.label.lower())}
-    subjects, folder = _scope(call, path)
+    subjects, prefix = _scope(call, path)
     call.store.settle_diagnostics(call.db)
-    return [
-        f
-        for f in report.stored(call.db, codes)
-        if f.subject in subjects or (folder is not None and f.subject.startswith(folder))
-    ]
+    return report.stored(call.db, codes, subjects, prefix)
 
 
-def _scope(call: Call, path: str) -> tuple[set[str], str | None]:
-    """The subjects that `path` names, and the start that others in it share."""
+def _scope(call: Call, path: str) -> tuple[set[str] | None, str]:
+    """The subjects that `path` names, or else the start that they share."""
     if path in ("", "."):
-        return set(), ""
+        return None, ""
     if path.startswith("/"):
         nodes = node_at(call.tree, path).paths()
         pages = filter(None, (mounted_page(call.resolver, node) for node in nodes.values()))
-        return {*(GROUP + own for own in nodes), *(FILE + page for page in pages)}, None
+        return {*(GROUP + own for own in nodes), *(FILE + page for page in pages)}, ""
     if path in (TREE_PATH, REGISTRY_PATH):
-        return set(), GROUP if path == TREE_PATH else ENTITY
+        return None, GROUP if path == TREE_PATH else ENTITY
     folder = call.store.folder.real_path(path)
     if os.path.isdir(call.store.folder.root / folder) and (path.endswith("/") or not call.resolver.page(path)):
-        return set(), f"{FILE}{folder}/"
+        return None, f"{FILE}{folder}/"
     entity = call.registry.find(path)
     pages_named = call.matches(path) if entity else [call.locate(path)]
-    return {*(FILE + page for page in pages_named), *([ENTITY + entity["id"]] if entity else [])}, None
+    return {*(FILE + page for page in pages_named), *([ENTITY + entity["id"]] if entity else [])}, ""
 
 
 @tool(Effect.WRITE)

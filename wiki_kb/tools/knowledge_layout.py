@@ -12,7 +12,7 @@ from wiki_kb.formats.entry import MERGED_FROM, fields_of
 from wiki_kb.formats.entry_paths import SPLIT_SIGN, category_of, safe_name
 from wiki_kb.formats.names import fold, stem_of
 from wiki_kb.formats.page import Page
-from wiki_kb.index.entries import starting_with
+from wiki_kb.index.cache import starting_with
 from wiki_kb.tools.relinking import Redirect, relink_moved, relink_others
 
 FOLDER_ENTRIES = 50

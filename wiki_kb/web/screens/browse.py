@@ -8,7 +8,8 @@ from wiki_kb.calls import Call
 from wiki_kb.formats.entry import fields_of
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.tree import Node
-from wiki_kb.index.entries import category_counts, entries_under, starting_with
+from wiki_kb.index.cache import starting_with
+from wiki_kb.index.entries import category_counts, entries_under
 from wiki_kb.index.entry_search import matching_entries
 from wiki_kb.index.facets import facets_about
 from wiki_kb.index.mounts import mounted_page
