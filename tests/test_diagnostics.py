@@ -364,3 +364,26 @@ def test_an_imported_id_is_not_offered_as_a_name(wiki, root):
     nameless = {"canonical_name": "21111111-1111-4111-8111-111111111111", "names": [], "definition": "A thing"}
     put(root, "registry.json", json.dumps({"entities": {"ent_1": nameless}}))
     assert wiki.wiki_diagnostics()[0]["suggested_actions"][0]["needs"] == ["lang", "full"]
+
+
+def test_no_action_writes_a_wikilink_that_cannot_hold_its_path(wiki, root):
+    for path in ("x [1]/n.md", "y/n.md"):
+        put(root, path, "")
+    put(root, "Page.md", "[[n]]")
+    odd, plain = wiki.wiki_diagnostics()[0]["suggested_actions"]
+    assert (odd["needs"], plain["arguments"]["content"]) == (["content"], "[[y/n]]")
+
+
+@pytest.mark.parametrize("names", [("Backlink", "Backlinks"), ("Backlinks", "Backlink")])
+def test_the_fuller_of_two_namesakes_stays_and_a_profile_gets_actions_that_it_can_send(wiki, names):
+    full = wiki.create(names[0], content="All the pages that link to this one, with the words around each link.")
+    wiki.create(names[1])
+    assert "call wiki_merge" in wiki.warnings
+    (finding,) = wiki.wiki_diagnostics()
+    assert finding["suggested_actions"][0]["arguments"]["into"] == full
+
+    async def offered():
+        async with Client(create_server(Worker(wiki.wiki._store), Offer(("core",)))) as client:
+            return (await client.call_tool("wiki_diagnostics", {})).structured_content["result"][0]
+
+    assert [action["tool"] for action in anyio.run(offered)["suggested_actions"]] == ["wiki_update"] * 2

@@ -191,3 +191,6 @@ def test_an_entry_takes_its_empty_folders_with_it(wiki, root):
         wiki.knowledge_write(category="fixes", content=f"## tool\n{tool}\n## severity\nhigh\n## fix\nRestart it")
     wiki.wiki_undo()
     assert [path.name for path in (root / "knowledge" / "fixes").iterdir()] == ["git"]
+    note = put(root, "knowledge/mine/Note.md", "No entry")
+    wiki.wiki_delete(page_id="Note")
+    assert note.parent.is_dir()

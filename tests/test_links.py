@@ -150,3 +150,9 @@ def test_a_moved_page_keeps_its_pictures(wiki, root):
     put(root, "notes/Kiln.md", text.format(""))
     moved = wiki.wiki_rename(page_id="Kiln", type="entity")["page_path"]
     assert (root / moved).read_text().endswith(text.format("../notes/"))
+
+
+def test_a_relation_sent_as_a_bare_line_has_its_type(wiki):
+    wiki.create("Kiln")
+    wiki.wiki_update(page_id="Kiln", section="relations", mode="append", content="part-of [[Studio]]")
+    assert wiki.wiki_links(page_id="Kiln")[0]["relation"] == "part-of"

@@ -396,6 +396,15 @@ def test_a_corrected_summary_outranks_the_description_that_it_began_as(wiki):
 def test_a_paragraph_added_at_the_end_leaves_the_last_event_its_source(wiki, root):
     page = root / wiki.create("Kiln")
     wiki.wiki_append_timeline(page_id="Kiln", event="It fired", source="log", summary_holds=True)
-    page.write_text(page.read_text() + "\nAn afterthought.\n")
+    page.write_text(page.read_text() + "\nAn afterthought on [[Kiln]]\n")
     assert wiki.wiki_diagnostics() == []
     assert wiki.found("afterthought") == ["entities/kiln.md"]
+
+
+def test_a_patch_changes_nothing_but_its_old_text(wiki, root):
+    text = "An old word\n\n## Timeline\n\nOf the war\n\n---\n\n## Timeline\n\n- **2026-01-01** | Read\n"
+    page = put(root, "Page.md", text)
+    wiki.wiki_update(page_id="Page", section="body", old_text="old", content="new")
+    assert page.read_text() == text.replace("old", "new")
+    with pytest.raises(InvalidInputError, match="needs the `old_text`"):
+        wiki.wiki_update(page_id="Page", section="body", content="new", replace_all=True)

@@ -249,12 +249,24 @@ def test_our_own_labels_and_bookkeeping_are_not_searched(wiki):
     wiki.create("Kiln", tags=["firing"], source="Handbook")
     assert [wiki.found(word) for word in ("tags", "source", "created")] == [[], [], []]
     assert wiki.found("firing") == wiki.found("#firing") == wiki.found("handbook") == ["entities/kiln.md"]
+    assert [passage["text"] for passage in wiki.wiki_context(query="handbook")] == ["About Kiln"]
 
 
 def test_words_that_no_page_has_are_named(wiki):
     wiki.create("Recovery", content="Get a note back from a snapshot.")
     assert wiki.found("Can I get my money back?") and "word(s) money." in wiki.warnings
     assert wiki.found("How do I get a snapshoot back?") and not wiki.warnings
+    wiki.create("笔记", content="笔记可以重组。")
+    assert wiki.found("两台设备的笔记") and "word(s) 两台设备." in wiki.warnings
+    assert wiki.found("笔记可以重组吗？") and not wiki.warnings
+
+
+def test_an_entity_with_no_page_finds_its_facets_by_any_name(wiki):
+    wiki.kms_create_entity(names=["Version history", "版本历史"], definition="Earlier states")
+    facet = wiki.kms_create_knowledge(
+        title="Sync · Retention", knowledge_type="aspect", entities=["版本历史"], content="A year"
+    )
+    assert wiki.found("版本历史") == [facet["id"]]
 
 
 def test_a_short_entry_is_its_own_snippet(wiki):

@@ -284,12 +284,12 @@ def test_a_mount_is_read_as_any_other_link_and_keeps_its_anchor(wiki, root):
 def test_a_facet_is_not_filed_beside_one_that_only_mentions_its_entity(wiki):
     for name in ("Dataview", "Publish"):
         wiki.kms_create_entity(names=[name], definition="A part")
-    wiki.kms_create_index(parent_ref="/", title="Plugins")
     facet = {"knowledge_type": "aspect", "content": "x"}
     wiki.kms_create_knowledge(
-        title="Dataview · Limits", entities=["Dataview", "Publish"], parent_ref="Plugins", **facet
+        title="Dataview · Limits", entities=["Dataview", "Publish"], parent_ref="/Plugins/A\\/B", **facet
     )
-    assert wiki.reply["diagnostics"]["new"] == []
+    assert (wiki.reply["diagnostics"]["new"], wiki.warnings) == ([], "The group /Plugins is new.")
+    assert wiki.kms_local(path="/Plugins")["children"][0]["title"] == "A/B"
     wiki.kms_create_knowledge(title="Publish · Video", entities=["Publish"], **facet)
     assert wiki.kms_link_orphans()["placements"][0]["id"] == "/Publish/Publish · Video"
     wiki.kms_link_orphans(parent_ref="/Plugins", knowledge_titles=["Publish · Video"])

@@ -109,7 +109,11 @@ class Call:
         if not paths:
             if entity := self.resolver.registry.find(page_id):
                 own = self.resolver.page(entity["canonical_name"])
-                advice = f"entity_register ties it to {own[0]}" if len(own) == 1 else "call wiki_create"
+                advice = (
+                    f"entity_register ties it to {own[0]}"
+                    if len(own) == 1
+                    else "call wiki_create, or read its facets with kms_get_entity_knowledge"
+                )
                 raise NotFoundError(f"Page not found: {page_id}. The entity {entity['id']} has no page; {advice}.")
             near = did_you_mean(self.resolver.suggest(page_id))
             raise NotFoundError(

@@ -20,7 +20,7 @@ def empty_leaf(scene: Scene, group: Group) -> Iterator[Finding]:
     """A group holds nothing, so whoever follows it finds a dead end."""
     if group.node.parent and not group.node.children:
         actions = [
-            Action("Delete it.", "kms_delete_index", {"title": group.path}),
+            Action("Delete it, unless you are about to fill it.", "kms_delete_index", {"title": group.path}),
             Action("Or mount knowledge in it.", "kms_link_orphans", {"parent_ref": group.path}, ["knowledge_titles"]),
         ]
         yield Finding(f"The group {group.node.title!r} is empty.", actions)

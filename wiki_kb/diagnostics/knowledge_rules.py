@@ -86,7 +86,8 @@ def title_missing_entity_prefix(scene: Scene, page: Page) -> Iterator[Finding]:
         # Chinese puts no space after the name, but in English "Clayware" does not start with "Clay".
         aspect = re.sub(rf"^{re.escape(name)}(?![a-z0-9])(?:'s |的|[\s·:：-]*)", "", page.title, flags=re.IGNORECASE)
         title = f"{name}{SEPARATOR}{aspect.strip('· ')}"
-        if aspect.strip("· ") and len(title) <= limits.NAME_CHARS and not scene.page(title):
+        is_phrase = aspect.strip("· ") and not re.match(r"(?:and|or|vs|&)\W|[和与及、]", aspect, re.IGNORECASE)
+        if is_phrase and len(title) <= limits.NAME_CHARS and not scene.page(title):
             arguments = {"current_title": page.path, "new_title": title}
             action = Action("Start it with its first entity.", "kms_rename_knowledge", arguments)
     yield Finding(f"{page.title!r} does not start with its entity and {SEPARATOR!r}.", [action])

@@ -7,7 +7,7 @@ from typing import Any
 from wiki_kb import limits
 from wiki_kb.diagnostics.rule import DOCUMENTS, PER_PAGE, QUOTED_CHARS, Action, Finding, Severity, rule, update
 from wiki_kb.diagnostics.scene import Scene
-from wiki_kb.formats.link_syntax import Link, is_attachment
+from wiki_kb.formats.link_syntax import Link, fits_wikilink, is_attachment
 from wiki_kb.formats.links import retargeted
 from wiki_kb.formats.markdown import trimmed_span
 from wiki_kb.formats.names import fold, is_markdown, without_extension, words
@@ -46,6 +46,8 @@ def _relink(page: Page, links: list[Link], description: str, path: str = "") -> 
     if not _editable(page, links):
         return [update(page, description, "description")] if _in_description(page, links) else []
     links = _editable(page, links)
+    if not fits_wikilink(path) and any(link.wikilink for link in links):
+        description, path = f"{description} Its path needs a Markdown link.", ""
     targets = {link: without_extension(path) if link.wikilink else f"/{path}" for link in links}
     if page.kind == "facet":
         # A kms_* tool, since an agent that writes facets may have no others.

@@ -89,10 +89,12 @@ def likely_duplicate(scene: Scene, page: Page) -> Iterator[Finding]:
             continue
         row = f"| contrasts | [[{without_extension(other.id)}]] | |"
         actions = [
-            Action("If they are one, merge them.", "wiki_merge", {"page_id": page.path, "into": other.id}),
             update(page, "If they differ, say so.", "relations", mode="append", content=row),
+            update(page, "Or archive this one.", "status", content="archived"),
         ]
-        if top_folder(other.id) == "people":  # A merge would have to write there.
-            actions[0] = update(page, "If they are one, archive this.", "status", content="archived")
+        if top_folder(other.id) != "people":  # A merge would have to write there.
+            slighter, fuller = sorted((page.path, other.id), key=scene.length)
+            merge = Action("If they are one, keep the fuller.", "wiki_merge", {"page_id": slighter, "into": fuller})
+            actions.insert(0, merge)
         yield Finding(f"{page.title!r} may be {other.name!r} ({other.id}) again.", actions)
         return

@@ -14,7 +14,7 @@ from wiki_kb.index.mounts import Mounts
 from wiki_kb.index.names import Resolver
 
 FILE, ENTITY, GROUP = "file:", "entity:", "group:"
-MOUNTED, WORDS = "mounted:", "words:"
+MOUNTED, WORDS, LENGTH = "mounted:", "words:", "length:"
 # A key shared by more names than this says nothing about any two of them.
 _CROWD = 200
 _TWINS = 20
@@ -44,6 +44,12 @@ class Scene(Resolver):
         self.consulted.add(link_key(path))
         row = self.db.execute("SELECT kind FROM pages WHERE path = ?", (path,)).fetchone()
         return str(row["kind"]) if row else ""
+
+    def length(self, path: str) -> int:
+        """Of what a page in our schema says above its timeline."""
+        self.consulted.add(LENGTH + path)
+        row = self.db.execute("SELECT detail FROM offers WHERE key = ?", (LENGTH + path,)).fetchone()
+        return int(row["detail"]) if row else 0
 
     def mounts(self, path: str) -> list[Node]:
         self.consulted.update(MOUNTED + key for key in self.link_keys(path))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from wiki_kb.diagnostics.scene import ENTITY, FILE, GROUP, MOUNTED, WORDS
+from wiki_kb.diagnostics.scene import ENTITY, FILE, GROUP, LENGTH, MOUNTED, WORDS
 from wiki_kb.diagnostics.similar import filing_keys
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.encoding import content_hash, decode
@@ -84,7 +84,9 @@ def offers_of(value: Page | Entity | Group | None) -> Offers:
         named = {(link_key(name), f"{tier:d} {value.kind} {name}") for tier, name in names_of(value)}
         if value.kind == "entry":
             named.add((WORDS + value.path, content_hash(value.body.encode())[:16]))
-        return named | (_filed(FILE, value.title) if competes_for_its_name(value) else set())
+        if competes_for_its_name(value):
+            named |= {*_filed(FILE, value.title), (LENGTH + value.path, str(len(value.truth)))}
+        return named
     pages = [path for path in (value["primary_page"], *value["related_pages"]) if path]
     detail = f"{value['canonical_name']} {value['primary_page']}"
     names = {(link_key(name), f"{name} {detail}") for name in names_for(value)}

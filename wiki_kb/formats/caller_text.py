@@ -28,11 +28,24 @@ def as_section(text: str, level: int, warn: Warn, start: int = 0) -> str:
     return _demote(_close_fence(text, warn), lambda h: h.level <= level and h.start >= start, marker, warning, warn)
 
 
-def as_body(text: str, warn: Warn) -> str:
-    """A whole body keeps its headings, except one that would pass for the timeline's."""
+def as_body(text: str, warn: Warn, was: str = "") -> str:
+    """A whole body keeps its headings, except one that would pass for the timeline's.
+
+    Where `text` is a patch of `was`, what the page already had amiss is not the caller's to change.
+    """
+    if was and _hazards(text) == _hazards(was):
+        return trim(text)
     warning = "A timeline heading in the text became `###`. Add events with wiki_append_timeline."
-    closed = _close_fence(text, warn)
-    return _demote(closed, lambda h: h.level == 2 and role_of(h.title) == TIMELINE, "###", warning, warn)
+    return _demote(_close_fence(text, warn), _is_timeline, "###", warning, warn)
+
+
+def _is_timeline(heading: Heading) -> bool:
+    return heading.level == 2 and role_of(heading.title) == TIMELINE
+
+
+def _hazards(text: str) -> tuple[bool, int]:
+    blocks = Blocks(text)
+    return blocks.open_fence is not None, sum(map(_is_timeline, blocks.headings()))
 
 
 def _close_fence(text: str, warn: Warn) -> str:

@@ -74,6 +74,10 @@ def with_links_as(text: str, shown: Callable[[Link], str | None]) -> str:
     return spliced(text, ((k.opening, k.closing, new) for k in links_in(text) if (new := shown(k)) is not None))
 
 
+def fits_wikilink(path: str) -> bool:
+    return re.search(r"[\[\]|#]|\s\s|^\s|\s\.md$", path) is None
+
+
 def escaped_address(path: str, *, angled: bool) -> str:
     """A path as the target of a Markdown link, bare or between `<` and `>`."""
     unsafe = r"%(?=[0-9a-fA-F]{2})|[<>#:]" if angled else r"[\s()<>\[\]%#:]"

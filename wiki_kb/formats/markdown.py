@@ -115,6 +115,7 @@ def is_placeholder(line: str) -> bool:
 
 
 def is_list(text: str) -> bool:
+    """Whether it holds nothing but list items or table rows, and the indented lines that belong to them."""
     return all(not line or line[0] in " \t|" or LIST_ITEM.match(line) for line in text.split("\n"))
 
 

@@ -53,12 +53,12 @@ def with_timeline_heading(page: Page) -> Page:
     return Page(above + _TIMELINE_OPENING, page.path)
 
 
-def with_entry(page: Page, entry: str) -> Page:
+def with_entry(page: Page, *entries: str) -> Page:
     page = with_timeline_heading(page)
     old = page.part(TIMELINE)
     gap = "\n" if page.entries else "\n\n" if old else ""
-    edited = with_timeline(page, old + gap + entry)
-    if [new.text for new in edited.entries] != [*(kept.text for kept in page.entries), entry]:
+    edited = with_timeline(page, old + gap + "\n".join(entries))
+    if [new.text for new in edited.entries] != [*(kept.text for kept in page.entries), *entries]:
         raise _would_reshape(page)
     return edited
 

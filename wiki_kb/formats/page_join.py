@@ -1,29 +1,41 @@
-"""Joining a duplicate page to the one that stays, with nothing of it lost."""
+"""Joining a duplicate page to the one that stays, with nothing of it lost and nothing under a heading not its own."""
 
+import re
+from collections.abc import Iterator, Sequence
 from datetime import date
 
+from wiki_kb.errors import ConflictError
 from wiki_kb.formats import page_edit
-from wiki_kb.formats.caller_text import as_section
 from wiki_kb.formats.evidence import COVERS, is_bookkeeping
-from wiki_kb.formats.frontmatter import as_text
-from wiki_kb.formats.markdown import is_list, is_placeholder, split_items, trim
+from wiki_kb.formats.frontmatter import key_spans
+from wiki_kb.formats.markdown import Blocks, is_placeholder, split_items, trim
 from wiki_kb.formats.names import distinct, fold
-from wiki_kb.formats.page import SUMMARY, TIMELINE, Page, Section
+from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page, Section
+from wiki_kb.formats.splicing import spliced
 from wiki_kb.formats.timeline import timeline_entry
 
-_KEYS_JOINED_APART = {"title", "tags", "alias", "aliases", "former_paths"}
-_BOOKKEEPING = {"status", "updated", "content_hash", "rejections", COVERS}
+# These join the page's own, or say nothing about the subject.
+_UNQUOTED_KEYS = {"title", "tags", "alias", "aliases", "former_paths", "updated", "content_hash", "rejections", COVERS}
+_DEFINITION = re.compile(r"^ {0,3}\[(?!Source:)([^\[\]\n]{1,200})\]:[^\n]*", re.MULTILINE)
 
 
-def joined(page: Page, duplicate: Page, today: date) -> Page:
-    """Sections join their namesakes. Two summaries cannot, so the duplicate's becomes evidence for a new one."""
-    for title, role, content in _sections(duplicate):
-        page = _with_content(page, title, role, content)
+def with_duplicate(page: Page, duplicate: Page, today: date, notes: Sequence[str] = ()) -> Page:
+    """Two summaries cannot join, so an event quotes the duplicate's, as evidence for a new one. It quotes `notes`."""
+    _require_own_labels(page, duplicate)
+    lists = [s for role in (FACTS, RELATIONS) if (s := duplicate.section(role)) and _can_join(page, duplicate, s)]
+    for section in lists:
+        page = _with_items(page, section.role, duplicate.content(section))
+    if rest := _rest(duplicate, lists):
+        page = page_edit.with_new_section(page, f"From {duplicate.title}", rest)
+    source = duplicate.frontmatter.text("source")
     told = {entry.text for entry in page.entries}
-    for entry in duplicate.entries:
-        if entry.text not in told and not is_bookkeeping(entry):
-            page = page_edit.with_entry(page, entry.text)
-    page = page_edit.with_entry(page, timeline_entry(today, _record(page, duplicate), duplicate.path))
+    events = [entry for entry in duplicate.entries if not (is_bookkeeping(entry) and entry.source.startswith("wiki_"))]
+    record = timeline_entry(today, _record(page, duplicate, notes), source or duplicate.path)
+    page = page_edit.with_entry(page, *(entry.text for entry in events if entry.text not in told), record)
+    if source and isinstance(cited := page.frontmatter.get("source"), str) and source not in cited:
+        page = page_edit.with_key(
+            page, "source", f"{cited}; {source}"
+        )  # Or its facts would be credited to the wrong one.
     names = [name for name in (duplicate.title, *duplicate.aliases) if fold(name) != fold(page.title)]
     paths = [*duplicate.former_paths, duplicate.path]
     for key, more in (("tags", duplicate.tags), ("aliases", names), ("former_paths", paths)):
@@ -33,43 +45,72 @@ def joined(page: Page, duplicate: Page, today: date) -> Page:
     return page
 
 
-def _sections(page: Page) -> list[tuple[str, str, str]]:
-    """The title, role and content of all but the summary. Text under no heading goes under the page's title."""
-    tiles = [section for section in page.sections if section.level <= 2]
-    opening = trim(page.text[page.body_start : min([page.truth_end, *(section.start for section in tiles)])])
-    found = [(page.title, "", opening)]
-    found += ((s.role or s.title or page.title, s.role, page.content(s)) for s in tiles if s.role != SUMMARY)
-    return [each for each in found if not all(map(is_placeholder, each[2].split("\n")))]
+def _require_own_labels(page: Page, duplicate: Page) -> None:
+    """In one page, a footnote or a link's label has one meaning, so one page's claim would cite the other's source."""
+    own, others = (
+        {fold(line[1]): line[0] for line in _DEFINITION.finditer(each.text) if not each.blocks.in_code(line.start())}
+        for each in (page, duplicate)
+    )
+    if clash := next((label for label, line in others.items() if own.get(label, line) != line), None):
+        raise ConflictError(
+            f"Both pages define [{clash}]. Give it another label in {duplicate.path} first, with wiki_update and "
+            "`replace_all`."
+        )
 
 
-def _namesake(page: Page, title: str, role: str) -> Section | None:
-    alike = (s for s in page.sections if s.level == 2 and fold(s.title) == fold(title) and s.role != SUMMARY)
-    return page.section(role) if role else next(alike, None)
+def _can_join(page: Page, duplicate: Page, section: Section) -> bool:
+    return not any(any(Blocks(text).headings()) for text in (page.part(section.role), duplicate.content(section)))
 
 
-def _with_content(page: Page, title: str, role: str, content: str) -> Page:
-    content = as_section(content, 2, lambda _: None)
-    if (section := _namesake(page, title, role)) is None:
-        return page_edit.with_new_section(page, title, content)
-    own = page.content(section)
-    if is_list(own) and is_list(content):
-        known, (head, items) = set(map(fold, split_items(own)[1])), split_items(content)
-        new = [item for item in items if fold(item) not in known]
-        content = trim("\n".join([*head, *new])) if any(new) else ""
-    if not content or content == own:
+def _with_items(page: Page, role: str, content: str) -> Page:
+    """Only a bullet or a row that the page has to the letter is left out. A numbered step is never one."""
+    own = page.part(role)
+    (own_head, own_items), (head, items) = split_items(own), split_items(content)
+    alike = head == own_head and not Blocks(content).code
+    known = {item for item in own_items if alike and item.startswith(("- ", "* ", "| "))}
+    # After a blank line, an item goes on in the next piece.
+    goes_on = [following.startswith("\n") for following in [*items[1:], ""]]
+    new = [item for item, longer in zip(items, goes_on, strict=False) if longer or item not in known]
+    if not any(new):
         return page
-    return page_edit.with_section(page, section, "".join(page_edit.joined(own, content, role)))
+    addition = trim("\n".join([*head, *new]))
+    text = f"{own}\n\n{addition}" if own and head != own_head else "".join(page_edit.joined(own, addition, role))
+    if section := page.section(role):
+        return page_edit.with_section(page, section, text)
+    return page_edit.with_new_section(page, role, text)
 
 
-def _record(page: Page, duplicate: Page) -> str:
-    """Whatever has no place of its own in the page that stays."""
-    quoted = [
-        f"{key}: {as_text(value)}"
-        for key, value in duplicate.frontmatter.values.items()
-        if key.lower() not in _KEYS_JOINED_APART | _BOOKKEEPING and as_text(value) != page.frontmatter.text(key)
-    ]
+def _rest(page: Page, joined: list[Section]) -> str:
+    """All that has no other place, in its order, with its headings deep enough to lie in one section."""
+    gone = [(0, page.body_start), *((s.start, s.end) for s in (*joined, page.section(SUMMARY)) if s)]
+    if (heading := page.title_heading) and heading.title == page.title:
+        gone.append((heading.start, heading.content_start))
+    if page.timeline:
+        gone.append((page.truth_end, page.timeline.end))
+    text = trim(spliced(page.text, ((start, end, "") for start, end in sorted(gone))))
+    headings = list(Blocks(text).headings())
+    deeper = max(3 - min((heading.level for heading in headings), default=3), 0)
+    marks = ((h.start + h.indent, h.start + h.indent, "#" * min(deeper, 6 - h.level)) for h in headings)
+    return spliced(text, marks)
+
+
+def _record(page: Page, duplicate: Page, notes: Sequence[str]) -> str:
     timeline = duplicate.part(TIMELINE)
     above_entries = trim(timeline[: duplicate.entries[0].start]) if duplicate.entries else timeline
     summary = duplicate.part(SUMMARY) if duplicate.part(SUMMARY) != page.part(SUMMARY) else ""
-    lines = [line for text in (summary, above_entries, *quoted) if text for line in text.split("\n")]
-    return "\n".join([f"Merged in the page {duplicate.title}", *(f"> {line}" if line else ">" for line in lines)])
+    keys = trim("".join(_differing_keys(page, duplicate)))
+    quoted = "\n\n".join(text for text in (summary, above_entries, keys, *notes) if not is_placeholder(text))
+    lines = (f"> {line}" if line else ">" for line in quoted.split("\n") if quoted)
+    return "\n".join([f"Merged in the page {duplicate.title}", *lines])
+
+
+def _differing_keys(page: Page, duplicate: Page) -> Iterator[str]:
+    """As they were typed, with any comments."""
+    text, block = duplicate.text, duplicate.frontmatter
+    spans = list(key_spans(text, block.start, block.end))
+    yield text[block.start : spans[0].start if spans else block.end]
+    for span in spans:
+        typed = text[span.start : span.end]
+        differs = block.values.get(span.key) != page.frontmatter.values.get(span.key)
+        if (differs and span.key.lower() not in _UNQUOTED_KEYS) or "#" in typed or re.search(r"\n[^\s-]", typed):
+            yield typed

@@ -43,7 +43,8 @@ def read_entries(timeline: str) -> list[TimelineEntry]:
 
 def _read_entry(start: int, text: str, marker_length: int) -> TimelineEntry:
     # A paragraph that a person has added below the item does not take its source away.
-    item, *below = _PARAGRAPH.split(text[marker_length:], 1) if not text.endswith("]") else [text[marker_length:]]
+    ends_in_source = text.endswith("]") and _SOURCE.search(text, text.rfind("\n") + 1)
+    item, *below = [text[marker_length:]] if ends_in_source else _PARAGRAPH.split(text[marker_length:], 1)
     event, source = item.replace("\n  ", "\n"), ""
     if event.endswith("]"):
         openings = _SOURCE.finditer(event, event.rfind("\n") + 1)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from wiki_kb import limits
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.frontmatter import read_frontmatter
-from wiki_kb.formats.link_syntax import escaped_address, link_at
+from wiki_kb.formats.link_syntax import escaped_address, fits_wikilink, link_at
 from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.names import stem_of, without_extension
 
@@ -109,7 +109,7 @@ def group_text(title: str) -> str:
 
 
 def mount_text(path: str, title: str, anchor: str = "") -> str:
-    if re.search(r"[\[\]|#]|\s\s|^\s|\s\.md$", path) or re.search(r"[\[\]|]", anchor):
+    if not fits_wikilink(path) or re.search(r"[\[\]|]", anchor):
         target = "#".join(escaped_address(part, angled=True) for part in (path, anchor) if part)
         return f"[{re.sub(r'[][]', ' ', title)}](<{target}>)"
     label = re.sub(r"([\[\]])(?=\1)", r"\1 ", title)

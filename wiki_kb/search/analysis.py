@@ -67,10 +67,14 @@ def terms(text: str) -> list[str]:
     return stems(tokens(text))
 
 
+def cjk_pieces(text: str) -> list[str]:
+    """The runs of CJK characters, cut at Chinese function words."""
+    return [piece for run in _CJK_RUN.findall(text) for piece in _CHINESE_FUNCTION_WORD.split(run)]
+
+
 def query_words(text: str) -> list[str]:
     """The words to look for. A CJK character counts by itself only where it stands alone, or between particles."""
-    runs = _CJK_RUN.findall(plain(text))
-    pieces = [*runs, *(piece for run in runs for piece in _CHINESE_FUNCTION_WORD.split(run))]
+    pieces = [*_CJK_RUN.findall(plain(text)), *cjk_pieces(plain(text))]
     lone = [piece for piece in pieces if len(piece) == 1]
     return [word for word in tokens(text) if len(word) > 1 or not is_cjk(word)] + lone
 

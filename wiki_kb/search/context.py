@@ -57,6 +57,8 @@ def _offers(page: Candidate) -> Iterator[tuple[float, int, Item]]:
         return
     worths = {}
     for position, passage in enumerate(passages[1:], 1):
+        if passage.field == Field.LABELS:
+            continue
         background = max(_BACKGROUND.get(passage.field, 0.0), _OPENING if position == 1 else 0.0)
         worths[position] = min(fits.get(position, 0.0), 1.5) + background
     seen: set[Passage] = set()

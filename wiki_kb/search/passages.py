@@ -15,9 +15,20 @@ PASSAGE_BYTES = 700
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[ \t]+(?![a-z])|(?<=[。！？；])|\n")
 _LABEL_CHARS = 200
 # Frontmatter that is searched as a name or a summary, or that says nothing about the subject.
-_OWN_KEYS = {"title", "type", "kind", "status", "created", "updated", "description", "tags", "alias", "aliases"}
+_OWN_KEYS = {
+    "title",
+    "type",
+    "kind",
+    "status",
+    "created",
+    "updated",
+    "description",
+    "tags",
+    "alias",
+    "aliases",
+    "source",
+}
 _BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities", "knowledge_type"}
-_OWN_KEYS |= {"source"}
 _BOOKKEEPING_KEYS |= {COVERS, "source_chunk_idx"}
 
 
@@ -28,6 +39,8 @@ class Field(IntEnum):
     BODY = 3
     TIMELINE = 4
     PROPERTIES = 5
+    # The tags and the source, which find a page but answer nothing.
+    LABELS = 6
 
 
 class Passage(NamedTuple):
@@ -73,6 +86,8 @@ def _parts(page: Page) -> Iterator[Passage]:
         for entry in (entry for entry in page.entries if not is_bookkeeping(entry)):
             yield Passage(Field.TIMELINE, TIMELINE, entry.event, str(entry.date or ""), entry.source)
     yield Passage(Field.PROPERTIES, "", "\n".join(_properties(page)))
+    # Most pages have these keys, so they go unnamed, or a search for "tags" or "source" would find them all.
+    yield Passage(Field.LABELS, "", " ".join([*(f"#{tag}" for tag in page.tags), page.frontmatter.text("source")]))
 
 
 def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[Passage]:
@@ -86,10 +101,6 @@ def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[
 
 
 def _properties(page: Page) -> Iterator[str]:
-    """Keys that most pages have are left unnamed, or a search for "tags" or "source" would find them all."""
-    yield page.frontmatter.text("source")
-    if page.tags:
-        yield " ".join(f"#{tag}" for tag in page.tags)
     for key, value in page.frontmatter.values.items():
         if key not in _OWN_KEYS and key not in _BOOKKEEPING_KEYS and value not in (None, "", []):
             yield f"{key}: {', '.join(map(str, value)) if isinstance(value, list) else value}"

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Prefix
 from wiki_kb.formats.names import one_line
 from wiki_kb.index.cache import Database
 from wiki_kb.search import spelling
-from wiki_kb.search.analysis import STOP_WORDS, is_cjk, plain, query_words, run_of, stems, tokens
+from wiki_kb.search.analysis import STOP_WORDS, cjk_pieces, is_cjk, plain, query_words, run_of, stems, tokens
 from wiki_kb.search.text_index import as_match, count_pages, totals
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”')
@@ -72,9 +72,13 @@ class Query:
 
     @property
     def unknown_words(self) -> list[str]:
-        """Those that no page has in any form. Most pairs of CJK characters are no words, so they do not count."""
+        """Those that no page has in any form. In CJK text, the stretches that no known pair of characters touches."""
         known = {part for term in self.terms for part in (term.typed, *term.typed.split("-"))}
-        return [word for word in self.content if word not in known and word not in STOP_WORDS and not is_cjk(word)]
+        words = [word for word in self.content if word not in known and word not in STOP_WORDS and not is_cjk(word)]
+        text = plain(self.text)
+        covered = {at + step for at in range(len(text)) if text[at : at + 2] in known for step in (0, 1)}
+        rest = "".join(" " if at in covered else sign for at, sign in enumerate(text))
+        return words + [piece for piece in cjk_pieces(rest) if len(piece) > 1]
 
     def rarity(self, pages: int) -> float:
         """The inverse document frequency. Unlike that of FTS5, it stays useful in a store of three pages."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from wiki_kb.index.facets import facets_about
 from wiki_kb.index.links import incoming, outgoing
 from wiki_kb.index.names import Resolver
 from wiki_kb.search.analysis import STOP_WORDS, holds, plain, spaced, terms, tokens
@@ -111,15 +112,16 @@ class Ranking:
         return named
 
     def _entities(self) -> Iterator[tuple[int, str, str, bool]]:
-        """Names in the query that only the registry knows."""
+        """Names in the query that only the registry knows. An entity with no page is known by its facets."""
         registry, text = self._resolver.registry, self._query.text
         # Chinese has no spaces, so there a name may start and end at any character.
         spans = [word.span() for word in re.finditer(r"[A-Za-z0-9+#]+|\w", text)][:100] if registry.entities else []
         for number, (start, _) in enumerate(spans):
             for _, end in spans[number : number + 2 * _NAME_WORDS]:
                 if entity := registry.find(name := text[start:end]):
-                    for doc in self._pool.docs_at(self._resolver.pages_of(entity)).values():
-                        yield doc, run_for(name), name, True
+                    pages = self._resolver.pages_of(entity)
+                    for doc in self._pool.docs_at(pages or facets_about(self._db, entity)[:_NEIGHBOURS]).values():
+                        yield doc, run_for(name), name, bool(pages)
 
     def _exactly_named(self) -> set[int]:
         """The pages whose title, alias or path is the whole query."""

@@ -25,7 +25,7 @@ def passage_fits(page: Candidate) -> dict[int, float]:
 
 def whole_record(page: Candidate) -> str:
     """An entry's problem is in one field and its fix in another, so it is of use only as a whole."""
-    body = (passage for passage in page.passages if passage.field not in (Field.NAMES, Field.PROPERTIES))
+    body = (passage for passage in page.passages if Field.NAMES < passage.field < Field.PROPERTIES)
     return "\n".join(f"{passage.heading}: {passage.text}" if passage.heading else passage.text for passage in body)
 
 
@@ -36,7 +36,7 @@ def snippet(page: Candidate, query: Query) -> str:
     # Asked for by its name alone, a page shows its opening.
     if not fits or (page.matched == query.terms and not page.beyond_name(page.matched) and not page.singled_out):
         return _window(page.passages[1].text if len(page.passages) > 1 else page.title, 0)
-    passage = page.passages[max(fits, key=lambda at: fits[at])]
+    passage = page.passages[max(fits, key=lambda at: (page.passages[at].field != Field.LABELS, fits[at]))]
     text = passage.text
     if passage.field == Field.TIMELINE:
         text = " ".join(filter(None, [passage.date, text, passage.source and f"[Source: {passage.source}]"]))

@@ -12,7 +12,7 @@ from wiki_kb.index.cache import Database
 from wiki_kb.search.analysis import is_cjk, run_of, spaced, stems, terms, tokens
 from wiki_kb.search.passages import Field, Passage, passages_of
 
-FIELD_WEIGHTS = (3.0, 1.5, 1.2, 1.0, 0.8, 1.5)
+FIELD_WEIGHTS = (3.0, 1.5, 1.2, 1.0, 0.8, 1.5, 1.5)
 _COLUMNS = ", ".join(field.name.lower() for field in Field)
 _VALUES = ", ".join("?" * len(Field))
 # What follows the name proper in "Mercury (planet)", "Accel - a venture firm" and "Kiln · Firing".

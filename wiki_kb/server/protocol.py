@@ -46,6 +46,7 @@ class _Handlers:
         except WikiError as error:
             content: list[types.ContentBlock] = [types.TextContent(text=str(error))]
             return types.CallToolResult(content=content, is_error=True, _meta={"wiki-kb/error": error.code})
+        self._offer.fit(tool.name, reply)
         return types.CallToolResult(content=[types.TextContent(text=to_text(reply))], structured_content=reply)
 
     async def list_prompts(self, _context: Context, _params: object) -> types.ListPromptsResult:

@@ -14,8 +14,10 @@ from pathlib import Path
 
 from wiki_kb.errors import ReadOnlyError, StorageError, WikiError
 from wiki_kb.formats import entry_paths
+from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.merge import MergeConflictError, merge_file
 from wiki_kb.formats.names import one_line
+from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.store import disk
 from wiki_kb.store.change import Change
@@ -73,7 +75,18 @@ class Committer:
         except (OSError, WikiError, DiskMovedError) as error:
             self._settle(error, intent, warn)
         assert intent is not None
+        self._tidy(change)
         return intent.commit
+
+    def _tidy(self, change: Change) -> None:
+        """Entries choose their own folders. Any other folder is a person's to remove."""
+        for path, data in change.files.items():
+            if (
+                data is None
+                and entry_paths.category_of(path)
+                and Page(decode(change.before[path] or b"").text).kind == "entry"
+            ):
+                disk.remove_empty_folders((self._folder.root / path).parent, self._folder.root / entry_paths.ROOT)
 
     def _settle(self, error: Exception, intent: Intent | None, warn: Callable[[str], None]) -> None:
         """After a failure, return if the write could still be completed, and otherwise raise."""
@@ -194,9 +207,6 @@ class Committer:
         disk.sync([self._git.git_dir, *((self._folder.root / step.path).parent for step in intent.steps)])
         self._journal.clear()
         self.locks.release()
-        # Entries choose their own folders. Anywhere else, an empty folder is a person's to remove.
-        for step in (step for step in intent.steps if step.after is None):
-            disk.remove_empty_folders((self._folder.root / step.path).parent, self._folder.root / entry_paths.ROOT)
 
     def _finish_file(self, step: Step, warn: Callable[[str], None]) -> None:
         staged, target = self._folder.root / step.staged, self._folder.root / step.path

@@ -90,8 +90,7 @@ def wiki_undo(
     dry_run: Annotated[bool, about("Show what would happen, and change nothing.")] = False,
 ) -> dict[str, Any]:
     """Take back writes, by any agent unless `author` is given. Later edits and people's commits stay."""
-    change = Change(edit.store.folder, edit.caller.name) if dry_run else edit.change
-    result = take_back(edit, change, n, commit, author, since)
+    change, result = take_back(edit, n=n, commit=commit, author=author, since=since, dry_run=dry_run)
     if dry_run:
         diff = "".join(_diff(path, change.before[path], path, data) for path, data in change.files.items())
         result["diff"] = cut(diff, _PREVIEW_CHARS)
@@ -111,10 +110,11 @@ def _nothing_to_undo(undo: Undo, author: str, since: str) -> NotFoundError:
 
 
 def take_back(
-    edit: Edit, change: Change, n: int | None = None, commit: str = "", author: str = "", since: str = ""
-) -> dict[str, Any]:
-    """Make `change` undo these writes. One that is not the edit's own is never committed, and so is a preview."""
-    undo, dry_run = Undo(edit.store.history, edit.store.objects), change is not edit.change
+    edit: Edit, *, n: int | None = None, commit: str = "", author: str = "", since: str = "", dry_run: bool
+) -> tuple[Change, dict[str, Any]]:
+    """The change that undoes these writes, and the result. A dry run's is not the edit's own, so is not committed."""
+    undo = Undo(edit.store.history, edit.store.objects)
+    change = Change(edit.store.folder, edit.caller.name) if dry_run else edit.change
     if commit and (author or since or n not in (None, 1)):
         raise InvalidInputError("`commit` names one write, so it cannot go with `n`, `author` or `since`.")
     if commit:
@@ -123,6 +123,8 @@ def take_back(
         undo.choose_latest(n or (None if since else 1), written_by(author), moment(since) if since else None)
     if not undo.chosen:
         raise _nothing_to_undo(undo, author, since)
+    if author and not (n or since):
+        edit.warn(f"This is only the last write by {author}. For more, pass `n`, or `since`, such as 7d.")
     if n and len(undo.chosen) < n:
         edit.warn(f"Only {len(undo.chosen)} of the {n} writes asked for were there to undo.")
     undo.apply(change)
@@ -132,7 +134,7 @@ def take_back(
         edit.require_writable(path)
     count, first = len(undo.chosen), undo.chosen[0]
     change.summary = f"undo: {first.message.summary}" if count == 1 else f"undo: {count} writes"
-    return {
+    return change, {
         "undone": first_few([_item(each) | {"undone": not dry_run} for each in undo.chosen], 30, _UNDONE_CHARS),
         "count": count,
         "paths": first_few(list(change.files), 50, _PATHS_CHARS),

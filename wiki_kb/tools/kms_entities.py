@@ -25,7 +25,7 @@ from wiki_kb.tools.arguments import STRICT
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.entities import find_entity
 from wiki_kb.tools.kinds import Cursor, Limit, Name, Short, about, or_list, text_of
-from wiki_kb.tools.naming import add_aliases, adopt_page, new_entity
+from wiki_kb.tools.naming import add_aliases, adopt_page, merging_tool, new_entity
 from wiki_kb.tools.replies import Reply, first_few, paged
 
 
@@ -84,7 +84,7 @@ def _set_names(edit: Edit, entity: Entity, names: list[Nomenclature]) -> None:
         if (owner := edit.registry.find(name["full"])) and owner is not entity:
             raise ConflictError(
                 f"{name['full']!r} is a name of {owner['canonical_name']!r} ({owner['id']}). "
-                "If the two are one thing, call entity_merge."
+                f"If the two are one thing, call {merging_tool(entity, owner)}."
             )
         identity = name["lang"], fold(name["full"])
         kept.setdefault(identity, {**name, "id": ids.get(identity) or name["id"]})

@@ -33,7 +33,7 @@ from wiki_kb.tools.moving import delete_page, rename_page
 from wiki_kb.tools.naming import free_path
 from wiki_kb.tools.replies import RESULT_CHARS, Reply, cut, first_few, offset_of, paged, text_part, to_text
 from wiki_kb.tools.sections import BODY, Target
-from wiki_kb.tools.tree_paths import CurrentPath, node_named, require_free, require_group
+from wiki_kb.tools.tree_paths import CurrentPath, add_missing_groups, node_named, require_free, require_group
 from wiki_kb.tools.updating import require_hash
 
 Entities = Annotated[Titles, about("Names or ids of the entities that it mentions, the main one first.")]
@@ -60,7 +60,9 @@ def kms_create_knowledge(
     content: Annotated[Content, about("Flat Markdown, no headings. Link entities as [[name]].")] = "",
     source_document_id: Short = "",
     source_chunk_idx: int | None = None,
-    parent_ref: Annotated[OptionalPath, about("The path or title of the group to mount it in.")] = "",
+    parent_ref: Annotated[
+        OptionalPath, about("The group to mount it in. A path such as /A/B is created if need be.")
+    ] = "",
     current_path: CurrentPath = "",
 ) -> dict[str, Any]:
     """Write one facet of knowledge about entities that exist. Without `parent_ref`, mount it with kms_link_orphans."""
@@ -69,6 +71,8 @@ def kms_create_knowledge(
     page = new_facet(path, title, knowledge_type, ids, as_body(content, edit.warn), edit.today)
     page = page_edit.with_key(page, "source_document_id", source_document_id or None)
     edit.save(page_edit.with_key(page, "source_chunk_idx", source_chunk_idx))
+    if parent_ref.startswith("/") and (added := add_missing_groups(edit.tree, parent_ref)):
+        edit.warn(f"The group {added[0].path} is new.")
     if parent_ref:
         parent = require_group(node_named(edit.tree, parent_ref, current_path))
         require_free(parent, title)

@@ -5,11 +5,12 @@ from typing import Annotated, Any
 from wiki_kb import limits
 from wiki_kb.calls import Edit, naming
 from wiki_kb.errors import DamagedFileError, InvalidInputError
+from wiki_kb.formats.markdown import line_number
 from wiki_kb.formats.page import Page
-from wiki_kb.formats.page_join import joined
+from wiki_kb.formats.page_join import with_duplicate
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import about, text_of
-from wiki_kb.tools.relinking import Redirect, relink_moved, relink_others
+from wiki_kb.tools.relinking import Redirect, relink_moved, relink_others, relinked
 from wiki_kb.tools.replies import first_few
 
 
@@ -24,12 +25,13 @@ def wiki_merge(
     duplicate, page = _open_page(edit, page_id), _open_page(edit, into)
     if duplicate.path == page.path:
         raise InvalidInputError(f"{page_id!r} and {into!r} are already one page, {page.path}.")
-    redirect = Redirect(duplicate.path, duplicate.title, page.path, page.title, is_rename=False, keeps_headings=True)
+    redirect = Redirect(duplicate.path, duplicate.title, page.path, page.title, is_rename=False, joins_text=True)
     rewritten = relink_others(edit, redirect)
+    notes = _lost_definition(edit, duplicate, page)
     _merge_entities(edit, duplicate.path, page.path)
-    carried = Page(relink_moved(edit, duplicate, redirect).text, duplicate.path)
+    carried = Page(relink_moved(edit, duplicate, redirect, with_timeline=True).text, duplicate.path)
     with naming(page.path):
-        edit.save(joined(page, carried, edit.today))
+        edit.save(with_duplicate(relinked(edit, page, redirect), carried, edit.today, notes))
     edit.change.write(duplicate.path, None)
     edit.change.summary = f"merge: {duplicate.path} into {page.path}"
     return {
@@ -47,7 +49,17 @@ def _open_page(edit: Edit, page_id: str) -> Page:
         raise InvalidInputError(f"Only pages merge, and {page.path} has `kind: {page.kind}`. Use {instead}.")
     if page.frontmatter.problem:
         raise DamagedFileError(f"Cannot merge {page.path}: {page.frontmatter.problem}. Call wiki_mend first.")
+    if fence := page.blocks.open_fence:
+        line = line_number(page.text, fence.start)
+        raise DamagedFileError(f"Cannot merge {page.path}: the code fence at line {line} is never closed.")
     return page
+
+
+def _lost_definition(edit: Edit, duplicate: Page, page: Page) -> list[str]:
+    removed, kept = (edit.resolver.registry.of_page(each.path) or {} for each in (duplicate, page))
+    definition = removed.get("definition", "")
+    is_lost = kept.get("definition") and definition not in ("", duplicate.description, kept["definition"])
+    return [f"definition: {definition}"] if is_lost else []
 
 
 def _merge_entities(edit: Edit, old_path: str, path: str) -> None:
@@ -56,7 +68,9 @@ def _merge_entities(edit: Edit, old_path: str, path: str) -> None:
     removed, kept = edit.registry.of_page(old_path), edit.registry.of_page(path)
     if removed and kept and removed is not kept and removed["primary_page"] == old_path:
         edit.registry.merge(removed, kept)
+    # A page that had no entity takes the duplicate's.
     edit.registry.move_page(old_path, None if kept else path)
+    # An earlier entity_merge may have gone the other way, and made the duplicate the entity's own page.
     if kept and not kept["primary_page"]:
         kept["related_pages"] = [other for other in kept["related_pages"] if other != path]
         edit.registry.attach_page(kept, path)

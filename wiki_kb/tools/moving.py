@@ -13,7 +13,7 @@ from wiki_kb.index.facets import facets_about
 from wiki_kb.index.links import incoming
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import Name, PageId, PageType, about
-from wiki_kb.tools.naming import free_path
+from wiki_kb.tools.naming import free_path, merging_tool
 from wiki_kb.tools.relinking import Redirect, relink_moved, relink_others
 from wiki_kb.tools.replies import first_few
 
@@ -92,7 +92,7 @@ def _rename_entity(edit: Edit, redirect: Redirect, new_type: str) -> None:
         if (owner := edit.registry.find(redirect.title)) and owner is not entity:
             raise ConflictError(
                 f"{redirect.title!r} is a name of the entity {owner['id']}. If it is the same thing as "
-                f"{entity['id']}, call entity_merge first; otherwise choose another name."
+                f"{entity['id']}, call {merging_tool(entity, owner)}; otherwise choose another name."
             )
         edit.registry.rename(entity, redirect.title)
     edit.registry.add_aliases(entity, [stem_of(redirect.path)])

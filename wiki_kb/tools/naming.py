@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process
 
+from wiki_kb import limits
 from wiki_kb.calls import Edit
 from wiki_kb.errors import ConflictError
 from wiki_kb.formats.facet import FACET_FOLDER
@@ -45,6 +46,10 @@ def _is_vacant(edit: Edit, path: str, own_path: str | None) -> bool:
     return False
 
 
+def merging_tool(entity: Entity, other: Entity) -> str:
+    return "wiki_merge" if entity["primary_page"] and other["primary_page"] else "entity_merge"
+
+
 def add_aliases(edit: Edit, entity: Entity, aliases: Iterable[str]) -> list[str]:
     """Give the entity the aliases that are free, and return those."""
     aliases = list(aliases)
@@ -52,7 +57,7 @@ def add_aliases(edit: Edit, entity: Entity, aliases: Iterable[str]) -> list[str]
     for alias, owner in taken.items():
         edit.warn(
             f"The alias {alias!r} was left out, since it belongs to {owner['canonical_name']!r} ({owner['id']}). "
-            "If the two are one thing, call entity_merge."
+            f"If the two are one thing, call {merging_tool(entity, owner)}."
         )
     return [alias for alias in aliases if alias not in taken]
 
@@ -65,14 +70,16 @@ def adopt_page(edit: Edit, entity: Entity, names: Iterable[str]) -> None:
     paths = {path for name in names for path in edit.resolver.page(name)}
     if len(paths) == 1 and not edit.registry.of_page(path := paths.pop()) and (page := edit.page(path)).kind == "page":
         edit.registry.attach_page(entity, path)
+        edit.registry.add_aliases(entity, [page.title[: limits.NAME_CHARS]])
         entity["type"] = page.type if page.type in FOLDERS else entity["type"]
 
 
-def new_entity(edit: Edit, name: str, entity_type: str) -> Entity:
-    """Register a name that is free, pointing out a similar one rather than merging with it."""
+def new_entity(edit: Edit, name: str, entity_type: str, path: str = "") -> Entity:
+    """Register a name that is free, pointing out a similar one rather than merging with it. `path` is its page."""
     names = {entity_id: entity["canonical_name"] for entity_id, entity in edit.registry.entities.items()}
     if similar := process.extractOne(
         name, names, scorer=fuzz.ratio, processor=str.casefold, score_cutoff=_SIMILAR_SCORE
     ):
-        edit.warn(f"{name!r} is close to the entity {similar[0]!r} ({similar[2]}). If they are one, call entity_merge.")
+        merger = "wiki_merge" if path and edit.registry.entities[similar[2]]["primary_page"] else "entity_merge"
+        edit.warn(f"{name!r} is close to the entity {similar[0]!r} ({similar[2]}). If they are one, call {merger}.")
     return edit.registry.add(name, entity_type)

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from wiki_kb.calls import Call
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.encoding import decode
-from wiki_kb.formats.names import fold, slug, stem_of, without_extension, words
+from wiki_kb.formats.names import fold, is_markdown, slug, stem_of, without_extension, words
 from wiki_kb.formats.page import Page
+from wiki_kb.store.folder import is_reachable
 from wiki_kb.store.history import Commit
 from wiki_kb.store.objects import author_name
 from wiki_kb.tools.kinds import moment
@@ -56,7 +57,7 @@ def read_page(call: Call, page_id: str, as_of: str = "") -> tuple[Page, bytes]:
 def locate_in_history(call: Call, page_id: str) -> str:
     """The path of a page, which may have been deleted."""
     try:
-        return call.locate(page_id)
+        path = call.locate(page_id)
     except NotFoundError:
         wanted = {fold(without_extension(page_id.removeprefix("./")))}
         if words(page_id) and "/" not in page_id:
@@ -66,6 +67,14 @@ def locate_in_history(call: Call, page_id: str) -> str:
                 if wanted & {fold(without_extension(path)), fold(stem_of(path))}:
                     return path
         raise
+    return page_id if path != page_id and is_markdown(page_id) and _was_merged_away(call, page_id) else path
+
+
+def _was_merged_away(call: Call, path: str) -> bool:
+    """Its path now leads to the page that took it in, but its past is its own."""
+    history = call.store.history
+    last = next(history.of_page(path), None) if is_reachable(path) and not path.startswith("/") else None
+    return last is not None and last[0].paths.get(path) == "D" and path not in history.renames(last[0])
 
 
 def _version_at(call: Call, path: str, as_of: str) -> tuple[str, bytes | None]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from wiki_kb.errors import NotFoundError, ReadOnlyError
 from wiki_kb.tools.declare import TOOLS, Effect, Tool, find_tool
@@ -51,6 +52,14 @@ class Offer:
         if refusal := self._refusal(tool):
             raise refusal
         return tool
+
+    def fit(self, tool: str, reply: dict[str, Any]) -> None:
+        """Drop the suggested actions that this caller cannot send, wherever that leaves one."""
+        for diagnostic in (
+            reply["result"] if tool == "wiki_diagnostics" else reply.get("diagnostics", {}).get("new", ())
+        ):
+            actions = diagnostic["suggested_actions"]
+            diagnostic["suggested_actions"] = [action for action in actions if action["tool"] in self.tools] or actions
 
     def _refusal(self, tool: Tool) -> NotFoundError | ReadOnlyError | None:
         if not self.may_write and tool.effect is not Effect.READ:

@@ -28,7 +28,8 @@ class Redirect:
     title: str
     # In a rename the aliases go with the page, and so do its headings.
     is_rename: bool
-    keeps_headings: bool = False
+    # A merge of whole pages takes the headings along too, but the old name is still what a sentence means to say.
+    joins_text: bool = False
 
 
 def relink_others(edit: Edit, redirect: Redirect) -> list[str]:
@@ -42,13 +43,24 @@ def relink_others(edit: Edit, redirect: Redirect) -> list[str]:
             continue
         try:
             page = edit.editable(source)
-            relinked = _rewrite(page, lambda link, source=source: _redirected(edit, source, source, link, redirect))  # type: ignore[misc]
-            if relinked.text != page.text:
-                edit.save(relinked)
+            if (changed := relinked(edit, page, redirect)).text != page.text:
+                edit.save(changed)
                 rewritten.append(source)
         except DamagedFileError as error:
             edit.warn(f"{error} Its links stay as they are, and still resolve.")
     return rewritten
+
+
+def relinked(edit: Edit, page: Page, redirect: Redirect) -> Page:
+    def retarget(link: Link) -> str | None:
+        target = _redirected(edit, page.path, page.path, link, redirect)
+        is_bare = link.wikilink and not (link.label or link.anchor or link.embed or "/" in link.target)
+        if not (target and redirect.joins_text and is_bare and page.text.startswith("]]", link.end)):
+            return target
+        in_table = page.text[page.text.rfind("\n", 0, link.start) + 1 : link.start].lstrip("> ").startswith("|")
+        return target + ("\\|" if in_table and link.start >= page.body_start else "|") + link.target
+
+    return _rewrite(page, retarget)
 
 
 def _remount(edit: Edit, redirect: Redirect) -> None:
@@ -58,24 +70,24 @@ def _remount(edit: Edit, redirect: Redirect) -> None:
         if redirect.is_rename and title != node.title:
             require_free(node.parent, title, node)
         elif not redirect.is_rename and (twin := sibling_titled(node.parent, title)) not in (None, node):
-            if twin and twin.target == without_extension(redirect.path):
+            if twin and twin.target == without_extension(redirect.path) and not (node.remark or node.anchor):
                 edit.tree.remove(node)
                 continue
             title = node.title
         edit.tree.retype(node, mount_text(redirect.path, title, node.anchor) + node.remark)
 
 
-def relink_moved(edit: Edit, page: Page, redirect: Redirect) -> Page:
+def relink_moved(edit: Edit, page: Page, redirect: Redirect, *, with_timeline: bool = False) -> Page:
     """The page at its new path, with its own links still leading where they did."""
 
     def retarget(link: Link) -> str | None:
         return _redirected(edit, page.path, redirect.path, link, redirect) or _rebased(edit, link, redirect)
 
-    return Page(_rewrite(page, retarget).text, redirect.path)
+    return Page(_rewrite(page, retarget, with_timeline).text, redirect.path)
 
 
-def _rewrite(page: Page, retarget: Callable[[Link], str | None]) -> Page:
-    links = (link for link in page.links if not page.in_timeline(link.start))
+def _rewrite(page: Page, retarget: Callable[[Link], str | None], with_timeline: bool = False) -> Page:
+    links = (link for link in page.links if with_timeline or not page.in_timeline(link.start))
     targets = {link: target for link in links if (target := retarget(link)) and target != link.target}
     rewritten = retargeted(page, targets)
     if rewritten.frontmatter.problem and not page.frontmatter.problem:
@@ -88,7 +100,7 @@ def _rewrite(page: Page, retarget: Callable[[Link], str | None]) -> Page:
 def _redirected(edit: Edit, source: str, new_source: str, link: Link, redirect: Redirect) -> str | None:
     if edit.resolver.link(source, link.target, link.wikilink) != [redirect.old_path]:
         return None
-    if not (redirect.is_rename or redirect.keeps_headings) and (link.anchor or link.embed):
+    if not (redirect.is_rename or redirect.joins_text) and (link.anchor or link.embed):
         return None
     name, old_stem, stem = without_extension(link.target), stem_of(redirect.old_path), stem_of(redirect.path)
     if not link.wikilink or "/" in name:

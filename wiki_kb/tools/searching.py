@@ -26,7 +26,9 @@ _MOST_TOKENS = RESULT_CHARS * 2 // 7
 def _warn_of_unknown_words(call: Call, asked: Query, backend: str) -> None:
     """Hits on the rest of a question look like answers, when the store may only have another word for its subject."""
     if backend == "local" and (unknown := asked.unknown_words):
-        call.warn(f"No page has the word(s) {', '.join(unknown[:5])}. If these hits miss, search with synonyms.")
+        call.warn(
+            f"No page has the word(s) {', '.join(unknown[:5])}. If these hits miss, try synonyms or another language."
+        )
 
 
 @tool(Effect.READ)

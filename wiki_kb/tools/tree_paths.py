@@ -6,7 +6,7 @@ from typing import Annotated
 from wiki_kb import limits
 from wiki_kb.errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.formats.names import fold, one_line
-from wiki_kb.formats.tree import ROOT_TITLE, Node, Tree, child_path
+from wiki_kb.formats.tree import ROOT_TITLE, Node, Tree, child_path, group_text
 from wiki_kb.index.names import did_you_mean, near_matches
 from wiki_kb.tools.kinds import OptionalPath, about, text_of
 
@@ -20,14 +20,37 @@ _SHOWN_CHILDREN = 50
 
 def node_at(tree: Tree, path: str, current_path: str = "") -> Node:
     node = node_at(tree, current_path) if current_path and not path.startswith("/") else tree.root
-    for segment in filter(None, map(one_line, _SEGMENT.findall(path))):
+    for segment in _segments(path):
         if segment == "..":
             if node.parent is None:
                 raise InvalidInputError(f"{path!r} leads above the root of the tree.")
             node = node.parent
         elif segment != ".":
-            node = child_titled(tree, node, re.sub(r"\\([\\/]|\.(?=\.?$))", r"\1", segment))
+            node = child_titled(tree, node, _title(segment))
     return node
+
+
+def _segments(path: str) -> list[str]:
+    return list(filter(None, map(one_line, _SEGMENT.findall(path))))
+
+
+def _title(segment: str) -> str:
+    return re.sub(r"\\([\\/]|\.(?=\.?$))", r"\1", segment)
+
+
+def add_missing_groups(tree: Tree, path: str) -> list[Node]:
+    """Make an absolute path exist, and return the groups that this took."""
+    node, added = tree.root, []
+    for segment in _segments(path):
+        try:
+            node = node_at(tree, segment, node.path)
+        except NotFoundError:
+            if len(title := _title(segment)) > limits.NAME_CHARS:
+                raise InvalidInputError(
+                    f"A group's title is too long: the limit is {limits.NAME_CHARS} characters."
+                ) from None
+            added.append(node := tree.add(require_group(node), group_text(title)))
+    return added
 
 
 def child_titled(tree: Tree, parent: Node, title: str) -> Node:
@@ -67,7 +90,7 @@ def node_named(tree: Tree, reference: str, current_path: str = "") -> Node:
 def _not_found(tree: Tree, wanted: str, title: str) -> NotFoundError:
     nodes = {node.title: node for node in tree.root.walk()}
     near = did_you_mean(nodes[known].path for known in near_matches(title, nodes))
-    return NotFoundError(f"The tree has no node {wanted}.{near} Call kms_local to look around.")
+    return NotFoundError(f"The tree has no node {wanted}.{near} Call kms_local to look around, or kms_create_index.")
 
 
 def sibling_titled(parent: Node, title: str) -> Node | None:

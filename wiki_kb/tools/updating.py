@@ -10,6 +10,7 @@ from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_body, as_section, without_own_heading
 from wiki_kb.formats.frontmatter import as_text, split_names
 from wiki_kb.formats.gate import shortfalls
+from wiki_kb.formats.link_syntax import links_in
 from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
 from wiki_kb.formats.names import distinct, fold
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
@@ -81,7 +82,7 @@ def updated(edit: Edit, page: Page, target: Target, content: str, append: bool, 
         return _update_heading(edit, page, target, content, append, is_patch)
     if target.name == BODY:
         kept, added = page_edit.joined(current, trim(content), "") if append else ("", content)
-        return page_edit.with_truth(page, as_body(kept + added, edit.warn))
+        return page_edit.with_truth(page, as_body(kept + added, edit.warn, current if is_patch else ""))
     if target.name == "status":
         return _update_status(page, page_status(content))
     if target.name == "description":
@@ -104,6 +105,8 @@ def _update_heading(edit: Edit, page: Page, target: Target, content: str, append
         content = without_own_heading(content, target.name)
         if target.role == FACTS:
             content = _as_facts(content, append)
+        elif target.role == RELATIONS and _is_bare_relation(content):
+            content = list_item(content)
         elif target.role == RELATIONS and not append:
             content = page_edit.as_table(content)
     kept, added = page_edit.joined(target.text(page), content, target.role) if append else ("", content)
@@ -111,6 +114,16 @@ def _update_heading(edit: Edit, page: Page, target: Target, content: str, append
     if target.section is None:
         return page_edit.with_new_section(page, target.name, text)
     return page_edit.with_section(page, target.section, text)
+
+
+def _is_bare_relation(content: str) -> bool:
+    """As in `part-of [[Studio]]`, which has a type only as a list item."""
+    first = next(links_in(content), None)
+    return (
+        first is not None
+        and "\n" not in content
+        and re.fullmatch(r"\w[\w-]*:? ?", content[: first.opening]) is not None
+    )
 
 
 def _as_facts(content: str, append: bool) -> str:

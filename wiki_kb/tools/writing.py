@@ -69,7 +69,7 @@ def wiki_create(
     """Create a page, as a draft, and register its entity. Search first: add to a page that exists instead."""
     edit.require_writable(f"{FOLDERS[type]}/{slug(name)}.md")
     path = free_path(edit, FOLDERS[type], name)
-    entity = edit.registry.find(name) or new_entity(edit, name, type)
+    entity = edit.registry.find(name) or new_entity(edit, name, type, path)
     edit.registry.attach_page(entity, path)
     entity["type"] = type
     entity["definition"] = entity["definition"] or description[: limits.EVENT_CHARS]
@@ -123,6 +123,8 @@ def wiki_update(
     replace_all: Annotated[bool, about("Replace `old_text` wherever it occurs.")] = False,
 ) -> dict[str, Any]:
     """Rewrite or extend one section of a page. For new evidence, use wiki_append_timeline."""
+    if replace_all and not old_text:
+        raise InvalidInputError("`replace_all` needs the `old_text` to replace.")
     page = edit.open(page_id)
     target = find_target(page, section, may_create=True)
     updating.require_hash(edit, page, target, expected_hash)

@@ -10,7 +10,6 @@ from wiki_kb.calls import Edit
 from wiki_kb.diagnostics.engine import Stored
 from wiki_kb.errors import ConflictError, InvalidInputError
 from wiki_kb.formats.registry import REGISTRY_PATH
-from wiki_kb.store.change import Change
 from wiki_kb.tools import TOOLS, Effect, call_tool
 from wiki_kb.tools.declare import perform_read, perform_write
 from wiki_kb.tools.diagnosing import current_findings
@@ -59,8 +58,7 @@ def preview_undo(store: Store, asked: Parameters) -> View:
     check("wiki_undo", **choice)
 
     def preview(edit: Edit) -> dict[str, Any]:
-        change = Change(store.folder, WEB.name)
-        plan = take_back(edit, change, None, **choice)
+        change, plan = take_back(edit, n=None, dry_run=True, **choice)
         files = sorted(change.files.items(), key=lambda file: (file[0] == REGISTRY_PATH, file[0]))
         diffs = [compare(path, change.before[path], path, data) for path, data in files[:_PREVIEWED_FILES]]
         return {"plan": plan, "extent": _extent(plan), "files": diffs, "other_files": len(files) - len(diffs)}

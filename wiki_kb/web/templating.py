@@ -65,7 +65,7 @@ def when(moment: datetime | str) -> Markup:
 
 def button_label(description: str) -> str:
     """What a fix does, less the arguments that an agent could add."""
-    label = description.partition(", or add `")[0].removeprefix("Or ").rstrip(".")
+    label = re.split(", or add `|, unless you are", description)[0].removeprefix("Or ").rstrip(".")
     return label[:1].upper() + label[1:]
 
 
