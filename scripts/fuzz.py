@@ -16,6 +16,7 @@ with atheris.instrument_imports(include=["wiki_kb"]):
     from wiki_kb.formats.mend import with_sound_frontmatter, with_whole_skeleton
     from wiki_kb.formats.merge import MergeConflictError, merge_file
     from wiki_kb.formats.page import Page
+    from wiki_kb.formats.page_join import with_duplicate
     from wiki_kb.formats.registry import Registry, names_for
     from wiki_kb.formats.timeline import timeline_entry
     from wiki_kb.formats.tree import Tree
@@ -46,6 +47,8 @@ def check(data: bytes) -> None:
         lambda: page_edit.with_entry(page, timeline_entry(DAY, text)),
         lambda: with_whole_skeleton(with_sound_frontmatter(page)),
         lambda: page_edit.stamped(page, DAY),
+        lambda: with_duplicate(page, Page(file.text[::2] + text, "b.md"), DAY),
+        lambda: with_duplicate(page, Page(file.text, "b.md"), DAY),
     )
     versions = []
     for edit in edits if page.frontmatter.editable else ():

@@ -102,3 +102,10 @@ def test_a_vault_opens_lists_reads_and_searches_unchanged(open_wiki, tmp_path, v
         ].decode().replace("\r\n", "\n")
     assert any(path.endswith(f"/{expected}.md") for path in wiki.found(query, limit=3))
     assert files(folder) == before
+
+
+def test_mending_a_glued_timeline_spares_an_earlier_section_of_that_name(wiki, root):
+    above, entry = "# War\n\n## Timeline\n\nIt began in spring.\n", "- **2026-01-01** | Read of it"
+    page = put(root, "War.md", f"{above}## Timeline{entry}\n")
+    wiki.wiki_append_timeline(page_id="War", event="Read more", date="2026-01-02")
+    assert page.read_text() == f"{above}\n---\n\n## Timeline\n\n{entry}\n- **2026-01-02** | Read more\n"

@@ -108,10 +108,11 @@ def _has_header(rows: list[str]) -> bool:
 
 
 def unglued(page: Page) -> Page:
-    if not (page.timeline and page.glued):
+    # The divider comes first. Without it and the glue, an earlier heading of that name would pass for the timeline.
+    if not page.glued or not (page := with_divider(page)).timeline:
         return page
     offset = page.timeline.content_start
-    return with_divider(Page(f"{page.text[:offset]}\n\n{page.text[offset:]}", page.path))
+    return Page(f"{page.text[:offset]}\n\n{page.text[offset:]}", page.path)
 
 
 def stamped(page: Page, today: date) -> Page:
