@@ -1,11 +1,14 @@
 """A store that the original wiki-kb wrote, and real vaults."""
 
 import re
+from datetime import date
 
 import pytest
 from support import files, git, put, subjects, unchanged, unpack
 
 from wiki_kb import NotFoundError
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.page import Page
 
 ENTRY = re.compile(r"- \*\*\d{4}-\d\d-\d\d\*\* \| .*(?:\n  \[Source: .*)?")
 
@@ -109,3 +112,9 @@ def test_mending_a_glued_timeline_spares_an_earlier_section_of_that_name(wiki, r
     page = put(root, "War.md", f"{above}## Timeline{entry}\n")
     wiki.wiki_append_timeline(page_id="War", event="Read more", date="2026-01-02")
     assert page.read_text() == f"{above}\n---\n\n## Timeline\n\n{entry}\n- **2026-01-02** | Read more\n"
+
+
+def test_no_divider_is_restored_where_it_would_close_a_frontmatter():
+    page = Page("---\n\n# Notes\n\nkey: value\n\n## Timeline- **2026-01-01** | Read of it\n")
+    stamped = page_edit.stamped(page, date(2026, 1, 2))
+    assert (stamped.body_start, stamped.truth, stamped.entries) == (0, page.truth, page.entries)

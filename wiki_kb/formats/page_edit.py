@@ -112,7 +112,14 @@ def unglued(page: Page) -> Page:
     if not page.glued or not (page := with_divider(page)).timeline:
         return page
     offset = page.timeline.content_start
-    return Page(f"{page.text[:offset]}\n\n{page.text[offset:]}", page.path)
+    return _mended(page, f"{page.text[:offset]}\n\n{page.text[offset:]}")
+
+
+def _mended(page: Page, text: str) -> Page:
+    """A repair that nobody asked for is left undone if the page would read otherwise after it."""
+    mended = Page(text, page.path)
+    same = mended.body_start == page.body_start and mended.truth == page.truth
+    return mended if same and mended.part(TIMELINE) == page.part(TIMELINE) else page
 
 
 def stamped(page: Page, today: date) -> Page:
@@ -133,7 +140,7 @@ def with_divider(page: Page) -> Page:
     if page.timeline is None or page.divider is not None or not (page.body_start or page.truth):
         return page
     offset = page.timeline.start
-    return Page(f"{ending_in_blank_line(page.text[:offset])}---\n\n{page.text[offset:]}", page.path)
+    return _mended(page, f"{ending_in_blank_line(page.text[:offset])}---\n\n{page.text[offset:]}")
 
 
 def ending_in_blank_line(text: str) -> str:
