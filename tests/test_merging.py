@@ -123,6 +123,7 @@ def test_what_cannot_merge_changes_nothing(twins, wiki, root):
     [
         ("- 5 MW\n- a", "- a\n- 5 mW", "- 5 MW\n- a\n- 5 mW"),
         ("- a\n- z", "- a\n\n  more of a\n- b", "- a\n- z\n- a\n\n  more of a\n- b"),
+        ("- a", "| b |\n|-|", "{own}\n\n{other}"),
         ("2. wait", "1. open\n2. wait", "2. wait\n1. open\n2. wait"),
         ("| A | USD |\n|-|-|\n| x | 1 |", "| A | USD |\n|-|-|\n| y | 1 |", "| A | USD |\n|-|-|\n| x | 1 |\n| y | 1 |"),
         ("| A | USD |\n|-|-|\n| x | 1 |", "| A | EUR |\n|-|-|\n| x | 1 |", "{own}\n\n{other}"),

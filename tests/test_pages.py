@@ -408,3 +408,12 @@ def test_a_patch_changes_nothing_but_its_old_text(wiki, root):
     assert page.read_text() == text.replace("old", "new")
     with pytest.raises(InvalidInputError, match="needs the `old_text`"):
         wiki.wiki_update(page_id="Page", section="body", content="new", replace_all=True)
+
+
+def test_a_first_event_does_not_turn_the_text_into_frontmatter(wiki, root):
+    put(root, "Note.md", "---\n# A heading under a rule\n")
+    wiki.wiki_append_timeline(page_id="Note", event="Read")
+    assert wiki.wiki_get(page_id="Note", section="body")["content"] == "---\n# A heading under a rule"
+    put(root, "Keys.md", "---\ntags: [a]\n---")
+    wiki.wiki_append_timeline(page_id="Keys", event="Read")
+    assert wiki.wiki_get(page_id="Keys")["frontmatter"] == {"tags": ["a"]}

@@ -50,7 +50,9 @@ def with_timeline_heading(page: Page) -> Page:
         return page
     # A rule at the very top would open a frontmatter block.
     above = ending_in_blank_line(page.text) if page.text.strip() else f"{page.text}# {page.title}\n\n"
-    return Page(above + _TIMELINE_OPENING, page.path)
+    opened = Page(above + _TIMELINE_OPENING, page.path)
+    # Or the divider would close a block that a rule at the top of the text had opened.
+    return opened if page.body_start or not opened.body_start else Page(EMPTY_FRONTMATTER + opened.text, page.path)
 
 
 def with_entry(page: Page, *entries: str) -> Page:

@@ -71,7 +71,7 @@ def _with_items(page: Page, role: str, content: str) -> Page:
     # After a blank line, an item goes on in the next piece.
     goes_on = [following.startswith("\n") for following in [*items[1:], ""]]
     new = [item for item, longer in zip(items, goes_on, strict=False) if longer or item not in known]
-    if not any(new):
+    if not any(new) and head in ([], own_head):
         return page
     addition = trim("\n".join([*head, *new]))
     text = f"{own}\n\n{addition}" if own and head != own_head else "".join(page_edit.joined(own, addition, role))

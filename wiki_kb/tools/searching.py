@@ -12,6 +12,7 @@ from wiki_kb.search import context
 from wiki_kb.search.candidates import EVERY_PAGE, Filter
 from wiki_kb.search.query import Query
 from wiki_kb.search.ranking import Ranking
+from wiki_kb.search.similarity import Similar
 from wiki_kb.search.snippets import snippet, why
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.filters import page_filter
@@ -23,9 +24,9 @@ QueryText = Annotated[str, text_of(limits.QUERY_CHARS, 1), about('Words or a who
 _MOST_TOKENS = RESULT_CHARS * 2 // 7
 
 
-def _warn_of_unknown_words(call: Call, asked: Query, backend: str) -> None:
+def _warn_of_unknown_words(call: Call, asked: Query, similar: list[Similar]) -> None:
     """Hits on the rest of a question look like answers, when the store may only have another word for its subject."""
-    if backend == "local" and (unknown := asked.unknown_words):
+    if not any(page.convincing for page in similar) and (unknown := asked.unknown_words):
         call.warn(
             f"No page has the word(s) {', '.join(unknown[:5])}. If these hits miss, try synonyms or another language."
         )
@@ -64,7 +65,7 @@ def wiki_search(
         )
         page = paged(hits, limit, cursor, skipped=True)
     if page.result and not cursor:
-        _warn_of_unknown_words(call, asked, backend)
+        _warn_of_unknown_words(call, asked, similar)
     return Reply(page.result, next_cursor=page.next_cursor, backend=backend)
 
 
@@ -77,7 +78,7 @@ def wiki_context(call: Call, query: QueryText, max_tokens: Annotated[int, Field(
         ranking = Ranking(call.resolver, asked, EVERY_PAGE, similar)
         passages, left_out = context.gather(ranking.hits(), min(max_tokens, _MOST_TOKENS))
     if passages:
-        _warn_of_unknown_words(call, asked, backend)
+        _warn_of_unknown_words(call, asked, similar)
     elif left_out:
         call.warn("No passage fits in max_tokens. Raise it, or call wiki_search.")
     return Reply(passages, total=len(passages) + left_out, backend=backend)
