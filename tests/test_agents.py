@@ -14,7 +14,7 @@ from support import git, unchanged
 
 from wiki_kb.agents.conversation import Conversation
 from wiki_kb.agents.providers import load_providers, require_providers, save_providers
-from wiki_kb.agents.roles import COMPOSE, RETRIEVAL
+from wiki_kb.agents.roles import COMPOSE, PARALLEL, RETRIEVAL
 from wiki_kb.agents.toolbox import Toolbox
 from wiki_kb.errors import InvalidInputError, WikiError
 from wiki_kb.settings import load_settings
@@ -177,3 +177,19 @@ def test_a_wrong_file_is_explained_without_its_values(models, root, text, compla
 def test_the_file_may_not_be_in_the_store(root):
     with pytest.raises(InvalidInputError, match="inside the wiki"):
         load_providers(load_settings(root=root, providers_file=root / "settings.json"))
+
+
+def test_parallel_passes_on_its_sub_agents_last_words_and_the_log_has_no_text(models, root, caplog):
+    caplog.set_level(logging.INFO, "wiki_kb")
+    subtasks = [{"staging_title": "Kilns", "content": "On kilns", "target_parent": "/"}]
+    models.add(
+        {
+            "Divide": [call("kms_parallel_dispatch", subtasks=subtasks), "Done."],
+            "On kilns": [facet(TITLE), "I filed one."],
+        }
+    )
+    events = []
+    with closing(Store(load_settings(root=root))) as store:
+        asyncio.run(Conversation(store, PARALLEL).send("Divide this", require_providers(store.settings), events.append))
+    assert any(event.text.startswith("Kilns: merged") and event.text.endswith("\nI filed one.") for event in events)
+    assert "tool=kms_create_knowledge agent=job-" in caplog.text and TITLE not in caplog.text
