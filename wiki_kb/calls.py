@@ -147,6 +147,10 @@ class Call:
         return [row["path"] for row in unreadable if posixpath.basename(row["path"]) == path]
 
 
+def too_large(page: Page) -> InvalidInputError:
+    return InvalidInputError(f"{page.path} would pass {limits.PAGE_BYTES // limits.MIB} MiB. Start a new page.")
+
+
 class Edit(Call):
     def __init__(self, store: Store, db: Database, caller: Caller, change: Change) -> None:
         super().__init__(store, db, caller)
@@ -234,7 +238,7 @@ class Edit(Call):
             page = with_coverage(page, None if old is None else Page(file.text, source))
             data = file.encode(page_edit.stamped(page, self.today).text)
         if len(data) > limits.PAGE_BYTES:
-            raise InvalidInputError(f"{page.path} would pass {limits.PAGE_BYTES // limits.MIB} MiB. Start a new page.")
+            raise too_large(page)
         if source == page.path:
             self.change.write(page.path, data)
         else:

@@ -55,14 +55,15 @@ def _relink(page: Page, links: list[Link], description: str, path: str = "") -> 
         if path and len(page.truth) <= QUOTED_CHARS:
             arguments["content"] = retargeted(page, targets).truth
         return [Action(description, "kms_update_knowledge", arguments, [] if "content" in arguments else ["content"])]
-    return [_patch(page, links[0], description, targets[links[0]] if path else "")]
+    return [_patch(page, links, description, targets[links[0]] if path else "")]
 
 
-def _patch(page: Page, link: Link, description: str, target: str) -> Action:
+def _patch(page: Page, links: list[Link], description: str, target: str) -> Action:
     """The link alone is `old_text`, unless the same characters also stand where they are no such link, as in code."""
     arguments: dict[str, Any] = {"page_id": page.path, "section": "body"}
+    link = links[0]
     typed = page.text[link.opening : link.closing]
-    twins = sum(page.text[each.opening : each.closing] == typed for each in _editable(page, page.links))
+    twins = sum(page.text[each.opening : each.closing] == typed for each in links)
     is_alone = page.truth.count(typed) == twins
     start, end = (link.opening, link.closing) if is_alone else _lines_around(page, link)
     arguments["old_text"] = page.text[start:end]
@@ -116,8 +117,11 @@ def _aliasing(page: Page, link: Link) -> list[Action]:
 def _probably_meant(scene: Scene, page: Page, link: Link) -> str | None:
     """The page of that name in another folder, or of that name in the singular or the plural."""
     folder, _, name = link.target.rpartition("/")
-    others = [name] if folder else [name[:-1] if name.endswith("s") else f"{name}s"] if name.isascii() else []
-    found = [path for other in filter(None, others) for path in scene.link(page.path, other, True)]
+    if not folder:
+        if not name.isascii():
+            return None
+        name = name[:-1] if name.endswith("s") else f"{name}s"
+    found = scene.link(page.path, name, True) if name else []
     return found[0] if len(found) == 1 and found[0] != page.path else None
 
 

@@ -5,7 +5,7 @@ from wiki_kb.formats.entry import MERGED_FROM, Part, fields_of, parts_of, record
 from wiki_kb.formats.entry_paths import logical_path, paths_before_splits
 from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.frontmatter_edit import set_key
-from wiki_kb.formats.markdown import Blocks, list_item
+from wiki_kb.formats.markdown import Blocks, block_quote, list_item
 from wiki_kb.formats.names import distinct
 from wiki_kb.formats.page import Page
 
@@ -46,8 +46,7 @@ def _record(loser: Page, differing: list[Part]) -> str:
     lines = [f"{logical_path(loser.path)} ({recorded_date(loser) or 'no date'})"]
     for name, value, _ in differing:
         gap = "\n" if "\n" in value else " "
-        labelled = f"{name}:{gap}{value}" if name else value
-        lines += [f"> {line}" if line else ">" for line in labelled.split("\n")]
+        lines.append(block_quote(f"{name}:{gap}{value}" if name else value))
     return list_item("\n".join(lines))
 
 

@@ -74,6 +74,12 @@ class Blocks:
             else:
                 self.code.append((offsets[first], min(offsets[last], len(self._text))))
 
+    @property
+    def problem(self) -> str:
+        if self.open_fence is None:
+            return ""
+        return f"the code fence at line {line_number(self._text, self.open_fence.start)} is never closed"
+
     def in_code(self, offset: int) -> bool:
         index = bisect_right(self.code, offset, key=lambda span: span[0]) - 1
         return index >= 0 and offset < self.code[index][1]
@@ -107,6 +113,10 @@ def list_item(text: str) -> str:
     """`text` as one list item. Further lines are indented, so they stay inside it."""
     first, *rest = text.split("\n")
     return "\n".join([f"- {first}", *(f"  {line}" if line else "" for line in rest)])
+
+
+def block_quote(text: str) -> str:
+    return "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))
 
 
 def is_placeholder(line: str) -> bool:

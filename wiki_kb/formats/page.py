@@ -1,14 +1,16 @@
 """The one page parser. It keeps the text and records offsets into it, so nothing is lost."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from wiki_kb.formats.frontmatter import read_frontmatter, split_names
 from wiki_kb.formats.link_syntax import Link
 from wiki_kb.formats.links import find_links, relation_of
-from wiki_kb.formats.markdown import LIST_ITEM, Blocks, Heading, is_placeholder, line_number, trim
+from wiki_kb.formats.markdown import LIST_ITEM, Blocks, Heading, is_placeholder, trim
 from wiki_kb.formats.names import distinct, fold, one_line, stem_of
+from wiki_kb.formats.splicing import spliced
 from wiki_kb.formats.timeline import STANDARD_ENTRY, TimelineEntry, read_entries
 
 SUMMARY, FACTS, RELATIONS, TIMELINE = "Executive Summary", "Key Facts", "Relations", "Timeline"
@@ -130,6 +132,15 @@ class Page:
         """Everything above the timeline."""
         return trim(self.text[self.body_start : self.truth_end])
 
+    def prose_without(self, sections: Iterable[Section]) -> str:
+        """The text less its frontmatter, its timeline, a heading that only repeats the title, and `sections`."""
+        gone = [(0, self.body_start), *((section.start, section.end) for section in sections)]
+        if (heading := self.title_heading) and heading.title == self.title:
+            gone.append((heading.start, heading.content_start))
+        if self.timeline:
+            gone.append((self.truth_end, self.timeline.end))
+        return spliced(self.text, ((start, end, "") for start, end in sorted(gone)))
+
     @property
     def glued(self) -> bool:
         return self.timeline is not None and self.text.startswith(TIMELINE + "-", self.timeline.content_start - 8)
@@ -137,6 +148,11 @@ class Page:
     @cached_property
     def entries(self) -> list[TimelineEntry]:
         return read_entries(self.part(TIMELINE))
+
+    @property
+    def timeline_lead(self) -> str:
+        """Whatever stands in the timeline above its first entry."""
+        return self.part(TIMELINE)[: self.entries[0].start if self.entries else None]
 
     @cached_property
     def links(self) -> list[Link]:
@@ -217,6 +233,6 @@ class Page:
     def problems(self) -> list[str]:
         """What a person should mend for the page to be read as they meant it."""
         problems = [self.frontmatter.problem] if self.frontmatter.problem else []
-        if (fence := self.blocks.open_fence) and self.timeline:
-            problems.append(f"the code fence at line {line_number(self.text, fence.start)} is never closed")
+        if self.blocks.problem and self.timeline:
+            problems.append(self.blocks.problem)
         return problems + [f"in its timeline, {entry.problem}" for entry in self.entries if entry.problem][:3]

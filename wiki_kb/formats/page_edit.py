@@ -5,7 +5,7 @@ from datetime import date
 
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.frontmatter_edit import EMPTY_FRONTMATTER, Value, new_frontmatter, set_key
-from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder, line_number, trim, trimmed_span
+from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder, trim, trimmed_span
 from wiki_kb.formats.page import FOLDERS, RELATIONS, SKELETON, TIMELINE, Page, Section
 
 _RELATIONS_HEADER = "| Relation | Target | Note |\n|---|---|---|\n"
@@ -174,9 +174,8 @@ def _checked(before: Page, after: Page, reads_back: bool) -> Page:
 
 
 def _would_reshape(page: Page) -> DamagedFileError | InvalidInputError:
-    if fence := page.blocks.open_fence:
-        line = line_number(page.text, fence.start)
-        return DamagedFileError(f"the code fence at line {line} is never closed; close it first")
+    if page.blocks.problem:
+        return DamagedFileError(f"{page.blocks.problem}; close it first")
     return InvalidInputError(
         f"That text would change the structure of {page.path} outside its own section, so nothing was written. "
         "Leave out lines that look like timeline entries, or put them in a code fence."

@@ -8,9 +8,9 @@ from wiki_kb.errors import ConflictError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.evidence import COVERS, is_bookkeeping
 from wiki_kb.formats.frontmatter import key_spans
-from wiki_kb.formats.markdown import Blocks, is_placeholder, split_items, trim
+from wiki_kb.formats.markdown import Blocks, block_quote, is_placeholder, split_items, trim
 from wiki_kb.formats.names import distinct, fold
-from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page, Section
+from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, Page, Section
 from wiki_kb.formats.splicing import spliced
 from wiki_kb.formats.timeline import timeline_entry
 
@@ -33,9 +33,8 @@ def with_duplicate(page: Page, duplicate: Page, today: date, notes: Sequence[str
     record = timeline_entry(today, _record(page, duplicate, notes), source or duplicate.path)
     page = page_edit.with_entry(page, *(entry.text for entry in events if entry.text not in told), record)
     if source and isinstance(cited := page.frontmatter.get("source"), str) and source not in cited:
-        page = page_edit.with_key(
-            page, "source", f"{cited}; {source}"
-        )  # Or its facts would be credited to the wrong one.
+        # Or its facts would be credited to the wrong source.
+        page = page_edit.with_key(page, "source", f"{cited}; {source}")
     names = [name for name in (duplicate.title, *duplicate.aliases) if fold(name) != fold(page.title)]
     paths = [*duplicate.former_paths, duplicate.path]
     for key, more in (("tags", duplicate.tags), ("aliases", names), ("former_paths", paths)):
@@ -82,12 +81,7 @@ def _with_items(page: Page, role: str, content: str) -> Page:
 
 def _rest(page: Page, joined: list[Section]) -> str:
     """All that has no other place, in its order, with its headings deep enough to lie in one section."""
-    gone = [(0, page.body_start), *((s.start, s.end) for s in (*joined, page.section(SUMMARY)) if s)]
-    if (heading := page.title_heading) and heading.title == page.title:
-        gone.append((heading.start, heading.content_start))
-    if page.timeline:
-        gone.append((page.truth_end, page.timeline.end))
-    text = trim(spliced(page.text, ((start, end, "") for start, end in sorted(gone))))
+    text = trim(page.prose_without(filter(None, [*joined, page.section(SUMMARY)])))
     headings = list(Blocks(text).headings())
     deeper = max(3 - min((heading.level for heading in headings), default=3), 0)
     marks = ((h.start + h.indent, h.start + h.indent, "#" * min(deeper, 6 - h.level)) for h in headings)
@@ -95,13 +89,12 @@ def _rest(page: Page, joined: list[Section]) -> str:
 
 
 def _record(page: Page, duplicate: Page, notes: Sequence[str]) -> str:
-    timeline = duplicate.part(TIMELINE)
-    above_entries = trim(timeline[: duplicate.entries[0].start]) if duplicate.entries else timeline
     summary = duplicate.part(SUMMARY) if duplicate.part(SUMMARY) != page.part(SUMMARY) else ""
     keys = trim("".join(_differing_keys(page, duplicate)))
-    quoted = "\n\n".join(text for text in (summary, above_entries, keys, *notes) if not is_placeholder(text))
-    lines = (f"> {line}" if line else ">" for line in quoted.split("\n") if quoted)
-    return "\n".join([f"Merged in the page {duplicate.title}", *lines])
+    texts = (summary, trim(duplicate.timeline_lead), keys, *notes)
+    quoted = "\n\n".join(text for text in texts if not is_placeholder(text))
+    event = f"Merged in the page {duplicate.title}"
+    return f"{event}\n{block_quote(quoted)}" if quoted else event
 
 
 def _differing_keys(page: Page, duplicate: Page) -> Iterator[str]:

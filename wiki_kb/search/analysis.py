@@ -74,7 +74,8 @@ def cjk_pieces(text: str) -> list[str]:
 
 def query_words(text: str) -> list[str]:
     """The words to look for. A CJK character counts by itself only where it stands alone, or between particles."""
-    pieces = [*_CJK_RUN.findall(plain(text)), *cjk_pieces(plain(text))]
+    folded = plain(text)
+    pieces = [*_CJK_RUN.findall(folded), *cjk_pieces(folded)]
     lone = [piece for piece in pieces if len(piece) == 1]
     return [word for word in tokens(text) if len(word) > 1 or not is_cjk(word)] + lone
 

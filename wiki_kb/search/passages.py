@@ -69,7 +69,8 @@ def passages_of(page: Page) -> Iterator[Passage]:
 def _parts(page: Page) -> Iterator[Passage]:
     # The summary is what gets rewritten, so it comes before the description.
     summary, description = page.section(SUMMARY), Passage(Field.SUMMARY, "", page.description)
-    if not page.content(summary):
+    summary_text = page.content(summary)
+    if not summary_text:
         yield description
     limits = [page.truth_end, len(page.text), *(section.start for section in page.sections)]
     yield Passage(Field.BODY, "", page.text[page.body_start : min(limits)])
@@ -78,11 +79,10 @@ def _parts(page: Page) -> Iterator[Passage]:
         text = page.text[section.content_start : min(section.end, following.start if following else section.end)]
         field = next((field for part, field in marked if part and part.start <= section.start < part.end), Field.BODY)
         yield from _section(page, section, field, text)
-    if page.content(summary) not in ("", page.description):
+    if summary_text not in ("", page.description):
         yield description
     if page.timeline:
-        timeline = page.part(TIMELINE)
-        yield Passage(Field.TIMELINE, TIMELINE, timeline[: page.entries[0].start if page.entries else None])
+        yield Passage(Field.TIMELINE, TIMELINE, page.timeline_lead)
         for entry in (entry for entry in page.entries if not is_bookkeeping(entry)):
             yield Passage(Field.TIMELINE, TIMELINE, entry.event, str(entry.date or ""), entry.source)
     yield Passage(Field.PROPERTIES, "", "\n".join(_properties(page)))

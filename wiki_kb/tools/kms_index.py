@@ -144,8 +144,10 @@ def kms_merge_subtree(
 
 def _show_the_same(edit: Edit, node: Node, other: Node) -> bool:
     """Two groups do, and so do two mounts of one page, however each spells its link."""
+    if node.target == other.target:
+        return True
     page = mounted_page(edit.resolver, node)
-    return node.target == other.target or (page is not None and page == mounted_page(edit.resolver, other))
+    return page is not None and page == mounted_page(edit.resolver, other)
 
 
 def _fuse(edit: Edit, source: Node, target: Node) -> None:

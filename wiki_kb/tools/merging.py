@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from wiki_kb import limits
 from wiki_kb.calls import Edit, naming
 from wiki_kb.errors import DamagedFileError, InvalidInputError
-from wiki_kb.formats.markdown import line_number
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.page_join import with_duplicate
 from wiki_kb.tools.declare import Effect, tool
@@ -49,9 +48,8 @@ def _open_page(edit: Edit, page_id: str) -> Page:
         raise InvalidInputError(f"Only pages merge, and {page.path} has `kind: {page.kind}`. Use {instead}.")
     if page.frontmatter.problem:
         raise DamagedFileError(f"Cannot merge {page.path}: {page.frontmatter.problem}. Call wiki_mend first.")
-    if fence := page.blocks.open_fence:
-        line = line_number(page.text, fence.start)
-        raise DamagedFileError(f"Cannot merge {page.path}: the code fence at line {line} is never closed.")
+    if page.blocks.problem:
+        raise DamagedFileError(f"Cannot merge {page.path}: {page.blocks.problem}.")
     return page
 
 

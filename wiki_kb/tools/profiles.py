@@ -55,9 +55,8 @@ class Offer:
 
     def fit(self, tool: str, reply: dict[str, Any]) -> None:
         """Drop the suggested actions that this caller cannot send, wherever that leaves one."""
-        for diagnostic in (
-            reply["result"] if tool == "wiki_diagnostics" else reply.get("diagnostics", {}).get("new", ())
-        ):
+        listed = reply["result"] if tool == "wiki_diagnostics" else reply.get("diagnostics", {}).get("new", ())
+        for diagnostic in listed:
             actions = diagnostic["suggested_actions"]
             diagnostic["suggested_actions"] = [action for action in actions if action["tool"] in self.tools] or actions
 

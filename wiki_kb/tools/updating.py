@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from wiki_kb import limits
-from wiki_kb.calls import Edit
+from wiki_kb.calls import Edit, too_large
 from wiki_kb.errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_body, as_section, without_own_heading
@@ -46,9 +46,8 @@ def clean_tags(tags: Iterable[str]) -> list[str]:
     return distinct(tag.lstrip("#") for tag in tags)
 
 
-def patched(target: Target, page: Page, old: str, new: str, everywhere: bool, append: bool) -> str:
+def _patched(target: Target, page: Page, old: str, new: str, everywhere: bool, append: bool) -> str:
     """The section's text, with `new` in place of `old`."""
-    _require_updatable(target)
     if append:
         raise InvalidInputError("`old_text` replaces text, so it cannot go with mode 'append'. Pass one of the two.")
     text = target.text(page)
@@ -60,17 +59,17 @@ def patched(target: Target, page: Page, old: str, new: str, everywhere: bool, ap
             "or pass `replace_all`."
         )
     if text.count(old) * len(new) > limits.PAGE_BYTES:
-        raise InvalidInputError(f"{page.path} would pass {limits.PAGE_BYTES // limits.MIB} MiB. Start a new page.")
+        raise too_large(page)
     return text.replace(old, new)
 
 
-def _require_updatable(target: Target) -> None:
+def updated(
+    edit: Edit, page: Page, target: Target, content: str, *, append: bool, old_text: str, replace_all: bool
+) -> Page:
     if target.role == TIMELINE:
         raise InvalidInputError("Cannot update Timeline: it only grows. Add an event with wiki_append_timeline.")
-
-
-def updated(edit: Edit, page: Page, target: Target, content: str, append: bool, is_patch: bool) -> Page:
-    _require_updatable(target)
+    if old_text:
+        content = _patched(target, page, old_text, content, replace_all, append)
     if append and (target.role == SUMMARY or (target.name == "status" and not target.is_heading)):
         raise InvalidInputError(f"{target.name} is rewritten whole, never appended to. Use mode 'replace'.")
     current = target.text(page)
@@ -79,10 +78,10 @@ def updated(edit: Edit, page: Page, target: Target, content: str, append: bool, 
     if target.role == SUMMARY and current and current == page.description:
         edit.warn("The description still reads as the old summary did. If that is now wrong, update `description`.")
     if target.is_heading:
-        return _update_heading(edit, page, target, content, append, is_patch)
+        return _update_heading(edit, page, target, content, append, is_patch=bool(old_text))
     if target.name == BODY:
         kept, added = page_edit.joined(current, trim(content), "") if append else ("", content)
-        return page_edit.with_truth(page, as_body(kept + added, edit.warn, current if is_patch else ""))
+        return page_edit.with_truth(page, as_body(kept + added, edit.warn, current if old_text else ""))
     if target.name == "status":
         return _update_status(page, page_status(content))
     if target.name == "description":

@@ -129,9 +129,10 @@ def wiki_update(
     target = find_target(page, section, may_create=True)
     updating.require_hash(edit, page, target, expected_hash)
     with naming(page.path):
-        if old_text:
-            content = updating.patched(target, page, old_text, content, replace_all, mode == "append")
-        edit.save(updating.updated(edit, page, target, content, mode == "append", bool(old_text)))
+        changed = updating.updated(
+            edit, page, target, content, append=mode == "append", old_text=old_text, replace_all=replace_all
+        )
+        edit.save(changed)
     edit.change.summary = f"update {target.name}: {page.path}"
     saved = edit.page(page.path)
     text = find_target(saved, section, may_create=True).text(saved)

@@ -180,6 +180,4 @@ def _merge_timeline(base: Page, target: Page, page: Page) -> Page:
                 leaving[entry.text] -= 1
                 timeline = timeline[: entry.start] + timeline[end:]
         page = page_edit.with_timeline(page, trim(timeline))
-    for text in arriving.elements():
-        page = page_edit.with_entry(page, text)
-    return page
+    return page_edit.with_entry(page, *arriving.elements()) if arriving else page

@@ -9,9 +9,8 @@ from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.gate import shortfalls
 from wiki_kb.formats.markdown import TABLE_RULE, is_placeholder
 from wiki_kb.formats.names import words
-from wiki_kb.formats.page import RELATIONS, TIMELINE, Page, Section
+from wiki_kb.formats.page import RELATIONS, Page, Section
 from wiki_kb.formats.registry import REGISTRY_PATH
-from wiki_kb.formats.splicing import spliced
 from wiki_kb.index.links import incoming, outgoing
 from wiki_kb.tools.diagnosing import current_findings
 from wiki_kb.tools.past import locate_in_history, read_page
@@ -35,7 +34,7 @@ def page(call: Call, asked: Parameters) -> View:
     renderer = Renderer(call.resolver, own.path)
     # The original wiki-kb put new events first, and we put them last, so only their dates give the order.
     events = sorted(own.entries, key=lambda entry: str(entry.date or ""))[::-1]
-    timeline = own.part(TIMELINE)
+    unfilled = (section for section in own.sections if section.role and _is_unfilled(own, section))
     properties = {key: value for key, value in own.frontmatter.values.items() if key not in _SHOWN_ELSEWHERE}
     values = {
         "path": own.path,
@@ -44,9 +43,9 @@ def page(call: Call, asked: Parameters) -> View:
         "renderer": renderer,
         # Many notes open with their own description.
         "described": " ".join(words(own.description)) not in " ".join(words(own.truth[:_OPENING_CHARS])),
-        "truth": sliced(_parts(_truth(own)), asked, 1, "part"),
+        "truth": sliced(_parts(own.prose_without(unfilled)), asked, 1, "part"),
         "events": sliced(events, asked, parameter="events"),
-        "timeline_lead": timeline[: own.entries[0].start] if own.entries else timeline,
+        "timeline_lead": own.timeline_lead,
         "properties": {key: value if isinstance(value, str) else to_text(value) for key, value in properties.items()},
         "shortfalls": shortfalls(own) if own.status == "draft" else [],
     }
@@ -67,17 +66,8 @@ def _version(call: Call, asked: Parameters) -> Page:
     return Page(own.text, locate_in_history(call, asked["id"])) if asked["as_of"] else own
 
 
-def _truth(own: Page) -> str:
-    """All but the timeline, less the title, which the screen shows itself, and the template's unfilled sections."""
-    hidden = [(section.start, section.end) for section in own.sections if section.role and _is_unfilled(own, section)]
-    if (heading := own.title_heading) and heading.title == own.title:
-        hidden.append((heading.start, heading.content_start))
-    if own.timeline:
-        hidden.append((own.truth_end, own.timeline.end))
-    return spliced(own.text, ((start, end, "") for start, end in [(0, own.body_start), *sorted(hidden)]))
-
-
 def _is_unfilled(own: Page, section: Section) -> bool:
+    """Whether it holds only what the template put there."""
     lines = [line for line in own.content(section).split("\n") if not is_placeholder(line)]
     return not lines or (section.role == RELATIONS and len(lines) == 2 and bool(TABLE_RULE.fullmatch(lines[1])))
 
