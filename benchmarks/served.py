@@ -90,7 +90,7 @@ class Served:
         return result.get("structuredContent")
 
     def megabytes(self, field: str = "VmRSS") -> float:
-        """Resident memory, now or (VmHWM) at its peak. Linux only."""
+        """PersistentProcess memory, now or (VmHWM) at its peak. Linux only."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.partition(f"{field}:")[2].split()[0]) / 1024
 

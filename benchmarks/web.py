@@ -17,14 +17,14 @@ from pathlib import Path
 
 from starlette.testclient import TestClient
 
-from wiki_kb.calls import Caller
+from wiki_kb.core.call import Caller
+from wiki_kb.core.store import Store
 from wiki_kb.formats.registry import Registry
-from wiki_kb.server.http import create_app
+from wiki_kb.http.app import create_app
 from wiki_kb.server.keys import Keyring
 from wiki_kb.settings import load_settings
-from wiki_kb.store.message import Message
-from wiki_kb.tools import call_tool
-from wiki_kb.wiki import Store
+from wiki_kb.storage.message import Message
+from wiki_kb.tools.declare import call_tool
 
 RUNS = 5
 SYLLABLES = ["ka", "lo", "mi", "nu", "pe", "ra", "si", "to", "vu", "ze"]

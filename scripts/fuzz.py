@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["wiki_kb"]):
     from wiki_kb.formats.registry import Registry, names_for
     from wiki_kb.formats.timeline import timeline_entry
     from wiki_kb.formats.tree import Tree
-    from wiki_kb.store.message import parse_message
+    from wiki_kb.storage.message import parse_message
 
 DAY = date(2026, 1, 1)
 

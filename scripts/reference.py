@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wiki_kb.diagnostics.rule import RULES
-from wiki_kb.tools import TOOLS, Tool
+from wiki_kb.tools.declare import TOOLS, Tool
 from wiki_kb.tools.profiles import PROFILES
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"

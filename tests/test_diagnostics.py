@@ -13,7 +13,7 @@ from wiki_kb.diagnostics import engine
 from wiki_kb.diagnostics.rule import RULES
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
-from wiki_kb.tools.profiles import Offer
+from wiki_kb.tools.profiles import ToolSet
 
 
 def entity(wiki, name="Clay"):
@@ -139,7 +139,7 @@ def test_a_rules_first_action_resolves_it_and_fixes_settle(open_wiki, monkeypatc
     trigger(wiki)
 
     async def mend():
-        async with Client(create_server(Worker(wiki.wiki._store), Offer())) as client:
+        async with Client(create_server(Worker(wiki.wiki._store), ToolSet())) as client:
 
             async def send(tool, arguments):
                 result = await client.call_tool(tool, arguments)
@@ -383,7 +383,7 @@ def test_the_fuller_of_two_namesakes_stays_and_a_profile_gets_actions_that_it_ca
     assert finding["suggested_actions"][0]["arguments"]["into"] == full
 
     async def offered():
-        async with Client(create_server(Worker(wiki.wiki._store), Offer(("core",)))) as client:
+        async with Client(create_server(Worker(wiki.wiki._store), ToolSet(("core",)))) as client:
             return (await client.call_tool("wiki_diagnostics", {})).structured_content["result"][0]
 
     assert [action["tool"] for action in anyio.run(offered)["suggested_actions"]] == ["wiki_update"] * 2

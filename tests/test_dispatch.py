@@ -15,10 +15,10 @@ from wiki_kb import Wiki
 from wiki_kb.agents.dispatch import Job
 from wiki_kb.agents.roles import ROLES
 from wiki_kb.agents.staging import Part
+from wiki_kb.core.store import Store
 from wiki_kb.errors import ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.settings import load_settings
-from wiki_kb.tools import TOOLS
-from wiki_kb.wiki import Store
+from wiki_kb.tools.declare import TOOLS
 
 
 def subtask(title, target="/Crafts"):
@@ -172,7 +172,7 @@ def test_a_dispatch_that_cannot_run_changes_nothing(models, crafts, root, monkey
             crafts.kms_parallel_dispatch(subtasks=[])
         with pytest.raises(NotFoundError, match="no record"):
             crafts.kms_dispatch_status(job_id="../../registry")
-        monkeypatch.setattr("wiki_kb.agents.dispatch._free_places", threading.Semaphore(0))
+        monkeypatch.setattr("wiki_kb.agents.dispatch._free_slots", threading.Semaphore(0))
         with pytest.raises(ConflictError, match="running already"):
             crafts.kms_parallel_dispatch(subtasks=[subtask("Kilns")])
     assert not model.requests

@@ -14,10 +14,10 @@ from filelock import FileLock
 from support import PROJECT, Agent, assert_cache_is_fresh, files, git, put, subjects
 
 from wiki_kb import StorageError
-from wiki_kb.index.sync import Index
-from wiki_kb.store import disk
-from wiki_kb.store.commit import Committer
-from wiki_kb.store.git import Git
+from wiki_kb.index.indexer import Indexer
+from wiki_kb.storage import disk
+from wiki_kb.storage.commit import Committer
+from wiki_kb.storage.git import Git
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded:DeprecationWarning")
 # `_unchanged` runs while git holds the branch's lock.
@@ -25,7 +25,7 @@ STEPS = [
     *((disk, name) for name in ("write", "replace", "link", "remove", "sync")),
     (Git, "run"),
     (Committer, "_unchanged"),
-    (Index, "refresh"),
+    (Indexer, "refresh"),
 ]
 
 

@@ -6,8 +6,8 @@ import pytest
 from support import files, git, put, subjects, unchanged
 
 from wiki_kb import GitBusyError, InvalidInputError, NotFoundError, limits
-from wiki_kb.store import packing
-from wiki_kb.store.commit import Committer
+from wiki_kb.storage import packing
+from wiki_kb.storage.commit import Committer
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ from wiki_kb.formats.page import Page
             "- item\n    - [[d]]\n    ~~~\n    [[e]]\n    ~~~\n> ```\n> [[f]]\n> ```",
             ["b", "d"],
         ),
-        ('---\nup: "[[a]]"\n---\n## Outline\n\t- [[b]]', ["a", "b"]),
+        ('---\nup: "[[a]]"\n---\n## TreeSummary\n\t- [[b]]', ["a", "b"]),
     ],
 )
 def test_what_is_a_link(text, targets):

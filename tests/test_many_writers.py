@@ -9,8 +9,8 @@ from support import Server, assert_cache_is_fresh, cli, git, subjects
 from wiki_kb import ConflictError
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
-from wiki_kb.store.commit import Committer
-from wiki_kb.tools.profiles import Offer
+from wiki_kb.storage.commit import Committer
+from wiki_kb.tools.profiles import ToolSet
 
 CLIENTS = 16
 
@@ -94,7 +94,7 @@ def test_reads_do_not_wait_for_a_slow_call(wiki, monkeypatch, slow):
 
     async def scenario():
         async with (
-            Client(create_server(Worker(wiki.wiki._store), Offer())) as client,
+            Client(create_server(Worker(wiki.wiki._store), ToolSet())) as client,
             anyio.create_task_group() as group,
         ):
             for call in calls:

@@ -7,7 +7,7 @@ import pytest
 from openviking_stand import MODES, ROOT_KEY, Stand, success
 from support import Server, cli, eventually, put
 
-from wiki_kb.search import follower, openviking_client
+from wiki_kb.search import backend, openviking_client
 
 CAR, DOCTOR = "garage\nMy car", "clinic\nOur doctor"
 PATIENCE = 90
@@ -15,7 +15,7 @@ PATIENCE = 90
 
 @pytest.fixture
 def stand(request, tmp_path, root, monkeypatch):
-    monkeypatch.setattr(follower, "_LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(backend, "_LOOK_SECONDS", 0.05)
     put(root, "garage.md", "My car")
     put(root, "clinic.md", "Our doctor")
     with closing(Stand(getattr(request, "param", MODES[0]), tmp_path)) as stand:
@@ -45,7 +45,7 @@ def serving(stand, open_wiki):
 def filled(stand, open_wiki):
     """A store with no threads, so that every request is the test's own."""
     wiki = open_wiki()
-    wiki.wiki._store.search.followers[0].catch_up()
+    wiki.wiki._store.search.backends[0].catch_up()
     return wiki
 
 
@@ -142,7 +142,7 @@ def test_a_server_that_lost_its_data_is_filled_again(stand, serving, noticed_by)
 def test_a_page_stored_while_its_embedder_was_down_is_sent_again(stand, serving, root):
     stand.outage.touch()
     put(root, "harbour.md", "The boat")
-    eventually(lambda: serving.wiki._store.search.followers[0].problem, PATIENCE)
+    eventually(lambda: serving.wiki._store.search.backends[0].problem, PATIENCE)
     assert serving.check("openviking")["status"] == "warning"
     stand.outage.unlink()
     assert "similar meaning" in in_step(serving).wiki_search(query="boat")[0]["why"]
@@ -165,7 +165,7 @@ def test_with_no_server_running_reindex_fills_it(stand, open_wiki, root):
 def test_two_wikis_share_a_server_without_mixing(stand, filled, open_wiki, tmp_path):
     put(tmp_path, "second/shed.md", "Her car")
     second = open_wiki(tmp_path / "second")
-    second.wiki._store.search.followers[0].catch_up()
+    second.wiki._store.search.backends[0].catch_up()
     assert (filled.found("automobile"), second.found("automobile")) == (["garage.md"], ["shed.md"])
 
 

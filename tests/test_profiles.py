@@ -12,8 +12,8 @@ from mcp import Client
 from support import PROJECT, Server, request, unchanged
 
 from wiki_kb.server.protocol import describe
-from wiki_kb.tools import TOOLS, Effect
-from wiki_kb.tools.profiles import PROFILES, Offer
+from wiki_kb.tools.declare import TOOLS, Effect
+from wiki_kb.tools.profiles import PROFILES, ToolSet
 
 SNAPSHOTS = PROJECT / "tests" / "schemas"
 REFRESH = "REFRESH_SCHEMAS=1 python3 run.py test tests/test_profiles.py"
@@ -60,7 +60,7 @@ def test_an_unknown_profile_names_the_real_ones(server):
 def test_a_server_started_with_a_profile_offers_no_more_at_any_address(root):
     with_profile = "import sys; from wiki_kb.cli.main import main; sys.argv += ['--profile=readonly']; main()"
     with Server(root, command=[sys.executable, "-c", with_profile]) as server:
-        assert listed(server) == set(Offer(("readonly",)).tools)
+        assert listed(server) == set(ToolSet(("readonly",)).tools)
         assert {"wiki_get", "wiki_create"} & listed(server, "core") == {"wiki_get"}
 
 

@@ -10,9 +10,9 @@ from fake_model import KEY, call, facet, held, models_fixture  # noqa: F401
 from support import put
 from textual import events
 
+from wiki_kb.core.store import Store
 from wiki_kb.settings import load_settings
 from wiki_kb.tui.app import Workbench
-from wiki_kb.wiki import Store
 
 
 class Driver:

@@ -9,10 +9,10 @@ from starlette.testclient import TestClient
 from support import Agent, Server, cli, put, request, subjects, unchanged
 from web_support import Visitor, form_in, links_in, text_of, write_pottery
 
-from wiki_kb.server.http import create_app
+from wiki_kb.core.store import Store
+from wiki_kb.http.app import create_app
 from wiki_kb.server.keys import Keyring
 from wiki_kb.settings import load_settings
-from wiki_kb.wiki import Store
 
 WRITER, READER = "密钥-5ecret", "reader-5ecret"
 SCREENS = ["", "pages", "tree", "categories", "entities", "drafts", "diagnostics", "health", "connect", "search"]
@@ -266,5 +266,5 @@ def test_without_a_key_a_post_still_needs_our_own_form(root, wiki):
 
 
 def test_the_server_starts_without_the_templates():
-    code = "import sys, wiki_kb.server.http; print('jinja2' in sys.modules)"
+    code = "import sys, wiki_kb.http.app; print('jinja2' in sys.modules)"
     assert cli("-c", code, command=[sys.executable]).stdout.strip() == "False"

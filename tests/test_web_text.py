@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import put
 
+from wiki_kb.core.store import Store
 from wiki_kb.formats.registry import Registry
 from wiki_kb.index.names import Resolver
 from wiki_kb.settings import load_settings
 from wiki_kb.web.diffs import ADDED, REMOVED, compare
 from wiki_kb.web.markdown import Renderer
 from wiki_kb.web.templating import marked
-from wiki_kb.wiki import Store
 
 PIECES = [*"[]()<>!|\"'`*#^\\ \n", "[[", "]]", "](", "![", "\n> [!", "\n|-:|\n", "&#106;", "<script>", "Kiln"]
 PIECES += [

@@ -15,7 +15,7 @@ from wiki_kb.errors import (
 )
 
 if TYPE_CHECKING:
-    from wiki_kb.api import Wiki
+    from wiki_kb.wiki import Wiki
 
 __all__ = [
     "AmbiguousError",
@@ -34,7 +34,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Imported late, so that the command line answers --help without loading every tool.
     if name == "Wiki":
-        from wiki_kb.api import Wiki
+        from wiki_kb.wiki import Wiki
 
         return Wiki
     raise AttributeError(f"module 'wiki_kb' has no attribute {name!r}")

@@ -1,235 +1,33 @@
-"""An open store: it wires the parts together, and owns the one write path."""
+"""The door for Python programs."""
 
-import logging
 import os
-import sqlite3
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Self
 
-from wiki_kb.diagnostics import report
-from wiki_kb.diagnostics.engine import Delta, Engine
-from wiki_kb.diagnostics.tables import DiagnosticTables
-from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, WikiError
-from wiki_kb.index.cache import Database, is_damage, is_unwritable
-from wiki_kb.index.projections import PROJECTIONS
-from wiki_kb.index.sync import Index
-from wiki_kb.index.watch import Watcher
-from wiki_kb.search.engine import SearchEngine
-from wiki_kb.settings import Settings
-from wiki_kb.store.baseline import create_repository, has_repository
-from wiki_kb.store.change import Change
-from wiki_kb.store.commit import Committer, DiskMovedError
-from wiki_kb.store.folder import Folder
-from wiki_kb.store.git import Git, require_git
-from wiki_kb.store.history import History
-from wiki_kb.store.lock import StoreLock
-from wiki_kb.store.objects import Objects
-from wiki_kb.store.packing import Packer
-from wiki_kb.store.parsed_file import registry_file, tree_file
-
-logger = logging.getLogger(__name__)
-T = TypeVar("T")
-
-# Without a watcher, calls sweep for themselves: always where that is cheap, and otherwise once a second.
-_FEW_FILES = 500
-_STALE_SECONDS = 1.0
-_ATTEMPTS = 20
+from wiki_kb.agents.running import stop_jobs
+from wiki_kb.core.call import Caller
+from wiki_kb.core.store import Store
+from wiki_kb.settings import load_settings
+from wiki_kb.tools.declare import call_tool
 
 
-@dataclass(frozen=True)
-class Written(Generic[T]):
-    outcome: T
-    commit: str | None
-    diagnostics: dict[str, Any] | None
+class Wiki:
+    """A store, opened or created at `root` (by default WIKI_ROOT). It is safe to share between threads."""
 
+    def __init__(self, root: str | os.PathLike[str] | None = None, *, author: str = "python") -> None:
+        self._store = Store(load_settings(root=root))
+        self._caller = Caller(author)
 
-class Store:
-    def __init__(self, settings: Settings) -> None:
-        require_git()
-        self.settings = settings
-        self.enabled_rules = report.enabled_codes(settings)
-        self.folder = Folder(settings.root, settings.exclude)
-        self._lock = StoreLock(self.folder)
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
-        with _storage_errors(f"Cannot open the wiki at {settings.root}"):
-            settings.root.mkdir(parents=True, exist_ok=True)
-            cache_folder = self._prepare()
-            self.git = Git(settings.root)
-        self.objects = Objects(self.git)
-        self.history = History(self.git)
-        self.committer = Committer(self.folder, self.git, self.objects)
-        self._packer = Packer(self.folder, self.git)
-        self.registry_file = registry_file(self.folder, self.history, self.objects)
-        self.tree_file = tree_file(self.folder, self.history, self.objects)
-        self._diagnostics = Engine(self.folder, self.registry_file, self.tree_file)
-        self.search = SearchEngine(settings, self.folder, cache_folder, self.read)
-        self.index = Index(
-            self.folder, cache_folder / "cache.sqlite", [*PROJECTIONS, DiagnosticTables(), *self.search.projections]
-        )
-        self.index.listeners.append(self.search.pages_changed)
-        self.watcher: Watcher | None = None
-        self._recover_if_idle()
-
-    def _prepare(self) -> Path:
-        """Create what the store lacks, and return the cache's folder. A store that we may not write still opens."""
-        with suppress(OSError):
-            self.folder.prepare_state()
-        if not os.access(self.folder.state, os.W_OK):
-            return self._scratch_folder()
-        if not has_repository(self.folder):
-            with self._lock.held():
-                if not has_repository(self.folder):
-                    create_repository(self.folder)
-        return self.folder.state
-
-    def _scratch_folder(self) -> Path:
-        self._scratch = tempfile.TemporaryDirectory(prefix="wiki-kb-", ignore_cleanup_errors=True)
-        return Path(self._scratch.name)
-
-    def watch(self) -> None:
-        """Follow hand edits in the background, as a long-running process should."""
-        self.watcher = Watcher(self.folder, self.index, self._with_database, self.settle_diagnostics)
-        self.watcher.start()
-        self.search.start()
-
-    @property
-    def trusts_events(self) -> bool:
-        return self.watcher is not None and not self.watcher.polling and self.index.file_count > _FEW_FILES
+    def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
+        """Run a tool and return what MCP calls its structured content: `{"result": ...}`. Raises WikiError."""
+        return call_tool(self._store, self._caller, tool, arguments)
 
     def close(self) -> None:
-        self.search.close()
-        if self.watcher:
-            self.watcher.stop()
-        self._packer.close()
-        self.index.cache.close()
-        self.git.close()
-        if self._scratch:
-            self._scratch.cleanup()
+        """Cancel any dispatch job that is still running, and release the store."""
+        stop_jobs(self._store)
+        self._store.close()
 
-    def read(self, work: Callable[[Database], T]) -> T:
-        """Run `work` against a current cache. It never waits for the store's lock."""
-        with _storage_errors("Cannot read the wiki"):
-            self._recover_if_idle()
-            return self._with_database(lambda db: work(self._current(db)))
+    def __enter__(self) -> Self:
+        return self
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Hold the files and the repository still, with no half-finished write on disk."""
-        with _storage_errors("Cannot lock the wiki"), self._packer.paused(), self._writing():
-            yield
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        with _storage_errors("Nothing was written"), self._lock.held():
-            if self.committer.interrupted:
-                self._recover()
-            yield
-
-    def write(self, author: str, work: Callable[[Database, Change], T], warn: Callable[[str], None]) -> Written[T]:
-        """Run `work` under the lock, and commit what it changed.
-
-        `work` runs again if a person saves one of its files before the commit.
-        """
-        with self._writing():
-            if self.registry_file.current().value.is_newer_format:
-                raise ReadOnlyError("This store is in a newer format, so it is open read-only. Upgrade Wiki KB.")
-            for _ in range(_ATTEMPTS):
-                result, change = self._with_database(lambda db: self._plan(db, author, work))
-                if not change.files and not change.undoes:
-                    return Written(result, None, self._digest([], warn))
-                try:
-                    commit = self.committer.commit(change, warn)
-                except DiskMovedError:
-                    continue
-                self._packer.pack_if_due()
-                return Written(result, commit, self._digest(list(change.files), warn))
-        raise ConflictError("Nothing was written: another program keeps rewriting the same files. Stop it first.")
-
-    def _plan(self, db: Database, author: str, work: Callable[[Database, Change], T]) -> tuple[T, Change]:
-        change = Change(self.folder, author)
-        result = work(self._current(db), change)
-        self._diagnostics.settle(db)  # What hand edits caused is not this write's doing.
-        return result, change
-
-    def _digest(self, paths: list[str], warn: Callable[[str], None]) -> dict[str, Any] | None:
-        """Index the files that a write changed, and return what that did to the diagnostics."""
-
-        def digest(db: Database) -> dict[str, Any]:
-            delta = Delta()
-            self.index.refresh(db, paths)
-            self._diagnostics.settle(db, delta)
-            return report.summary(db, delta, self.enabled_rules)
-
-        try:
-            return self._with_database(digest)
-        except (sqlite3.Error, OSError) as error:
-            self.index.distrust()
-            warn(f"The write is saved, but the cache and the diagnostics could not be updated yet: {error}.")
-            return None
-
-    def settle_diagnostics(self, db: Database) -> None:
-        """Run the rules that hand edits have affected, if any."""
-        if not self._diagnostics.is_settled(db):
-            with self._lock.held(alone=self._scratch is not None):
-                self._diagnostics.settle(db)
-
-    def _current(self, db: Database) -> Database:
-        index = self.index
-        due = index.file_count <= _FEW_FILES or index.seconds_since_sweep > _STALE_SECONDS
-        if not index.filled or (due and self.watcher is None):
-            index.sweep(db)
-        return db
-
-    def _with_database(self, work: Callable[[Database], T]) -> T:
-        """A damaged cache is rebuilt, and one on a full disk moves aside, so that reads go on."""
-        cache = self.index.cache
-        try:
-            if self._scratch is None:
-                self.folder.prepare_state()
-            with cache.connection() as db:
-                return work(db)
-        except sqlite3.Error as error:
-            if is_damage(error):
-                logger.warning("The cache is damaged (%s), and will be rebuilt.", error)
-                cache.discard()
-            elif self._scratch is None and is_unwritable(error):
-                logger.warning("The cache cannot be written (%s), so a temporary one is used.", error)
-                cache.close()
-                cache.path = self._scratch_folder() / cache.path.name
-            else:
-                raise
-        with cache.connection() as db:
-            return work(db)
-
-    def _recover_if_idle(self) -> None:
-        """Clean up after a process that died, unless the traces are those of a write that is still running."""
-        with suppress(OSError, WikiError):  # The next write meets the same failure, and reports it.
-            if self.committer.interrupted and not self.committer.locks.obstacle():
-                with self._lock.held_if_free() as free:
-                    if free and self.committer.interrupted:
-                        self._recover()
-
-    def _recover(self) -> None:
-        self.committer.recover(logger.warning)
-        self.index.distrust()
-
-
-@contextmanager
-def _storage_errors(outcome: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        place = f" ({error.filename})" if error.filename else ""
-        raise StorageError(f"{outcome}: {error.strerror or error}{place}.") from error
-    except UnicodeEncodeError as error:
-        raise StorageError(
-            f"{outcome}: {error.encoding} cannot hold {error.object!a:.200}. Set LANG=C.UTF-8."
-        ) from error
-    except sqlite3.Error as error:
-        raise StorageError(
-            f"{outcome}: the cache failed ({error}). It is safe to delete .wiki-kb/cache.sqlite."
-        ) from error
+    def __exit__(self, *_: object) -> None:
+        self.close()

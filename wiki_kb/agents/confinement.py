@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from wiki_kb.calls import Edit
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import NotFoundError, ReadOnlyError
 from wiki_kb.formats.registry import REGISTRY_PATH, Entity, names_for, nomenclatures
 from wiki_kb.formats.tree import TREE_PATH, Tree
@@ -60,8 +60,8 @@ class Confinement:
             raise self._refusal("change the tree outside your staging group")
         for target in mounted - mounted_before:
             # A facet that this edit renames is not in the cache yet, and so resolves to nothing.
-            if strangers := set(edit.resolver.link(TREE_PATH, target, True)) - facets - self.facets:
-                raise self._refusal(f"mount {min(strangers)}, which is not yours")
+            if unmatched := set(edit.resolver.link(TREE_PATH, target, True)) - facets - self.facets:
+                raise self._refusal(f"mount {min(unmatched)}, which is not yours")
 
     def _cut_out(self, tree: Tree) -> set[str]:
         """Empty the staging group, and return the targets of the mounts that it held."""

@@ -9,7 +9,7 @@ from wiki_kb.agents.providers import Providers
 from wiki_kb.agents.review import Review
 from wiki_kb.agents.roles import Role
 from wiki_kb.agents.toolbox import Toolbox
-from wiki_kb.wiki import Store
+from wiki_kb.core.store import Store
 
 if TYPE_CHECKING:
     from pydantic_ai.messages import ModelMessage

@@ -16,18 +16,19 @@ from wiki_kb.agents.roles import COMPOSE, prompt_text
 from wiki_kb.agents.running import RUNNING
 from wiki_kb.agents.staging import Part, StagingInUseError, close_staging, merge_staging, open_staging
 from wiki_kb.agents.toolbox import Toolbox
-from wiki_kb.calls import Caller, Edit
+from wiki_kb.core.call import Caller
+from wiki_kb.core.edit import Edit
+from wiki_kb.core.store import Store
 from wiki_kb.errors import ConflictError, StorageError, WikiError
 from wiki_kb.formats.names import one_line
 from wiki_kb.tools.declare import perform_write
-from wiki_kb.wiki import Store
 
 if TYPE_CHECKING:
     from wiki_kb.agents.pool import Pool
 
 logger = logging.getLogger(__name__)
 MOST_JOBS = 4
-_free_places = threading.BoundedSemaphore(MOST_JOBS)
+_free_slots = threading.BoundedSemaphore(MOST_JOBS)
 _POLL_SECONDS = 0.05
 
 
@@ -45,7 +46,7 @@ class Job:
         self._postponed: dict[str, tuple[Part, Progress]] = {}
 
     def start(self) -> None:
-        if not _free_places.acquire(blocking=False):
+        if not _free_slots.acquire(blocking=False):
             raise ConflictError(f"{MOST_JOBS} jobs are running already. Wait for one, with kms_dispatch_status.")
         try:
             self._lock.acquire()
@@ -82,7 +83,7 @@ class Job:
 
     def _release(self) -> None:
         self._lock.release()
-        _free_places.release()
+        _free_slots.release()
         RUNNING.pop(self, None)
         self._over.set()
 

@@ -9,17 +9,17 @@ from pathlib import Path
 from wiki_kb import limits
 from wiki_kb.agents.jobs import JobFiles, Progress
 from wiki_kb.agents.staging import Part
-from wiki_kb.calls import Edit
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.names import file_stem, numbered, one_line
 from wiki_kb.index.facets import parts_filed
-from wiki_kb.store.folder import Folder
+from wiki_kb.storage.folder import Folder
 
 PART_CHARS = 8_000
 # Where to cut when there is no heading, the best first: a paragraph, a line, a sentence, a word.
-_SEAMS = tuple(map(re.compile, (r"\n\n+", r"\n", r"[.!?] |[。！？；]", r"\s")))
+_BREAKS = tuple(map(re.compile, (r"\n\n+", r"\n", r"[.!?] |[。！？；]", r"\s")))
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def keep_sources(edit: Edit, sources: Sequence[Source]) -> Kept:
         paths.append(next(name for name in names if edit.read(name) in (None, source.data)))
         edit.change.write(paths[-1], source.data)
     edit.change.summary = f"ingest: keep {', '.join(paths)}"
-    edit.catch_up(surely=True)
+    edit.catch_up(force=True)
     # A copy that is new may have taken the name of another text, which is what such facets came from.
     known = (path for path in paths if edit.change.before[path] is not None)
     return Kept(paths, {(path, part) for path in known for part in parts_filed(edit.db, path)})
@@ -77,7 +77,7 @@ def split_text(text: str, most: int = PART_CHARS) -> Iterator[tuple[str, str]]:
         if end - start > most:
             earliest, latest = start + most // 3, start + most
             near = [heading for heading in headings if earliest <= heading.start <= latest]
-            seams = ([seam.end() for seam in pattern.finditer(text, earliest, latest)] for pattern in _SEAMS)
+            seams = ([seam.end() for seam in pattern.finditer(text, earliest, latest)] for pattern in _BREAKS)
             if near:
                 end = min(reversed(near), key=lambda heading: heading.level).start
             else:

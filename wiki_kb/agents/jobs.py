@@ -12,7 +12,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
 from wiki_kb.errors import NotFoundError
-from wiki_kb.store.folder import Folder
+from wiki_kb.storage.folder import Folder
 from wiki_kb.tools.replies import Reply, paged
 
 _JOB_ID = re.compile(r"job-[0-9a-f]{8}")

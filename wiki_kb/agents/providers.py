@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, f
 from wiki_kb.errors import InvalidInputError, StorageError
 from wiki_kb.formats.encoding import decode
 from wiki_kb.settings import Settings
-from wiki_kb.store import disk
+from wiki_kb.storage import disk
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wiki_kb.agents.toolbox import Toolbox
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.diagnostics import report
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import Page
@@ -36,7 +36,7 @@ class Review:
         """The errors and warnings that the agent's writes raised, and that still stand."""
 
         def standing(call: Call) -> list[dict[str, Any]]:
-            call.store.settle_diagnostics(call.db)
+            call.store.update_diagnostics(call.db)
             found = report.stored(call.db, {code for code, _ in self._raised})
             return [report.shown(each) for each in found if (each.code, each.message) in self._raised]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from wiki_kb.tools.declare import TOOLS, Tool
-from wiki_kb.tools.profiles import Offer
+from wiki_kb.tools.profiles import ToolSet
 
 
 def prompt_text(name: str) -> str:
@@ -28,7 +28,7 @@ class Role:
 
     @property
     def profile_tools(self) -> dict[str, Tool]:
-        return Offer((self.name,)).tools
+        return ToolSet((self.name,)).tools
 
     @property
     def tools(self) -> dict[str, Tool]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from wiki_kb.agents.dispatch import Job
-    from wiki_kb.wiki import Store
+    from wiki_kb.core.store import Store
 
 RUNNING: dict["Job", "Store"] = {}
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from wiki_kb.calls import Edit
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import ConflictError
 from wiki_kb.formats.names import numbered
 from wiki_kb.formats.tree import group_text

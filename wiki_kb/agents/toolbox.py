@@ -1,14 +1,15 @@
-"""One agent's hands: the declared tools, called as that agent."""
+"""The tools that one agent may call."""
 
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from wiki_kb.agents.confinement import Confinement
-from wiki_kb.calls import Caller, Edit
+from wiki_kb.core.call import Caller
+from wiki_kb.core.edit import Edit
+from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
 from wiki_kb.tools.declare import Effect, Tool, call_tool, perform_write
-from wiki_kb.wiki import Store
 
 
 class Toolbox:

@@ -11,8 +11,8 @@ from wiki_kb.cli.common import AsJson, Root, as_person, diagnostic_line, open_st
 from wiki_kb.errors import WikiError
 
 if TYPE_CHECKING:
-    from wiki_kb.diagnostics.engine import Stored
-    from wiki_kb.wiki import Store
+    from wiki_kb.core.store import Store
+    from wiki_kb.diagnostics.engine import StoredFinding
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ def check(
     sys.exit(1 if counts["error"] else 0)
 
 
-def _findings(store: "Store", path: str, code: str) -> list["Stored"]:
+def _findings(store: "Store", path: str, code: str) -> list["StoredFinding"]:
     from wiki_kb.tools.declare import perform_read
     from wiki_kb.tools.diagnosing import current_findings
 
@@ -47,7 +47,7 @@ def _findings(store: "Store", path: str, code: str) -> list["Stored"]:
 
 def _apply_safe_fixes(store: "Store", path: str, code: str) -> None:
     """Each fix is a commit of its own. One fix can outdate the next, so each is looked up just before it is sent."""
-    from wiki_kb.tools import call_tool
+    from wiki_kb.tools.declare import call_tool
 
     failed: set[tuple[str, ...]] = set()
     while pending := [f for f in _findings(store, path, code) if _safe_action(f) and f[:3] not in failed]:
@@ -63,12 +63,12 @@ def _apply_safe_fixes(store: "Store", path: str, code: str) -> None:
                 say(f"Could not fix {finding.location}: {error}", err=True)
 
 
-def _still_stands(store: "Store", finding: "Stored") -> bool:
+def _still_stands(store: "Store", finding: "StoredFinding") -> bool:
     query = "SELECT 1 FROM findings WHERE subject = ? AND code = ? AND key = ? AND actions = ?"
     return store.read(lambda db: db.execute(query, (*finding[:3], finding.actions)).fetchone() is not None)
 
 
-def _safe_action(finding: "Stored") -> dict[str, Any]:
+def _safe_action(finding: "StoredFinding") -> dict[str, Any]:
     return next((action for action in json.loads(finding.actions) if action["safe"]), {})
 
 

@@ -15,8 +15,8 @@ from wiki_kb.errors import WikiError
 from wiki_kb.formats.characters import for_terminal
 
 if TYPE_CHECKING:
-    from wiki_kb.calls import Caller
-    from wiki_kb.wiki import Store
+    from wiki_kb.core.call import Caller
+    from wiki_kb.core.store import Store
 
 Root = Annotated[Path | None, typer.Option("--root", help="The wiki's folder. Default: WIKI_ROOT, or ~/wiki.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the tool's reply as JSON.")]
@@ -58,14 +58,14 @@ def say(text: str, *, err: bool = False) -> None:
 
 
 def open_store(root: Path | None) -> "closing[Store]":
+    from wiki_kb.core.store import Store
     from wiki_kb.settings import load_settings
-    from wiki_kb.wiki import Store
 
     return closing(Store(load_settings(root=root)))
 
 
 def as_person() -> "Caller":
-    from wiki_kb.calls import Caller
+    from wiki_kb.core.call import Caller
 
     return Caller("cli", is_person=True)
 
@@ -73,7 +73,7 @@ def as_person() -> "Caller":
 @contextmanager
 def opened(root: Path | None) -> Iterator[Callable[[str, dict[str, Any]], Reply]]:
     """A function that calls tools as the person at the command line."""
-    from wiki_kb.tools import call_tool
+    from wiki_kb.tools.declare import call_tool
 
     with open_store(root) as store:
         yield lambda tool, arguments: call_tool(store, as_person(), tool, arguments)

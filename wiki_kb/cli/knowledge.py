@@ -15,8 +15,8 @@ from wiki_kb.cli.common import AsJson, Root, call_once, new_app, open_store, run
 from wiki_kb.errors import InvalidInputError, StorageError
 
 if TYPE_CHECKING:
+    from wiki_kb.core.store import Store
     from wiki_kb.index.cache import Database
-    from wiki_kb.wiki import Store
 
 app = new_app("Entries that file themselves: jot down `## field` notes, and read or search them by category.")
 OptionalCategory = Annotated[str, typer.Argument(help="Default: all categories.")]
@@ -78,10 +78,10 @@ def search(terms: Annotated[list[str], typer.Argument(metavar="[CATEGORY] QUERY"
 def _print_entries(root: Path | None, category: str, choose: Callable[["Database"], list[int]], hint: str = "") -> None:
     """Straight from the cache: a terminal needs no paging, and the tools are slow to import."""
     from wiki_kb.formats.entry import SEPARATOR
-    from wiki_kb.index.entries import absence, bodies
+    from wiki_kb.index.entries import bodies, empty_category_note
 
     with open_store(root) as store:
-        text, note = store.read(lambda db: (SEPARATOR.join(bodies(db, choose(db))), absence(db, category)))
+        text, note = store.read(lambda db: (SEPARATOR.join(bodies(db, choose(db))), empty_category_note(db, category)))
     if note:
         note = " ".join(filter(None, [note, _import_hint(store.settings.root, category) or hint]))
     say(text or note or "No entries match.", err=not text)

@@ -19,9 +19,9 @@ def reindex(root: Root = None) -> None:
     with open_store(root) as store:
         store.index.cache.discard()
         say(f"Indexed {store.read(totals).pages:,} pages.")
-        for follower in store.search.followers:
-            follower.redo(_reporter(follower.label))
-            say(f"{follower.label} is up to date.")
+        for backend in store.search.backends:
+            backend.redo(_reporter(backend.label))
+            say(f"{backend.label} is up to date.")
 
 
 def _reporter(label: str) -> Callable[[int, int], None]:

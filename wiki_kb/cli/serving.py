@@ -8,7 +8,7 @@ from wiki_kb.cli.common import Root, say
 
 app = typer.Typer()
 Profile = Annotated[
-    str, typer.Option(help="Offer only these tools: core, wiki, knowledge, compose, parallel, retrieval or readonly.")
+    str, typer.Option(help="ToolSet only these tools: core, wiki, knowledge, compose, parallel, retrieval or readonly.")
 ]
 Agent = Annotated[str, typer.Option(help="The author of this client's commits. Default: the client's name.")]
 
@@ -22,13 +22,13 @@ def serve(
 ) -> None:
     """Serve the wiki over MCP, at /mcp, and its web page at /ui."""
     from wiki_kb.cli.logs import start_log
-    from wiki_kb.server import http
+    from wiki_kb.http import serving
     from wiki_kb.settings import load_settings
 
     start_log(settings := load_settings(root=root, host=host, port=port))
     if root:
         say("Give other commands the same --root, or set WIKI_ROOT, for them to use this wiki.", err=True)
-    http.serve(settings, profile)
+    serving.serve(settings, profile)
 
 
 @app.command()

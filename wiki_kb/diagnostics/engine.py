@@ -6,23 +6,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP, WORDS, RuleContext, similar_subjects, twin_entries
 from wiki_kb.diagnostics.rule import RULES
-from wiki_kb.diagnostics.scene import ENTITY, FILE, GROUP, WORDS, Scene, similar_subjects, twin_entries
-from wiki_kb.diagnostics.subjects import Group, Outline, load, offers_of
+from wiki_kb.diagnostics.subjects import Group, TreeSummary, exports_of, load
 from wiki_kb.diagnostics.tables import TOUCH
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.tree import ROOT_TITLE, Node, Tree
 from wiki_kb.index.cache import Database, transaction
-from wiki_kb.store.folder import Folder
-from wiki_kb.store.parsed_file import Parsed, ParsedFile
+from wiki_kb.storage.folder import Folder
+from wiki_kb.storage.parsed_file import Parsed, ParsedFile
 
 # Small enough that whoever else wants to write to the cache is not kept waiting.
 _BATCH = 200
 _WAKE = "INSERT OR IGNORE INTO pending SELECT subject, 0 FROM depends WHERE key = ?"
 
 
-class Stored(NamedTuple):
+class StoredFinding(NamedTuple):
     """A finding, as a row of the cache."""
 
     subject: str
@@ -36,30 +36,30 @@ class Stored(NamedTuple):
 
 @dataclass
 class Delta:
-    new: list[Stored] = field(default_factory=list)
-    resolved: list[Stored] = field(default_factory=list)
+    new: list[StoredFinding] = field(default_factory=list)
+    resolved: list[StoredFinding] = field(default_factory=list)
 
 
 class Engine:
-    """Only the holder of the store's lock may `settle`, so that each write gets the whole of its own delta."""
+    """Only the holder of the store's lock may `update`, so that each write gets the whole of its own delta."""
 
     def __init__(self, folder: Folder, registry_file: ParsedFile[Registry], tree_file: ParsedFile[Tree]) -> None:
         self._folder = folder
         self._registry_file = registry_file
         self._tree_file = tree_file
-        self._outline = Outline(Tree())
+        self._outline = TreeSummary(Tree())
         # For each of the two files, the version that was last compared, and how to get its subjects' values.
         self._seen: dict[str, tuple[Parsed[Any], str, Callable[[], Mapping[str, Any]]]] = {}
 
-    def is_settled(self, db: Database) -> bool:
+    def is_current(self, db: Database) -> bool:
         files: tuple[ParsedFile[Any], ...] = (self._registry_file, self._tree_file)
         current = all(self._version(file, file.current()) == _stored_version(db, file.path) for file in files)
         return current and not db.execute("SELECT 1 FROM pending").fetchone()
 
-    def settle(self, db: Database, delta: Delta | None = None) -> None:
+    def update(self, db: Database, delta: Delta | None = None) -> None:
         registry, tree = self._registry_file.current(), self._tree_file.current()
         if tree.value is not self._outline.tree:
-            self._outline = Outline(tree.value)
+            self._outline = TreeSummary(tree.value)
         outline = self._outline
         self._compare(db, self._registry_file, registry, ENTITY, lambda: registry.value.entities)
         self._compare(db, self._tree_file, tree, GROUP, lambda: outline.contents)
@@ -74,13 +74,13 @@ class Engine:
 
         while db.execute("SELECT 1 FROM pending").fetchone():
             with transaction(db, write=True):
-                # All offers come first, since rules look each other's names up in them.
+                # All exports come first, since rules look each other's names up in them.
                 for subject in _pending(db, touched=True):
                     loaded.pop(subject, None)
-                    _update_offers(db, subject, subject_value(subject)[1])
+                    _update_exports(db, subject, subject_value(subject)[1])
                 if not db.execute("SELECT 1 FROM pending WHERE touched").fetchone():
                     for subject in _pending(db, touched=False):
-                        _check(Scene(db, registry.value, outline.mounts), subject, *subject_value(subject), delta)
+                        _check(RuleContext(db, registry.value, outline.mounts), subject, *subject_value(subject), delta)
 
     def _version(self, file: ParsedFile[Any], parsed: Parsed[Any]) -> str:
         seen = self._seen.get(file.path)
@@ -108,7 +108,7 @@ class Engine:
                     touched += before.keys() - now.keys()
                 else:
                     query = "SELECT subject FROM {} WHERE subject BETWEEN ?1 AND ?1 || char(1114111)"
-                    rows = db.execute(" UNION ".join(map(query.format, ("offers", "findings", "depends"))), (family,))
+                    rows = db.execute(" UNION ".join(map(query.format, ("exports", "findings", "depends"))), (family,))
                     touched = [*now, *(row[0].removeprefix(family) for row in rows)]
                 db.executemany(TOUCH, ((family + key,) for key in touched))
                 db.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", (file.path, version))
@@ -124,13 +124,13 @@ def _pending(db: Database, *, touched: bool) -> list[str]:
     return [row[0] for row in db.execute("SELECT subject FROM pending WHERE touched = ? LIMIT ?", (touched, _BATCH))]
 
 
-def _update_offers(db: Database, subject: str, value: Any) -> None:
-    old = {(row[0], row[1]) for row in db.execute("SELECT key, detail FROM offers WHERE subject = ?", (subject,))}
-    new = offers_of(value)
+def _update_exports(db: Database, subject: str, value: Any) -> None:
+    old = {(row[0], row[1]) for row in db.execute("SELECT key, detail FROM exports WHERE subject = ?", (subject,))}
+    new = exports_of(value)
     db.executemany(
-        "DELETE FROM offers WHERE subject = ? AND key = ? AND detail = ?", ((subject, *o) for o in old - new)
+        "DELETE FROM exports WHERE subject = ? AND key = ? AND detail = ?", ((subject, *o) for o in old - new)
     )
-    db.executemany("INSERT INTO offers VALUES (?, ?, ?)", ((subject, *offer) for offer in new - old))
+    db.executemany("INSERT INTO exports VALUES (?, ?, ?)", ((subject, *export) for export in new - old))
     db.execute("UPDATE pending SET touched = 0 WHERE subject = ?", (subject,))
     db.executemany(_WAKE, ((key,) for key in {key for key, _ in old ^ new}))
     family = ENTITY if subject.startswith(ENTITY) else FILE
@@ -143,19 +143,19 @@ def _update_offers(db: Database, subject: str, value: Any) -> None:
     db.executemany("INSERT OR IGNORE INTO pending VALUES (?, 0)", ((other,) for other in alike))
 
 
-def _check(scene: Scene, subject: str, kind: str, value: Any, delta: Delta | None) -> None:
-    db = scene.db
-    found = [(rule, finding) for rule in RULES.values() if kind in rule.kinds for finding in rule.check(scene, value)]
-    location = _location(scene, value) if found else ""
+def _check(context: RuleContext, subject: str, kind: str, value: Any, delta: Delta | None) -> None:
+    db = context.db
+    found = [(rule, finding) for rule in RULES.values() if kind in rule.kinds for finding in rule.check(context, value)]
+    location = _location(context, value) if found else ""
     new = {
-        (rule.code, finding.key): Stored(
+        (rule.code, finding.key): StoredFinding(
             *(subject, rule.code, finding.key, int(rule.severity), location, finding.message),
             json.dumps([asdict(action) for action in finding.actions], ensure_ascii=False),
         )
         for rule, finding in found
     }
     rows = db.execute("SELECT * FROM findings WHERE subject = ?", (subject,))
-    old = {(row["code"], row["key"]): Stored(*row) for row in rows}
+    old = {(row["code"], row["key"]): StoredFinding(*row) for row in rows}
     if old != new:
         db.execute("DELETE FROM findings WHERE subject = ?", (subject,))
         db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", new.values())
@@ -164,20 +164,20 @@ def _check(scene: Scene, subject: str, kind: str, value: Any, delta: Delta | Non
         delta.resolved += (finding for identity, finding in old.items() if identity not in new)
     depended = {row[0] for row in db.execute("SELECT key FROM depends WHERE subject = ?", (subject,))}
     db.executemany(
-        "DELETE FROM depends WHERE subject = ? AND key = ?", ((subject, k) for k in depended - scene.consulted)
+        "DELETE FROM depends WHERE subject = ? AND key = ?", ((subject, k) for k in depended - context.consulted)
     )
-    db.executemany("INSERT INTO depends VALUES (?, ?)", ((subject, key) for key in scene.consulted - depended))
+    db.executemany("INSERT INTO depends VALUES (?, ?)", ((subject, key) for key in context.consulted - depended))
     db.execute("DELETE FROM pending WHERE subject = ?", (subject,))
 
 
-def _location(scene: Scene, value: Any) -> str:
+def _location(context: RuleContext, value: Any) -> str:
     if isinstance(value, Group):
         return trail(value.node)
     if not isinstance(value, Page):
         return str(value["canonical_name"])
     if value.kind != "facet":
         return value.path
-    trails = [f"{trail(mount.parent or mount)} > {value.title}" for mount in scene.mounts(value.path)]
+    trails = [f"{trail(mount.parent or mount)} > {value.title}" for mount in context.mounts(value.path)]
     return f"{min(trails)} [knowledge]" if trails else f"(orphan) {value.title}"
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from wiki_kb.diagnostics.rule import Action, Finding, Severity, rule
-from wiki_kb.diagnostics.scene import ENTITY, Scene
+from wiki_kb.diagnostics.context import ENTITY, RuleContext
+from wiki_kb.diagnostics.rule import Finding, Fix, Severity, rule
 from wiki_kb.formats.registry import Entity, lacks_definition, language_of, nomenclatures
 
 # What an imported entity that had no name goes by.
@@ -12,49 +12,49 @@ _DENDRITE_ID = re.compile(r"[0-9a-fA-F-]{32,36}")
 
 
 @rule("entity.no_nomenclature", Severity.ERROR, "entity")
-def no_nomenclature(scene: Scene, entity: Entity) -> Iterator[Finding]:
+def no_nomenclature(context: RuleContext, entity: Entity) -> Iterator[Finding]:
     """An entity has no name in any language, so nobody can find it or link to it. Name it, or delete it."""
     if nomenclatures(entity):
         return
     name, own = entity["canonical_name"], {"entity_id": entity["id"]}
-    naming = Action("Give it a name.", "kms_add_nomenclature", own, needs=["lang", "full"])
+    naming = Fix("Give it a name.", "kms_add_nomenclature", own, needs=["lang", "full"])
     if name != entity["id"] and not _DENDRITE_ID.fullmatch(name):
         restored = own | {"lang": language_of(name), "full": name}
-        naming = Action("Give it back the name that it goes by.", "kms_add_nomenclature", restored, safe=True)
-    deleting = Action("Or delete it.", "kms_delete_entity", {"id": entity["id"]})
+        naming = Fix("Give it back the name that it goes by.", "kms_add_nomenclature", restored, safe=True)
+    deleting = Fix("Or delete it.", "kms_delete_entity", {"id": entity["id"]})
     yield Finding(f"The entity {name!r} has no nomenclature.", [naming, deleting])
 
 
 @rule("entity.empty_definition", Severity.WARNING, "entity")
-def empty_definition(scene: Scene, entity: Entity) -> Iterator[Finding]:
+def empty_definition(context: RuleContext, entity: Entity) -> Iterator[Finding]:
     """An entity has neither a definition nor a page, so the next agent cannot tell it from a namesake."""
     if lacks_definition(entity):
-        action = Action("Say what it is.", "kms_update_entity", {"id": entity["id"]}, needs=["definition"])
+        action = Fix("Say what it is.", "kms_update_entity", {"id": entity["id"]}, needs=["definition"])
         yield Finding(f"The entity {entity['canonical_name']!r} has no definition.", [action])
 
 
 @rule("entity.missing_zh_nomenclature", Severity.HINT, "entity")
-def missing_zh_nomenclature(scene: Scene, entity: Entity) -> Iterator[Finding]:
+def missing_zh_nomenclature(context: RuleContext, entity: Entity) -> Iterator[Finding]:
     """An entity has no Chinese name. This shows only where `WIKI_LANGUAGES` includes `zh`."""
     if not any(name["lang"].lower().partition("-")[0] == "zh" for name in nomenclatures(entity)):
-        action = Action("Add one.", "kms_add_nomenclature", {"entity_id": entity["id"], "lang": "zh"}, needs=["full"])
+        action = Fix("Add one.", "kms_add_nomenclature", {"entity_id": entity["id"], "lang": "zh"}, needs=["full"])
         yield Finding(f"The entity {entity['canonical_name']!r} has no Chinese name.", [action])
 
 
 @rule("entity.likely_duplicate", Severity.HINT, "entity")
-def likely_duplicate(scene: Scene, entity: Entity) -> Iterator[Finding]:
+def likely_duplicate(context: RuleContext, entity: Entity) -> Iterator[Finding]:
     """Two entities have almost the same name, so knowledge about one thing may be split between them.
 
     Where both have pages, `page.likely_duplicate` speaks instead.
     """
     if entity["primary_page"]:
         return
-    for namesake in scene.namesakes(ENTITY, entity["canonical_name"]):
-        other = scene.entity(namesake.id)
+    for namesake in context.namesakes(ENTITY, entity["canonical_name"]):
+        other = context.entity(namesake.id)
         if other and other is not entity and (other["primary_page"] or other["id"] < entity["id"]):
             actions = [
-                Action("If they are one, merge them.", "entity_merge", {"id1": entity["id"], "id2": other["id"]}),
-                Action("If not, give this one a clearer name.", "kms_update_entity", {"id": entity["id"]}, ["names"]),
+                Fix("If they are one, merge them.", "entity_merge", {"id1": entity["id"], "id2": other["id"]}),
+                Fix("If not, give this one a clearer name.", "kms_update_entity", {"id": entity["id"]}, ["names"]),
             ]
-            yield Finding(f"The entity {entity['canonical_name']!r} may be {namesake.name!r} again.", actions)
+            yield Finding(f"The entity {entity['canonical_name']!r} may duplicate {namesake.name!r}.", actions)
             return

@@ -3,45 +3,45 @@
 from collections.abc import Iterator
 
 from wiki_kb import limits
-from wiki_kb.diagnostics.rule import DOCUMENTS, PER_PAGE, Action, Finding, Severity, rule, update
-from wiki_kb.diagnostics.scene import FILE, Scene
+from wiki_kb.diagnostics.context import FILE, RuleContext
+from wiki_kb.diagnostics.rule import DOCUMENTS, PER_PAGE, Finding, Fix, Severity, rule, update
 from wiki_kb.diagnostics.subjects import competes_for_its_name
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.evidence import evidence, uncovered
-from wiki_kb.formats.gate import KEY_FACTS, SUMMARY_CHARS, shortfalls
+from wiki_kb.formats.gate import KEY_FACTS, SUMMARY_CHARS, gate_failures
 from wiki_kb.formats.mend import skeleton_faults, with_sound_frontmatter
 from wiki_kb.formats.names import fold, one_line, without_extension
 from wiki_kb.formats.page import SUMMARY, Page
-from wiki_kb.store.folder import top_folder
+from wiki_kb.storage.folder import top_folder
 
 
 @rule("page.bad_frontmatter", Severity.ERROR, *DOCUMENTS)
-def bad_frontmatter(scene: Scene, page: Page) -> Iterator[Finding]:
+def bad_frontmatter(context: RuleContext, page: Page) -> Iterator[Finding]:
     """The frontmatter is not valid YAML, or is never closed, so other programs will misread it or refuse it."""
     if not page.frontmatter.problem:
         return
     try:
         with_sound_frontmatter(page)
-        action = Action("Quote the values and close the block.", "wiki_mend", {"page_id": page.path}, safe=True)
+        action = Fix("Quote the values and close the block.", "wiki_mend", {"page_id": page.path}, safe=True)
     except DamagedFileError:
-        action = Action(
+        action = Fix(
             "Read it, and ask a person to mend it.", "wiki_get", {"page_id": page.path, "section": "frontmatter"}
         )
     yield Finding(f"In {page.path}, {page.frontmatter.problem}.", [action])
 
 
 @rule("page.damaged_skeleton", Severity.WARNING, "page")
-def damaged_skeleton(scene: Scene, page: Page) -> Iterator[Finding]:
+def damaged_skeleton(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A page lacks one of its four sections or its divider, so truth and evidence are no longer kept apart."""
     if page.follows_schema and (faults := skeleton_faults(page)):
-        action = Action("Restore what is missing.", "wiki_mend", {"page_id": page.path}, safe=True)
+        action = Fix("Restore what is missing.", "wiki_mend", {"page_id": page.path}, safe=True)
         yield Finding(f"In {page.title!r}, {'; '.join(faults)}.", [action])
 
 
 @rule("page.below_quality_gate", Severity.WARNING, "page")
-def below_quality_gate(scene: Scene, page: Page) -> Iterator[Finding]:
+def below_quality_gate(context: RuleContext, page: Page) -> Iterator[Finding]:
     """An active page would not pass review now: it needs a summary of 50 characters and 2 key facts."""
-    if page.follows_schema and page.status == "active" and (missing := shortfalls(page)):
+    if page.follows_schema and page.status == "active" and (missing := gate_failures(page)):
         actions = []
         if len(one_line(page.part(SUMMARY))) < SUMMARY_CHARS:
             actions.append(update(page, "Write a fuller summary.", "summary"))
@@ -52,23 +52,23 @@ def below_quality_gate(scene: Scene, page: Page) -> Iterator[Finding]:
 
 
 @rule("page.unsourced_event", Severity.HINT, "page")
-def unsourced_event(scene: Scene, page: Page) -> Iterator[Finding]:
+def unsourced_event(context: RuleContext, page: Page) -> Iterator[Finding]:
     """An event has no source, so it cannot be checked. The timeline only grows: tell it again, with its source."""
     unsourced = [entry for entry in evidence(page) if entry.date and not entry.source] if page.follows_schema else []
     for entry in [entry for entry in unsourced if 0 < len(entry.event) <= limits.EVENT_CHARS][:PER_PAGE]:
         arguments = {"page_id": page.path, "event": entry.event, "date": str(entry.date)}
-        action = Action("Tell it again with its source.", "wiki_append_timeline", arguments, needs=["source"])
+        action = Fix("Tell it again with its source.", "wiki_append_timeline", arguments, needs=["source"])
         message = f"The event of {entry.date} in {page.title!r} has no source: {one_line(entry.event)[:80]}"
         yield Finding(message, [action], f"{entry.date} {fold(entry.event)}")
 
 
 @rule("page.stale_summary", Severity.WARNING, "page")
-def stale_summary(scene: Scene, page: Page) -> Iterator[Finding]:
+def stale_summary(context: RuleContext, page: Page) -> Iterator[Finding]:
     """The timeline has gained evidence since the summary was last rewritten. Where they disagree, the timeline wins."""
     if page.status != "archived" and (count := uncovered(page)):
         actions = [
             update(page, "Rewrite the summary in the light of the timeline.", "summary"),
-            Action("Or confirm that it still holds.", "wiki_review", {"page_id": page.path, "summary_holds": True}),
+            Fix("Or confirm that it still holds.", "wiki_review", {"page_id": page.path, "summary_holds": True}),
         ]
         yield Finding(f"The timeline of {page.title!r} has {count} event(s) newer than its summary.", actions)
 
@@ -79,12 +79,12 @@ def _precedence(path: str) -> tuple[bool, str]:
 
 
 @rule("page.likely_duplicate", Severity.HINT, "page")
-def likely_duplicate(scene: Scene, page: Page) -> Iterator[Finding]:
+def likely_duplicate(context: RuleContext, page: Page) -> Iterator[Finding]:
     """Two pages have almost the same title. Merge them, or, if they do differ, link one to the other to say so."""
     if not competes_for_its_name(page):
         return
-    for other in scene.namesakes(FILE, page.title):
-        linked = (scene.link(page.path, link.target, link.wikilink) for link in page.links)
+    for other in context.namesakes(FILE, page.title):
+        linked = (context.link(page.path, link.target, link.wikilink) for link in page.links)
         if _precedence(other.id) >= _precedence(page.path) or [other.id] in linked:
             continue
         row = f"| contrasts | [[{without_extension(other.id)}]] | |"
@@ -93,8 +93,8 @@ def likely_duplicate(scene: Scene, page: Page) -> Iterator[Finding]:
             update(page, "Or archive this one.", "status", content="archived"),
         ]
         if top_folder(other.id) != "people":  # A merge would have to write there.
-            slighter, fuller = sorted((page.path, other.id), key=scene.length)
-            merge = Action("If they are one, keep the fuller.", "wiki_merge", {"page_id": slighter, "into": fuller})
+            slighter, fuller = sorted((page.path, other.id), key=context.length)
+            merge = Fix("If they are one, keep the fuller.", "wiki_merge", {"page_id": slighter, "into": fuller})
             actions.insert(0, merge)
-        yield Finding(f"{page.title!r} may be {other.name!r} ({other.id}) again.", actions)
+        yield Finding(f"{page.title!r} may duplicate {other.name!r} ({other.id}).", actions)
         return

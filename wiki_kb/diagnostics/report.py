@@ -3,13 +3,13 @@
 import json
 from typing import Any
 
-from wiki_kb.diagnostics.engine import Delta, Stored
+from wiki_kb.diagnostics.engine import Delta, StoredFinding
 from wiki_kb.diagnostics.rule import RULES, Severity
 from wiki_kb.errors import InvalidInputError
+from wiki_kb.formats.suggestions import did_you_mean, near_matches
 from wiki_kb.index.cache import Database, starting_with
-from wiki_kb.index.names import did_you_mean, near_matches
 from wiki_kb.settings import Settings
-from wiki_kb.store.folder import top_folder
+from wiki_kb.storage.folder import top_folder
 
 _SHOWN = 10
 _FOR_A_PERSON = "Leave this to a person, unless agents may write in people/."
@@ -47,7 +47,7 @@ def _people_last(actions: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return free + guarded
 
 
-def shown(finding: Stored, *, with_actions: bool = True) -> dict[str, Any]:
+def shown(finding: StoredFinding, *, with_actions: bool = True) -> dict[str, Any]:
     actions = _people_last(json.loads(finding.actions)) if with_actions else []
     return {
         "code": finding.code,
@@ -70,12 +70,12 @@ def totals(db: Database, enabled: set[str]) -> dict[str, int]:
     return counts
 
 
-def stored(db: Database, codes: set[str], subjects: set[str] | None = None, prefix: str = "") -> list[Stored]:
+def stored(db: Database, codes: set[str], subjects: set[str] | None = None, prefix: str = "") -> list[StoredFinding]:
     """Those of these subjects, or else of all that start with `prefix`. The most severe come first."""
     listed = "IN (SELECT value FROM json_each(?))"
     scope = ("BETWEEN ? AND ?", starting_with(prefix)) if subjects is None else (listed, [json.dumps(list(subjects))])
     query = f"SELECT * FROM findings WHERE code {listed} AND subject {scope[0]} ORDER BY severity, subject, code, key"
-    return [Stored(*row) for row in db.execute(query, (json.dumps(list(codes)), *scope[1]))]
+    return [StoredFinding(*row) for row in db.execute(query, (json.dumps(list(codes)), *scope[1]))]
 
 
 def summary(db: Database, delta: Delta, enabled: set[str]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class Severity(IntEnum):
 
 
 @dataclass(frozen=True)
-class Action:
+class Fix:
     """A tool call that mends a finding, once the agent has added the arguments in `needs`."""
 
     description: str
@@ -37,7 +37,7 @@ class Action:
 @dataclass(frozen=True)
 class Finding:
     message: str
-    actions: Sequence[Action]
+    actions: Sequence[Fix]
     # Tells apart the findings of one rule about one subject.
     key: str = ""
 
@@ -71,13 +71,13 @@ QUOTED_CHARS = 1_500
 PER_PAGE = 100
 
 
-def update(page: Page, description: str, section: str, **arguments: str) -> Action:
+def update(page: Page, description: str, section: str, **arguments: str) -> Fix:
     needs = [] if "content" in arguments else ["content"]
-    return Action(description, "wiki_update", {"page_id": page.path, "section": section, **arguments}, needs)
+    return Fix(description, "wiki_update", {"page_id": page.path, "section": section, **arguments}, needs)
 
 
 def rule(code: str, severity: Severity, *kinds: str) -> Callable[[Check], Check]:
-    """Declare a rule. It must learn all that it needs from its subject and its Scene, which notes what it asks."""
+    """Declare a rule. It may read only its subject and its RuleContext, which records each lookup."""
 
     def declare(check: Check) -> Check:
         RULES[code] = Rule(code, severity, kinds, check)

@@ -1,6 +1,6 @@
-"""The things that rules are about, and what each offers to the rules of others.
+"""The things that rules are about, and what each exports to the rules of others.
 
-An offer is a key and a detail. When a subject's offers change, every subject whose rules consulted one of those keys
+An export is a key and a detail. When a subject's exports change, every subject whose rules consulted one of those keys
 is checked again. So an append, which changes no name, reruns the rules of one page and of no other.
 """
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from wiki_kb.diagnostics.scene import ENTITY, FILE, GROUP, LENGTH, MOUNTED, WORDS
+from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP, LENGTH, MOUNTED, WORDS
 from wiki_kb.diagnostics.similar import filing_keys
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.encoding import content_hash, decode
@@ -18,9 +18,9 @@ from wiki_kb.formats.registry import Entity, Registry, names_for
 from wiki_kb.formats.tree import Node, Tree
 from wiki_kb.index.mounts import Mounts, mount_key
 from wiki_kb.index.tables import names_of
-from wiki_kb.store.folder import Folder
+from wiki_kb.storage.folder import Folder
 
-Offers = set[tuple[str, str]]
+Exports = set[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Group:
     node: Node
 
 
-class Outline:
+class TreeSummary:
     """What diagnostics derive from one version of the tree."""
 
     def __init__(self, tree: Tree) -> None:
@@ -56,7 +56,7 @@ def competes_for_its_name(page: Page) -> bool:
     return page.follows_schema and page.status != "archived"
 
 
-def load(subject: str, folder: Folder, registry: Registry, outline: Outline) -> tuple[str, Any]:
+def load(subject: str, folder: Folder, registry: Registry, outline: TreeSummary) -> tuple[str, Any]:
     """A subject's kind and value. The kind is "" if it is gone."""
     if subject.startswith(ENTITY):
         entity = registry.entities.get(subject.removeprefix(ENTITY))
@@ -75,7 +75,7 @@ def load(subject: str, folder: Folder, registry: Registry, outline: Outline) -> 
     return page.kind, page
 
 
-def offers_of(value: Page | Entity | Group | None) -> Offers:
+def exports_of(value: Page | Entity | Group | None) -> Exports:
     if value is None:
         return set()
     if isinstance(value, Group):
@@ -95,5 +95,5 @@ def offers_of(value: Page | Entity | Group | None) -> Offers:
     return names | for_pages | _filed(ENTITY, value["canonical_name"])
 
 
-def _filed(family: str, name: str) -> Offers:
+def _filed(family: str, name: str) -> Exports:
     return {(f"~{family}{key}", name) for key in filing_keys(name)}

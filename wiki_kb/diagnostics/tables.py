@@ -1,6 +1,6 @@
 """The cache's tables for diagnostics."""
 
-from wiki_kb.diagnostics.scene import FILE
+from wiki_kb.diagnostics.context import FILE
 from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import Database
 
@@ -16,9 +16,9 @@ class DiagnosticTables:
             "CREATE TABLE pending (subject TEXT PRIMARY KEY, touched INTEGER) WITHOUT ROWID",
             "CREATE INDEX pending_by_touch ON pending (touched)",
             "CREATE TABLE versions (path TEXT PRIMARY KEY, hash TEXT) WITHOUT ROWID",
-            """CREATE TABLE offers (
+            """CREATE TABLE exports (
                 subject TEXT, key TEXT, detail TEXT, PRIMARY KEY (subject, key, detail)) WITHOUT ROWID""",
-            "CREATE INDEX offers_by_key ON offers (key)",
+            "CREATE INDEX exports_by_key ON exports (key)",
             "CREATE TABLE depends (subject TEXT, key TEXT, PRIMARY KEY (subject, key)) WITHOUT ROWID",
             "CREATE INDEX depends_by_key ON depends (key)",
             """CREATE TABLE findings (

@@ -14,11 +14,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO
 
+from wiki_kb.core.store import Store
 from wiki_kb.errors import InvalidInputError, StorageError
 from wiki_kb.settings import Settings
-from wiki_kb.store import disk
-from wiki_kb.store.folder import STATE_FOLDER
-from wiki_kb.wiki import Store
+from wiki_kb.storage import disk
+from wiki_kb.storage.folder import STATE_FOLDER
 
 _ARCHIVE_NAME = re.compile(r"wiki_(\d{8}_\d{6})(?:_(\d+))?\.tar\.gz")
 _ATTEMPTS = 3

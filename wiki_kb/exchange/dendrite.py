@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from wiki_kb import limits
-from wiki_kb.calls import Caller, Edit
+from wiki_kb.core.call import Caller
+from wiki_kb.core.edit import Edit
+from wiki_kb.core.store import Store
 from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_body
@@ -19,7 +21,6 @@ from wiki_kb.formats.registry import Entity, language_of, new_nomenclature, nome
 from wiki_kb.formats.tree import Node, group_text, mount_text
 from wiki_kb.index.mounts import mounted_page
 from wiki_kb.tools.declare import perform_write
-from wiki_kb.wiki import Store
 
 T = TypeVar("T")
 Row = dict[str, str]

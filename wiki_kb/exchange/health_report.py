@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from typing import Any
 
-from wiki_kb.calls import Call, Caller, Edit
+from wiki_kb.core.call import Call, Caller
+from wiki_kb.core.edit import Edit
+from wiki_kb.core.store import Store
 from wiki_kb.diagnostics.rule import Severity
 from wiki_kb.errors import WikiError
-from wiki_kb.formats.gate import shortfalls
+from wiki_kb.formats.gate import gate_failures
 from wiki_kb.formats.names import one_line
 from wiki_kb.tools.declare import perform_read, perform_write
 from wiki_kb.tools.diagnosing import current_findings
 from wiki_kb.tools.status import wiki_stats
-from wiki_kb.wiki import Store
 
 REPORT_PATH = "system/wiki-health.md"
 _IDLE_DAYS = 30
@@ -64,7 +65,7 @@ def _gated_pages(call: Call) -> Iterator[tuple[str, list[str]]]:
         except WikiError:
             continue  # It has just gone.
         if page.follows_schema:
-            yield path, shortfalls(page)
+            yield path, gate_failures(page)
 
 
 def _table(title: str, header: tuple[str, ...], rows: list[tuple[Any, ...]], lead: str = "") -> str:

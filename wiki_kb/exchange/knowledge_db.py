@@ -7,7 +7,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from wiki_kb.calls import Caller, Edit
+from wiki_kb.core.call import Caller
+from wiki_kb.core.edit import Edit
+from wiki_kb.core.store import Store
 from wiki_kb.errors import DamagedFileError, InvalidInputError, NotFoundError
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.entry import fields_of, new_entry, recorded_date
@@ -15,10 +17,9 @@ from wiki_kb.formats.entry_paths import ROOT, category_of, safe_name
 from wiki_kb.formats.frontmatter_edit import set_key
 from wiki_kb.formats.names import is_markdown, slug, stem_of
 from wiki_kb.formats.page import Page
-from wiki_kb.store.folder import Folder
+from wiki_kb.storage.folder import Folder
 from wiki_kb.tools.declare import perform_write
 from wiki_kb.tools.knowledge_layout import Layout
-from wiki_kb.wiki import Store
 
 
 def read_store(source: Path) -> tuple[dict[str, Page], dict[str, str]]:

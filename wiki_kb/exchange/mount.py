@@ -12,12 +12,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
+from wiki_kb.core.store import Store
 from wiki_kb.errors import ConflictError, DamagedFileError, InvalidInputError, NotFoundError, StorageError
 from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.entry import SEPARATOR
 from wiki_kb.formats.names import fold, numbered, without_extension
 from wiki_kb.index.cache import Database
-from wiki_kb.wiki import Store
 
 MANIFEST = ".knowledge-mount.json"
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from wiki_kb.errors import DamagedFileError, InvalidInputError, StorageError
-from wiki_kb.store.git import Git, require_git
+from wiki_kb.storage.git import Git, require_git
 
 _FILE_SYSTEMS_OWN = {"lost+found", ".DS_Store"}
 

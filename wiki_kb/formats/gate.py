@@ -7,7 +7,7 @@ SUMMARY_CHARS = 50
 KEY_FACTS = 2
 
 
-def shortfalls(page: Page) -> list[str]:
+def gate_failures(page: Page) -> list[str]:
     """What keeps a page from being active."""
     missing = []
     if (length := len(one_line(page.part(SUMMARY)))) < SUMMARY_CHARS:

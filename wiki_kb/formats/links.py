@@ -2,16 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from wiki_kb import limits
-from wiki_kb.formats.link_syntax import Link, escaped_address, links_in
+from wiki_kb.formats.link_syntax import Link, links_in
 from wiki_kb.formats.markdown import LIST_ITEM, table_cells
 from wiki_kb.formats.names import fold, without_extension
 from wiki_kb.formats.splicing import spliced
-
-if TYPE_CHECKING:
-    from wiki_kb.formats.page import Page
 
 _BACKTICKS_OR_BREAK = re.compile(r"(?<!\\)`+|\n[ \t]*(?:\n|(?=[-*+] |#{1,6} |\|))")
 _CONTEXT_CHARS = 200
@@ -23,8 +19,9 @@ def link_key(name: str) -> str:
     return fold(without_extension(name.rstrip("/").rpartition("/")[2]))
 
 
-def find_links(page: "Page") -> Iterator[Link]:
-    for link in links_in(page.text, _without_code(page)):
+def find_links(text: str, body_start: int, code: list[tuple[int, int]]) -> Iterator[Link]:
+    """`code` holds the spans of the text's code blocks."""
+    for link in links_in(text, _without_code(text, body_start, code)):
         if 0 < len(link.target) <= limits.PATH_CHARS and not link.external and "\0" not in link.target:
             yield link
 
@@ -51,9 +48,9 @@ def relation_of(text: str, link: Link) -> str:
     return label if len(label) <= _RELATION_CHARS and "[" not in label else ""
 
 
-def _without_code(page: "Page") -> str:
+def _without_code(text: str, body_start: int, code: list[tuple[int, int]]) -> str:
     """The text with its code blanked out, at the same offsets."""
-    return _blank(text := _blank(page.text, page.blocks.code), _code_spans(text, page.body_start))
+    return _blank(text := _blank(text, code), _code_spans(text, body_start))
 
 
 def _code_spans(text: str, start: int) -> list[tuple[int, int]]:
@@ -80,14 +77,3 @@ def _code_spans(text: str, start: int) -> list[tuple[int, int]]:
 
 def _blank(text: str, spans: list[tuple[int, int]]) -> str:
     return spliced(text, ((start, end, re.sub(r"[^\n]", " ", text[start:end])) for start, end in spans))
-
-
-def retargeted(page: "Page", targets: dict[Link, str]) -> "Page":
-    """Point links at new targets. Labels, anchors and everything else stay."""
-
-    def typed(link: Link) -> str:
-        angled = page.text[link.start - 1] == "<"
-        return targets[link] if link.wikilink else escaped_address(targets[link], angled=angled)
-
-    links = sorted(targets, key=lambda link: link.start)
-    return type(page)(spliced(page.text, ((link.start, link.end, typed(link)) for link in links)), page.path)

@@ -156,7 +156,7 @@ class Page:
 
     @cached_property
     def links(self) -> list[Link]:
-        return list(find_links(self))
+        return list(find_links(self.text, self.body_start, self.blocks.code))
 
     def relation(self, link: Link) -> str:
         """Only a link under Relations has a type."""

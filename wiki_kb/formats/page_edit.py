@@ -5,8 +5,10 @@ from datetime import date
 
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.frontmatter_edit import EMPTY_FRONTMATTER, Value, new_frontmatter, set_key
+from wiki_kb.formats.link_syntax import Link, escaped_address
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder, trim, trimmed_span
 from wiki_kb.formats.page import FOLDERS, RELATIONS, SKELETON, TIMELINE, Page, Section
+from wiki_kb.formats.splicing import spliced
 
 _RELATIONS_HEADER = "| Relation | Target | Note |\n|---|---|---|\n"
 _TIMELINE_OPENING = f"---\n\n## {TIMELINE}\n"
@@ -180,3 +182,14 @@ def _would_reshape(page: Page) -> DamagedFileError | InvalidInputError:
         f"That text would change the structure of {page.path} outside its own section, so nothing was written. "
         "Leave out lines that look like timeline entries, or put them in a code fence."
     )
+
+
+def retargeted(page: Page, targets: dict[Link, str]) -> Page:
+    """Point links at new targets. Labels, anchors and everything else stay."""
+
+    def typed(link: Link) -> str:
+        angled = page.text[link.start - 1] == "<"
+        return targets[link] if link.wikilink else escaped_address(targets[link], angled=angled)
+
+    links = sorted(targets, key=lambda link: link.start)
+    return Page(spliced(page.text, ((link.start, link.end, typed(link)) for link in links)), page.path)

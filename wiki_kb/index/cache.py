@@ -12,7 +12,7 @@ from pathlib import Path
 Database = sqlite3.Connection
 # Another process may be indexing a large store for the first time.
 _BUSY_SECONDS = 600
-_ROOMY_KIB = 16_000
+_LARGE_CACHE_KIB = 16_000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ")
 _UNWRITABLE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR")
 
@@ -45,10 +45,10 @@ def transaction(db: Database, *, write: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def roomy(db: Database) -> Iterator[None]:
+def larger_page_cache(db: Database) -> Iterator[None]:
     """Lend a connection more memory for one large job."""
     usual = db.execute("PRAGMA cache_size").fetchone()[0]
-    db.execute(f"PRAGMA cache_size = -{_ROOMY_KIB}")
+    db.execute(f"PRAGMA cache_size = -{_LARGE_CACHE_KIB}")
     try:
         yield
     finally:

@@ -95,7 +95,7 @@ def category_counts(db: Database) -> dict[str, int]:
     return dict(db.execute("SELECT category, count(*) FROM entries GROUP BY 1 ORDER BY 1").fetchall())
 
 
-def absence(db: Database, category: str) -> str:
+def empty_category_note(db: Database, category: str) -> str:
     """What to tell a caller who named a category that has no entries, or "" if it has some."""
     condition, parameters = in_category(category)
     if not category or db.execute(f"SELECT 1 FROM entries WHERE {condition}", parameters).fetchone():

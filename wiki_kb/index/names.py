@@ -1,37 +1,15 @@
-"""The one resolver: from a page id or a link to the page that it names. Near matches only ever suggest."""
+"""The one resolver: from a page id or a link to the page that it names."""
 
 import json
 import posixpath
 import sqlite3
-from collections.abc import Iterable
-
-from rapidfuzz import fuzz, process
 
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.names import fold, is_markdown, without_extension
 from wiki_kb.formats.registry import Entity, Registry, names_for
+from wiki_kb.formats.suggestions import near_matches
 from wiki_kb.index.cache import Database
 from wiki_kb.index.tables import Tier
-
-_SUGGESTIONS = 5
-_NEAR_SCORE = 70
-_CLOSELY_COMPARED = 1_000
-
-
-def near_matches(name: str, known: Iterable[str]) -> list[str]:
-    names = list(known)
-    if len(names) > _CLOSELY_COMPARED:
-        rough = process.extract(fold(name), names, scorer=fuzz.ratio, processor=str.casefold, limit=_CLOSELY_COMPARED)
-        names = [match[0] for match in rough]
-    matches = process.extract(
-        name, names, scorer=fuzz.WRatio, processor=fold, limit=_SUGGESTIONS, score_cutoff=_NEAR_SCORE
-    )
-    return [match[0] for match in matches]
-
-
-def did_you_mean(names: Iterable[str]) -> str:
-    listed = ", ".join(dict.fromkeys(names))
-    return f" Did you mean: {listed}?" if listed else ""
 
 
 class Resolver:

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from wiki_kb.index.cache import Database
-from wiki_kb.index.sync import Index
-from wiki_kb.store.folder import Folder
+from wiki_kb.index.indexer import Indexer
+from wiki_kb.storage.folder import Folder
 
 logger = logging.getLogger(__name__)
 WithDatabase = Callable[[Callable[[Database], list[str]]], list[str]]
@@ -18,7 +18,7 @@ WithDatabase = Callable[[Callable[[Database], list[str]]], list[str]]
 _REMOTE_FILE_SYSTEMS = ("nfs", "cifs", "smb", "fuse", "9p", "virtiofs", "vboxsf", "afs", "ceph", "fakeowner")
 _TICK_SECONDS = 0.5
 # A first indexing can take minutes. It is saved as it goes, so nobody need wait for its end.
-_PARTING_SECONDS = 5
+_STOP_SECONDS = 5
 # Sweeps are spaced by a multiple of what one costs, which suits the pace to the store's size.
 _POLLING_SPACING = 10
 # Events can miss a file, as in a folder made a moment ago, so a rare sweep checks them. It goes by the count of
@@ -28,7 +28,7 @@ _CHECKING_SECONDS_PER_FILE = 0.003
 
 class Watcher:
     def __init__(
-        self, folder: Folder, index: Index, with_database: WithDatabase, then: Callable[[Database], None]
+        self, folder: Folder, index: Indexer, with_database: WithDatabase, then: Callable[[Database], None]
     ) -> None:
         """`then` runs after each update, so that the next write does not have to."""
         self._then = then
@@ -44,7 +44,7 @@ class Watcher:
 
     def stop(self) -> None:
         self._stop.set()
-        self._thread.join(_PARTING_SECONDS)
+        self._thread.join(_STOP_SECONDS)
 
     def _run(self) -> None:
         if not self.polling:
@@ -98,7 +98,7 @@ class Watcher:
         except Exception as error:
             # The next call sweeps for itself, and reports the failure to its caller.
             logger.debug("Could not update the cache: %s", error)
-            self._index.distrust()
+            self._index.invalidate()
             return []
 
     def _relative(self, path: str) -> str:

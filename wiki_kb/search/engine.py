@@ -5,55 +5,55 @@ from pathlib import Path
 from wiki_kb.errors import WikiError
 from wiki_kb.index.cache import Database
 from wiki_kb.index.tables import Projection
-from wiki_kb.search.follower import Follower, Read, Warn
+from wiki_kb.search.backend import Read, SemanticBackend, Warn
 from wiki_kb.search.openviking import OpenViking
 from wiki_kb.search.openviking_client import endpoint_of
 from wiki_kb.search.semantic import Semantic
 from wiki_kb.search.similarity import Similar
 from wiki_kb.search.text_index import TextIndex
 from wiki_kb.settings import Settings
-from wiki_kb.store.folder import Folder
+from wiki_kb.storage.folder import Folder
 
 
 class SearchEngine:
     def __init__(self, settings: Settings, folder: Folder, cache_folder: Path, read: Read) -> None:
         self.projections: list[Projection] = [TextIndex()]
-        self.followers: list[Follower] = []
+        self.backends: list[SemanticBackend] = []
         if settings.embedding_model:
-            self.followers.append(Semantic(settings.embedding_model, cache_folder, read))
+            self.backends.append(Semantic(settings.embedding_model, cache_folder, read))
         if endpoint_of(settings):
-            self.followers.append(OpenViking(settings, cache_folder, read))
+            self.backends.append(OpenViking(settings, cache_folder, read))
 
     def start(self) -> None:
         """Begin the background work of a long-running process."""
-        for follower in self.followers:
-            follower.start()
+        for backend in self.backends:
+            backend.start()
 
     def pages_changed(self, paths: list[str]) -> None:
         """This process has indexed these paths."""
-        for follower in self.followers:
-            follower.wake()
+        for backend in self.backends:
+            backend.wake()
 
     def similar(self, db: Database, query: str, warn: Warn) -> tuple[list[Similar], str]:
         """The pages near the query in meaning, and the names of what answered."""
         answered, found = ["local"], list[Similar]()
-        for follower in self.followers:
+        for backend in self.backends:
             try:
-                pages = follower.similar(db, query, warn)
+                pages = backend.similar(db, query, warn)
             except (WikiError, OSError) as error:
                 warn(f"{error}. This search was answered without it.")
                 continue
             if pages is not None:
-                answered.append(follower.name)
+                answered.append(backend.name)
                 found += pages
         # Where both have a view of a page, the stronger counts.
         strongest = {page.path: page for page in sorted(found, key=lambda page: (page.convincing, page.nearness))}
         return list(strongest.values()), "+".join(answered)
 
     def health(self, db: Database) -> list[dict[str, str]]:
-        return [follower.health(db) for follower in self.followers]
+        return [backend.health(db) for backend in self.backends]
 
     def close(self) -> None:
         """Stop the background work."""
-        for follower in self.followers:
-            follower.close()
+        for backend in self.backends:
+            backend.close()

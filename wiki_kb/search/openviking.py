@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from wiki_kb.index.cache import Database, transaction
-from wiki_kb.search.follower import Follower, Progress, Read, Version, Warn, digest
+from wiki_kb.search.backend import Progress, Read, SemanticBackend, Version, Warn, digest
 from wiki_kb.search.openviking_client import Client, OpenVikingError, endpoint_of
 from wiki_kb.search.similarity import NEAREST_CHUNKS, NONSENSE, NearChunk, Similar, noise_floor, similar_pages
 from wiki_kb.settings import Settings
-from wiki_kb.store.git import Git
+from wiki_kb.storage.git import Git
 
 # After a failure, no search in any process waits for it for this long. A server's thread tries sooner.
 _PAUSE_SECONDS = 30.0
@@ -24,7 +24,7 @@ class PagesLostError(OpenVikingError):
     """The server is sound, but empty."""
 
 
-class OpenViking(Follower):
+class OpenViking(SemanticBackend):
     name = "openviking"
     label = "OpenViking"
     # It makes one vector of each file, so a long page goes as several.

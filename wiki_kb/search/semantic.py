@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from wiki_kb.errors import InvalidInputError, WikiError
 from wiki_kb.extras import how_to_install
 from wiki_kb.index.cache import Database, transaction
-from wiki_kb.search.follower import Follower, Read, Version, Warn, digest
+from wiki_kb.search.backend import Read, SemanticBackend, Version, Warn, digest
 from wiki_kb.search.similarity import NEAREST_CHUNKS, NONSENSE, NearChunk, Similar, noise_floor, similar_pages
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _RELOAD_SECONDS = 30.0
 _READABLE = 0.8
 
 
-class Semantic(Follower):
+class Semantic(SemanticBackend):
     name = "semantic"
     label = "Semantic search"
     chunk_bytes = 1_100

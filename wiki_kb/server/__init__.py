@@ -1,1 +1,1 @@
-"""The MCP server and its HTTP door."""
+"""The MCP server, for any transport."""

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from mcp import MCPError, types
 
 from wiki_kb.agents.roles import ROLES, Role
-from wiki_kb.tools.profiles import Offer
+from wiki_kb.tools.profiles import ToolSet
 
 
-def _playable(offer: Offer) -> dict[str, Role]:
-    return {name: role for name, role in ROLES.items() if role.profile_tools.keys() <= offer.tools.keys()}
+def _playable(tool_set: ToolSet) -> dict[str, Role]:
+    return {name: role for name, role in ROLES.items() if role.profile_tools.keys() <= tool_set.tools.keys()}
 
 
-def list_prompts(offer: Offer) -> types.ListPromptsResult:
+def list_prompts(tool_set: ToolSet) -> types.ListPromptsResult:
     prompts = [
         types.Prompt(
             name=role.name,
@@ -20,13 +20,13 @@ def list_prompts(offer: Offer) -> types.ListPromptsResult:
             description=role.description,
             arguments=[types.PromptArgument(name=role.argument, description=f"The {role.argument}.", required=False)],
         )
-        for role in _playable(offer).values()
+        for role in _playable(tool_set).values()
     ]
     return types.ListPromptsResult(prompts=prompts)
 
 
-def get_prompt(offer: Offer, name: str, arguments: Mapping[str, str]) -> types.GetPromptResult:
-    roles = _playable(offer)
+def get_prompt(tool_set: ToolSet, name: str, arguments: Mapping[str, str]) -> types.GetPromptResult:
+    roles = _playable(tool_set)
     if name not in roles:
         known = ", ".join(roles) or "none, since each needs the tools of its profile"
         raise MCPError(types.INVALID_PARAMS, f"There is no prompt {name[:100]!r} here. The prompts are: {known}.")

@@ -10,13 +10,13 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from wiki_kb.calls import Call, Caller
+from wiki_kb.core.call import Call, Caller
 from wiki_kb.errors import StorageError, WikiError
 from wiki_kb.server import prompts, resources
 from wiki_kb.server.instructions import instructions
 from wiki_kb.server.worker import Worker, logged
-from wiki_kb.tools import TOOLS, Effect, Tool, call_tool
-from wiki_kb.tools.profiles import Offer
+from wiki_kb.tools.declare import TOOLS, Effect, Tool, call_tool
+from wiki_kb.tools.profiles import ToolSet
 from wiki_kb.tools.replies import to_text
 
 Context = ServerRequestContext[Any, Any]
@@ -25,35 +25,36 @@ _version = cache(version)
 
 
 class _Handlers:
-    def __init__(self, worker: Worker, offer: Offer, agent: str) -> None:
+    def __init__(self, worker: Worker, tool_set: ToolSet, agent: str) -> None:
         self._worker = worker
         self._store = worker.store
-        self._offer = offer
+        self._tool_set = tool_set
         self._agent = agent
 
     async def list_tools(self, _context: Context, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[describe(tool) for tool in self._offer.tools.values()])
+        return types.ListToolsResult(tools=[describe(tool) for tool in self._tool_set.tools.values()])
 
     async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         caller = self._caller(context)
         try:
             with logged(params.name if params.name in TOOLS else "unknown", caller.name):
-                tool = self._offer.require(params.name)
+                tool = self._tool_set.require(params.name)
                 reply = await self._worker.run(
                     lambda: call_tool(self._store, caller, tool.name, params.arguments or {}),
-                    writes=tool.effect is not Effect.READ and not tool.is_errand,  # An errand would hold up the queue.
+                    writes=tool.effect is not Effect.READ
+                    and not tool.is_background,  # A background call would hold up the queue.
                 )
         except WikiError as error:
             content: list[types.ContentBlock] = [types.TextContent(text=str(error))]
             return types.CallToolResult(content=content, is_error=True, _meta={"wiki-kb/error": error.code})
-        self._offer.fit(tool.name, reply)
+        self._tool_set.fit(tool.name, reply)
         return types.CallToolResult(content=[types.TextContent(text=to_text(reply))], structured_content=reply)
 
     async def list_prompts(self, _context: Context, _params: object) -> types.ListPromptsResult:
-        return prompts.list_prompts(self._offer)
+        return prompts.list_prompts(self._tool_set)
 
     async def get_prompt(self, _context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-        return prompts.get_prompt(self._offer, params.name, params.arguments or {})
+        return prompts.get_prompt(self._tool_set, params.name, params.arguments or {})
 
     async def list_resources(
         self, context: Context, params: types.PaginatedRequestParams | None
@@ -88,9 +89,9 @@ class _Handlers:
         return Caller(request.auth.name or header.strip() or client_name or request.headers.get("user-agent", ""))
 
 
-def create_server(worker: Worker, offer: Offer, agent: str = "") -> Server[Any]:
+def create_server(worker: Worker, tool_set: ToolSet, agent: str = "") -> Server[Any]:
     """`agent` names the caller where there is no HTTP request to do so."""
-    handlers, tools = _Handlers(worker, offer, agent), offer.tools
+    handlers, tools = _Handlers(worker, tool_set, agent), tool_set.tools
     return Server(
         "wiki-kb",
         version=_version("wiki-kb"),
@@ -111,7 +112,7 @@ def describe(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=reads,
         destructive_hint=None if reads else tool.effect is Effect.DESTRUCTIVE,
-        open_world_hint=tool.is_errand,
+        open_world_hint=tool.is_background,
     )
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=tool.arguments.schema, annotations=hints

@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 from mcp import types
 
 from wiki_kb import limits
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.diagnostics.rule import RULES
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.names import is_markdown

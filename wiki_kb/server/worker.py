@@ -11,9 +11,9 @@ from typing import TypeVar
 import anyio
 import anyio.to_thread
 
+from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
-from wiki_kb.store.objects import author_name
-from wiki_kb.wiki import Store
+from wiki_kb.storage.objects import author_name
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from wiki_kb import limits
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.encoding import unix_newlines
-from wiki_kb.index.names import did_you_mean, near_matches
+from wiki_kb.formats.suggestions import did_you_mean, near_matches
 
 # Some client or model provider rejects every other keyword.
 _PORTABLE_KEYWORDS = ("type", "description", "enum", "required")

@@ -7,14 +7,15 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, TypeVar
 
-from wiki_kb.calls import Call, Caller, Edit, VanishedError
+from wiki_kb.core.call import Call, Caller, VanishedError
+from wiki_kb.core.edit import Edit
+from wiki_kb.core.store import Store
 from wiki_kb.errors import NotFoundError
+from wiki_kb.formats.suggestions import did_you_mean, near_matches
 from wiki_kb.index.cache import Database
-from wiki_kb.index.names import did_you_mean, near_matches
-from wiki_kb.store.change import Change
+from wiki_kb.storage.change import Change
 from wiki_kb.tools.arguments import Arguments
 from wiki_kb.tools.replies import envelope
-from wiki_kb.wiki import Store
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,7 +29,7 @@ class Effect(Enum):
 
 
 @dataclass(frozen=True)
-class Errand:
+class BackgroundCall:
     """What a tool works with if it waits on other writers. It holds no lock, and makes its own writes."""
 
     store: Store
@@ -39,7 +40,7 @@ class Errand:
 class Tool:
     function: Callable[..., Any]
     effect: Effect
-    is_errand: bool = False
+    is_background: bool = False
 
     @property
     def name(self) -> str:
@@ -57,11 +58,11 @@ class Tool:
 TOOLS: dict[str, Tool] = {}
 
 
-def tool(effect: Effect, *, errand: bool = False) -> Callable[[Function], Function]:
-    """Declare a tool. Its first parameter is a Call if it only reads, and otherwise an Edit or an Errand."""
+def tool(effect: Effect, *, background: bool = False) -> Callable[[Function], Function]:
+    """Declare a tool. Its first parameter is a Call if it only reads, and otherwise an Edit or an BackgroundCall."""
 
     def declare(function: Function) -> Function:
-        TOOLS[function.__name__] = Tool(function, effect, errand)
+        TOOLS[function.__name__] = Tool(function, effect, background)
         return function
 
     return declare
@@ -77,8 +78,8 @@ def find_tool(name: str) -> Tool:
 def call_tool(store: Store, caller: Caller, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     declared = find_tool(name)
     values = declared.arguments.parse(arguments)
-    if declared.is_errand:
-        return envelope(declared.function(Errand(store, caller), **values), [])
+    if declared.is_background:
+        return envelope(declared.function(BackgroundCall(store, caller), **values), [])
     perform = perform_read if declared.effect is Effect.READ else perform_write
     return perform(store, caller, lambda call: declared.function(call, **values))
 
@@ -89,7 +90,7 @@ def perform_read(store: Store, caller: Caller, work: Callable[[Call], Any]) -> d
         try:
             outcome = work(call)
         except VanishedError:
-            call.catch_up(surely=True)
+            call.catch_up(force=True)
             outcome = work(call)
         return envelope(outcome, call.warnings)
 

@@ -3,11 +3,12 @@
 import os
 from typing import Annotated, Any, Literal
 
-from wiki_kb.calls import Call, Edit, naming
+from wiki_kb.core.call import Call, errors_about
+from wiki_kb.core.edit import Edit
 from wiki_kb.diagnostics import report
-from wiki_kb.diagnostics.engine import Stored
+from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP
+from wiki_kb.diagnostics.engine import StoredFinding
 from wiki_kb.diagnostics.rule import RULES
-from wiki_kb.diagnostics.scene import ENTITY, FILE, GROUP
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.mend import with_sound_frontmatter, with_whole_skeleton
 from wiki_kb.formats.registry import REGISTRY_PATH
@@ -33,11 +34,11 @@ def wiki_diagnostics(
     return paged(map(report.shown, found), limit, cursor, len(found))
 
 
-def current_findings(call: Call, path: str = "", code: str = "", severity: str = "") -> list[Stored]:
+def current_findings(call: Call, path: str = "", code: str = "", severity: str = "") -> list[StoredFinding]:
     codes = call.store.enabled_rules & set(report.codes_matching(code) if code else RULES)
     codes = {each for each in codes if severity in ("", RULES[each].severity.label.lower())}
     subjects, prefix = _scope(call, path)
-    call.store.settle_diagnostics(call.db)
+    call.store.update_diagnostics(call.db)
     return report.stored(call.db, codes, subjects, prefix)
 
 
@@ -63,7 +64,7 @@ def _scope(call: Call, path: str) -> tuple[set[str] | None, str]:
 def wiki_mend(edit: Edit, page_id: PageId) -> dict[str, Any]:
     """Repair a page's invalid frontmatter and missing sections, when a diagnostic asks for it. No text is removed."""
     path = edit.locate_writable(page_id)
-    with naming(path):
+    with errors_about(path):
         if problem := edit.file(path).problem:
             raise DamagedFileError(problem)
         page = with_sound_frontmatter(edit.page(path))

@@ -4,11 +4,12 @@ from typing import Annotated, Any
 
 from rapidfuzz import fuzz, process
 
-from wiki_kb.calls import Call, Edit
+from wiki_kb.core.call import Call
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.registry import Entity, Registry
-from wiki_kb.index.names import did_you_mean, near_matches
+from wiki_kb.formats.suggestions import did_you_mean, near_matches
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import Cursor, Limit, Name, Names, PageType, Short, about, page_type
 from wiki_kb.tools.naming import add_aliases, adopt_page, new_entity

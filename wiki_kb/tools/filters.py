@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.names import fold
 from wiki_kb.tools.kinds import page_status, page_type

@@ -5,14 +5,15 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from wiki_kb import limits
-from wiki_kb.calls import Call, Edit
+from wiki_kb.core.call import Call
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.diff import lines_of, unified
 from wiki_kb.formats.encoding import decode
-from wiki_kb.index.names import did_you_mean, near_matches
-from wiki_kb.store.change import Change
-from wiki_kb.store.history import Commit
-from wiki_kb.store.undo import Undo
+from wiki_kb.formats.suggestions import did_you_mean, near_matches
+from wiki_kb.storage.change import Change
+from wiki_kb.storage.history import Commit
+from wiki_kb.storage.undo import Undo
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import Cursor, Limit, OptionalPath, Short, Since, about, moment
 from wiki_kb.tools.past import changed_files, locate_in_history, logged_commits, written_by

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.tree import Node
 from wiki_kb.index.mounts import mounted_page

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import BaseModel, Field
 
 from wiki_kb import limits
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
+from wiki_kb.core.store import Store
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.tools.arguments import STRICT
-from wiki_kb.tools.declare import Effect, Errand, tool
+from wiki_kb.tools.declare import BackgroundCall, Effect, tool
 from wiki_kb.tools.kinds import Cursor, Name, OptionalPath, about, or_list, text_of
 from wiki_kb.tools.replies import Reply
 from wiki_kb.tools.tree_paths import node_named, require_group
-from wiki_kb.wiki import Store
 
 if TYPE_CHECKING:
     from wiki_kb.agents.staging import Part
@@ -40,18 +40,18 @@ def parts_for(store: Store, subtasks: Sequence[Subtask]) -> list["Part"]:
     return [Part(each.staging_title, each.content, target) for each, target in zip(subtasks, targets, strict=True)]
 
 
-@tool(Effect.WRITE, errand=True)
+@tool(Effect.WRITE, background=True)
 def kms_parallel_dispatch(
-    errand: Errand,
+    call: BackgroundCall,
     subtasks: Annotated[list[Subtask], Field(min_length=1, max_length=_MOST_SUBTASKS), or_list(lambda text: [text])],
 ) -> Reply:
     """Have the server's own models file long text in the tree, a sub-agent for each subtask. While `status` is
     running, follow it with kms_dispatch_status."""
     from wiki_kb.agents.dispatch import Job
 
-    parts = parts_for(errand.store, subtasks)
+    parts = parts_for(call.store, subtasks)
     try:
-        job = Job(errand.store, parts)
+        job = Job(call.store, parts)
     except InvalidInputError as error:
         raise InvalidInputError(
             f"{error} Or do each subtask yourself: make a staging group with kms_create_index, fill it with "
@@ -59,7 +59,7 @@ def kms_parallel_dispatch(
         ) from None
     job.start()
     # A person's command has no timeout, and its exit would end the job.
-    job.wait(None if errand.caller.is_person else WAIT_SECONDS)
+    job.wait(None if call.caller.is_person else WAIT_SECONDS)
     return job.record.reply()
 
 

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from wiki_kb import limits
-from wiki_kb.calls import Call, Edit
+from wiki_kb.core.call import Call
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.formats.names import fold, one_line
 from wiki_kb.formats.registry import (
@@ -71,7 +72,7 @@ def _shown(entity: Entity) -> dict[str, Any]:
 
 def _referrers(edit: Edit, names: set[str]) -> list[str]:
     """The files that reach an entity only through one of these folded names."""
-    edit.catch_up(surely=True)
+    edit.catch_up(force=True)
     return sorted({*facets_naming(edit.db, names), *sources_naming(edit.resolver, names)})
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from wiki_kb.calls import Edit
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import ConflictError, InvalidInputError
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import Page

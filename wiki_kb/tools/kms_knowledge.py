@@ -4,7 +4,8 @@ import posixpath
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-from wiki_kb.calls import Call, Edit, naming
+from wiki_kb.core.call import Call, errors_about
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_body
@@ -94,7 +95,7 @@ def kms_update_knowledge(
         raise InvalidInputError("Pass `content`, `entities`, or both.")
     page = _open_facet(edit, title_ref, "wiki_update")
     require_hash(edit, page, Target(BODY), expected_hash)
-    with naming(page.path):
+    with errors_about(page.path):
         if content is not None and trim(content) != page.truth:
             page = page_edit.with_truth(page, as_body(content, edit.warn))
         if entities is not None and (ids := _entity_ids(edit, entities)) != entity_references(page):

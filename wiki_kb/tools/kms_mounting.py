@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Annotated, Any
 
-from wiki_kb.calls import Edit
+from wiki_kb.core.edit import Edit
 from wiki_kb.formats.facet import SEPARATOR, entity_references, prefix_of
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import Page

@@ -4,12 +4,13 @@ import re
 from typing import Annotated, Any
 
 from wiki_kb import limits
-from wiki_kb.calls import Call, Edit
+from wiki_kb.core.call import Call
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.entry import SEPARATOR, fields_of, new_entry, unescaped
 from wiki_kb.formats.entry_paths import category_name, entry_stem, nesting_folder
 from wiki_kb.formats.names import one_line
-from wiki_kb.index.entries import absence, bodies, category_counts, entries_under
+from wiki_kb.index.entries import bodies, category_counts, empty_category_note, entries_under
 from wiki_kb.index.entry_search import matching_entries
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import Content, Cursor, Limit, Name, OptionalPath, Short, about, text_of
@@ -76,7 +77,7 @@ def _assembled(call: Call, category: str, docs: list[int], limit: int, cursor: s
     """Whole entries while they fit. Only one that is too long for a reply of its own is cut."""
     if not (place := _CURSOR.fullmatch(cursor or "0")):
         raise InvalidInputError(f"Invalid cursor: {cursor!r}. Pass the `next_cursor` of the previous reply, or none.")
-    if note := absence(call.db, category) or ("" if docs else if_none):
+    if note := empty_category_note(call.db, category) or ("" if docs else if_none):
         call.warn(note)
     first, sent = int(place[1]), int(place[2] or 0)
     texts: list[str] = []
@@ -96,7 +97,7 @@ def _assembled(call: Call, category: str, docs: list[int], limit: int, cursor: s
 @tool(Effect.READ)
 def knowledge_stats(call: Call, category: Short = "", limit: Limit = 100, cursor: Cursor = "") -> Reply:
     """Count each category's entries, fields and commonest values."""
-    if note := absence(call.db, category):
+    if note := empty_category_note(call.db, category):
         call.warn(note)
     counts = category_counts(call.db)
     names = [name for name in counts if not category or name == category_name(category)]

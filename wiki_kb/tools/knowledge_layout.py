@@ -6,7 +6,8 @@ import posixpath
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from wiki_kb.calls import Edit, naming
+from wiki_kb.core.call import errors_about
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.entry import MERGED_FROM, fields_of
 from wiki_kb.formats.entry_paths import SPLIT_SIGN, category_of, safe_name
@@ -25,7 +26,7 @@ _BY_HASH = f"_{SPLIT_SIGN}"
 
 
 @dataclass(eq=False)
-class Placed:
+class PlacedEntry:
     """An entry on its way. A new one's page has no path."""
 
     page: Page
@@ -46,14 +47,14 @@ class Layout:
 
     def __init__(self, edit: Edit) -> None:
         self._edit = edit
-        self._entries: list[Placed] = []
-        self._in_folder: dict[str, list[Placed]] = defaultdict(list)
+        self._entries: list[PlacedEntry] = []
+        self._in_folder: dict[str, list[PlacedEntry]] = defaultdict(list)
         self._opened: set[str] = set()
         self._new_folders: dict[str, set[str]] = defaultdict(set)
         self._new_stems: set[tuple[str, str]] = set()
 
-    def add(self, page: Page, folder: str, stem: str) -> Placed:
-        entry = Placed(page, f"{stem}.md", folder)
+    def add(self, page: Page, folder: str, stem: str) -> PlacedEntry:
+        entry = PlacedEntry(page, f"{stem}.md", folder)
         while (inner := self._split_folder_for(entry)) and not inner.startswith(_BY_HASH):
             entry.folder += f"/{inner}"
         entry.name = f"{self._free_stem(entry.folder, stem)}.md"
@@ -110,13 +111,13 @@ class Layout:
             or self._edit.store.folder.status(f"{folder}/{stem}.md")
         )
 
-    def _settle(self, entry: Placed) -> None:
+    def _settle(self, entry: PlacedEntry) -> None:
         """Follow the splits that its folder has had."""
         while inner := self._split_folder_for(entry):
             entry.folder += f"/{inner}"
         self._in_folder[entry.folder].append(entry)
 
-    def _split_folder_for(self, entry: Placed) -> str:
+    def _split_folder_for(self, entry: PlacedEntry) -> str:
         for name, value in sorted(entry.values.items()):
             if self._has_entries_under(f"{entry.folder}/{name}{SPLIT_SIGN}{value}/"):
                 return f"{name}{SPLIT_SIGN}{value}"
@@ -136,7 +137,7 @@ class Layout:
             return []
         self._edit.catch_up()
         for path in self._stored_in(folder):
-            self._entries.append(Placed(self._edit.page(path), posixpath.basename(path), folder))
+            self._entries.append(PlacedEntry(self._edit.page(path), posixpath.basename(path), folder))
             self._in_folder[folder].append(self._entries[-1])
         self._opened.add(folder)
         if len(entries := self._in_folder[folder]) <= FOLDER_ENTRIES:
@@ -159,7 +160,7 @@ class Layout:
         names = (below[len(folder) + 1 :].partition("/")[0] for (below,) in rows)
         return self._new_folders[folder] | {name for name in names if SPLIT_SIGN in name}
 
-    def _move(self, entries: list[Placed]) -> None:
+    def _move(self, entries: list[PlacedEntry]) -> None:
         """A moved file keeps its bytes unless its own links need mending, so the write that made it can be undone."""
         edit = self._edit
         redirects = [Redirect(e.page.path, e.page.title, e.path, e.page.title, is_rename=True) for e in entries]
@@ -170,7 +171,7 @@ class Layout:
         for entry, redirect, data in zip(entries, redirects, saved, strict=True):
             if (text := relink_moved(edit, entry.page, redirect).text) != entry.page.text:
                 try:
-                    with naming(redirect.old_path):
+                    with errors_about(redirect.old_path):
                         data = edit.file(redirect.old_path).encode(text)
                 except DamagedFileError as error:
                     edit.warn(f"{error} It moved to {entry.path} with its links as they were.")
@@ -180,13 +181,13 @@ class Layout:
                 edit.registry.move_page(redirect.old_path, entry.path)
 
 
-def _hash_folder(entry: Placed) -> str:
+def _hash_folder(entry: PlacedEntry) -> str:
     """One of 16 folders, by the entry's name and its depth."""
     depth = entry.folder.count(f"/{_BY_HASH}")
     return _BY_HASH + hashlib.sha256(f"{depth}/{stem_of(entry.name)}".encode()).hexdigest()[0]
 
 
-def _best_field(entries: list[Placed], most_folders: int) -> str:
+def _best_field(entries: list[PlacedEntry], most_folders: int) -> str:
     """The field that most entries have and that leaves the smallest largest group, or "" if none suits."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for entry in entries:

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from wiki_kb.calls import Edit, naming
+from wiki_kb.core.call import errors_about
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.entry_merge import merged
-from wiki_kb.index.entries import absence, in_category
+from wiki_kb.index.entries import empty_category_note, in_category
 from wiki_kb.index.entry_duplicates import DEFAULT_THRESHOLD, Duplicate, duplicate_groups
 from wiki_kb.index.links import incoming
 from wiki_kb.tools.declare import Effect, tool
@@ -46,7 +47,7 @@ def knowledge_dedup(
 
 def _start(edit: Edit, category: str) -> None:
     edit.catch_up()
-    if note := absence(edit.db, category):
+    if note := empty_category_note(edit.db, category):
         edit.warn(note)
 
 
@@ -66,7 +67,7 @@ def _mergeable(edit: Edit, groups: dict[str, list[Duplicate]]) -> dict[str, list
     for survivor, losers in groups.items():
         try:
             pages = [edit.editable(path) for path in (survivor, *(loser.path for loser in losers))]
-            with naming(survivor):
+            with errors_about(survivor):
                 edit.file(survivor).encode(merged(pages[0], pages[1:]).text)
             sound[survivor] = losers
         except DamagedFileError as error:
@@ -88,7 +89,7 @@ def _merge(edit: Edit, groups: dict[str, list[Duplicate]]) -> None:
             page.path = loser.path
             delete_page(edit, loser.path)
         # Not `edit.save`, whose stamp of today would hide the entry's age from prune.
-        with naming(survivor):
+        with errors_about(survivor):
             edit.change.write(survivor, edit.file(survivor).encode(merged(edit.page(survivor), pages).text))
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from wiki_kb import limits
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.formats.names import fold
 from wiki_kb.index.links import incoming, outgoing
 from wiki_kb.tools.declare import Effect, tool

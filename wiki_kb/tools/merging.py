@@ -3,7 +3,8 @@
 from typing import Annotated, Any
 
 from wiki_kb import limits
-from wiki_kb.calls import Edit, naming
+from wiki_kb.core.call import errors_about
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.page_join import with_duplicate
@@ -29,7 +30,7 @@ def wiki_merge(
     notes = _lost_definition(edit, duplicate, page)
     _merge_entities(edit, duplicate.path, page.path)
     carried = Page(relink_moved(edit, duplicate, redirect, with_timeline=True).text, duplicate.path)
-    with naming(page.path):
+    with errors_about(page.path):
         edit.save(with_duplicate(relinked(edit, page, redirect), carried, edit.today, notes))
     edit.change.write(duplicate.path, None)
     edit.change.summary = f"merge: {duplicate.path} into {page.path}"

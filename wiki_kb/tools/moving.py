@@ -4,7 +4,8 @@ import posixpath
 from typing import Annotated, Any
 
 from wiki_kb import limits
-from wiki_kb.calls import Edit, naming
+from wiki_kb.core.call import errors_about
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import ConflictError, InvalidInputError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.names import distinct, fold, stem_of
@@ -51,7 +52,7 @@ def rename_page(edit: Edit, page: Page, path: str, title: str, new_type: str = "
     redirect = Redirect(page.path, page.title, path, title, is_rename=True)
     _rename_entity(edit, redirect, new_type)
     rewritten = relink_others(edit, redirect)
-    with naming(page.path):
+    with errors_about(page.path):
         moved = _retitled(relink_moved(edit, page, redirect), page, title)
         if new_type and new_type != page.frontmatter.text("type").lower():
             moved = page_edit.with_key(moved, "type", new_type)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from rapidfuzz import fuzz, process
 
 from wiki_kb import limits
-from wiki_kb.calls import Edit
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import ConflictError
 from wiki_kb.formats.facet import FACET_FOLDER
 from wiki_kb.formats.names import file_stem, fold, numbered, slug, words
@@ -42,7 +42,10 @@ def _is_vacant(edit: Edit, path: str, own_path: str | None) -> bool:
     if edit.store.folder.status(path) is None:
         return True
     if own_path and fold(path) == fold(own_path):
-        raise ConflictError(f"This disk takes {path} for {own_path}. Rename the page to another name first.")
+        raise ConflictError(
+            f"{path} and {own_path} are the same file here: the file system ignores case. "
+            "Rename the page to another name first."
+        )
     return False
 
 

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.names import fold, is_markdown, slug, stem_of, without_extension, words
 from wiki_kb.formats.page import Page
-from wiki_kb.store.folder import is_reachable
-from wiki_kb.store.history import Commit
-from wiki_kb.store.objects import author_name
+from wiki_kb.storage.folder import is_reachable
+from wiki_kb.storage.history import Commit
+from wiki_kb.storage.objects import author_name
 from wiki_kb.tools.kinds import moment
 
 # Hexadecimal, unless it reads as a date (20260412) or an age (100d).

@@ -37,7 +37,7 @@ def check_profile(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Offer:
+class ToolSet:
     """The tools that one caller has: those that are in each of `profiles`, and that its key allows."""
 
     profiles: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.evidence import uncovered
 from wiki_kb.formats.names import stem_of

@@ -3,7 +3,7 @@
 import json
 from datetime import datetime
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.names import stem_of, without_extension

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from wiki_kb.calls import Edit
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.link_syntax import Link
-from wiki_kb.formats.links import retargeted
 from wiki_kb.formats.names import fold, is_markdown, stem_of, without_extension
 from wiki_kb.formats.page import Page
+from wiki_kb.formats.page_edit import retargeted
 from wiki_kb.formats.tree import mount_text
 from wiki_kb.index.links import incoming
 from wiki_kb.tools.tree_paths import require_free, sibling_titled

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any
 
-from wiki_kb.calls import Edit, naming
+from wiki_kb.core.call import errors_about
+from wiki_kb.core.edit import Edit
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.evidence import PROMOTED, uncovered, with_coverage
-from wiki_kb.formats.gate import shortfalls
+from wiki_kb.formats.gate import gate_failures
 from wiki_kb.formats.timeline import timeline_entry
 from wiki_kb.tools.declare import Effect, tool
 from wiki_kb.tools.kinds import PageId, about
@@ -29,8 +30,8 @@ def wiki_review(
     if status != "draft":
         return _verdict(status, [], f"{page.path} is not a draft, so nothing changed.")
     page = edit.open(page.path)
-    with naming(page.path):
-        if feedback := shortfalls(page):
+    with errors_about(page.path):
+        if feedback := gate_failures(page):
             edit.save(with_rejection(page, feedback))
             edit.change.summary = f"review failed: {page.path}"
             return _verdict("draft", feedback, "It stays a draft. Mend it with wiki_update, then review it again.")

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from wiki_kb import limits
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.index.cache import transaction
 from wiki_kb.search import context
 from wiki_kb.search.candidates import EVERY_PAGE, Filter

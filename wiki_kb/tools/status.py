@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from wiki_kb import limits
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.errors import WikiError
 from wiki_kb.tools.declare import Effect, tool
 
@@ -39,7 +39,7 @@ def wiki_stats(call: Call) -> dict[str, Any]:
 @tool(Effect.READ)
 def wiki_health(call: Call) -> dict[str, Any]:
     """Check the registry, the disk, git and the cache, and name each file that cannot be read cleanly."""
-    call.catch_up(surely=True)
+    call.catch_up(force=True)
     checks = []
     for name, check in _CHECKS.items():
         try:

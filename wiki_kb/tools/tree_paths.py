@@ -6,8 +6,8 @@ from typing import Annotated
 from wiki_kb import limits
 from wiki_kb.errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.formats.names import fold, one_line
+from wiki_kb.formats.suggestions import did_you_mean, near_matches
 from wiki_kb.formats.tree import ROOT_TITLE, Node, Tree, child_path, group_text
-from wiki_kb.index.names import did_you_mean, near_matches
 from wiki_kb.tools.kinds import OptionalPath, about, text_of
 
 TreePath = Annotated[str, text_of(limits.PATH_CHARS, 1), about("A tree path: /A/B.")]

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 
 from wiki_kb import limits
-from wiki_kb.calls import Edit, too_large
+from wiki_kb.core.edit import Edit, too_large
 from wiki_kb.errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_body, as_section, without_own_heading
 from wiki_kb.formats.frontmatter import as_text, split_names
-from wiki_kb.formats.gate import shortfalls
+from wiki_kb.formats.gate import gate_failures
 from wiki_kb.formats.link_syntax import links_in
 from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
 from wiki_kb.formats.names import distinct, fold
@@ -136,7 +136,7 @@ def _update_status(page: Page, status: str) -> Page:
     if status == page.status:
         return page
     if status == "active":
-        if missing := shortfalls(page):
+        if missing := gate_failures(page):
             raise InvalidInputError(
                 f"{page.path} cannot be active yet. {'. '.join(missing)}. Mend that, then call wiki_review."
             )

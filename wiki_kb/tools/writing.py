@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from wiki_kb import limits
-from wiki_kb.calls import Edit, naming
+from wiki_kb.core.call import errors_about
+from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_section, without_own_heading
 from wiki_kb.formats.evidence import CREATED, uncovered, with_coverage
 from wiki_kb.formats.frontmatter_edit import Value
-from wiki_kb.formats.gate import shortfalls
+from wiki_kb.formats.gate import gate_failures
 from wiki_kb.formats.markdown import trim
 from wiki_kb.formats.names import one_line, slug, stem_of
 from wiki_kb.formats.page import FACTS, FOLDERS, RELATIONS, SUMMARY
@@ -88,7 +89,7 @@ def wiki_create(
     sections = (f"## {title}\n\n{as_section(text, 2, edit.warn)}".rstrip("\n") for title, text in parts.items())
     first_entry = timeline_entry(edit.today, CREATED, source or "wiki_create")
     page = page_edit.new_page(path, values, "\n\n".join([f"# {name}", *sections]), first_entry)
-    if status == "active" and (missing := shortfalls(page)):
+    if status == "active" and (missing := gate_failures(page)):
         edit.warn(f"The page starts as a draft. {'. '.join(missing)}. Mend that, then call wiki_review.")
     elif status != "draft":
         page = page_edit.with_key(page, "status", status)
@@ -128,7 +129,7 @@ def wiki_update(
     page = edit.open(page_id)
     target = find_target(page, section, may_create=True)
     updating.require_hash(edit, page, target, expected_hash)
-    with naming(page.path):
+    with errors_about(page.path):
         changed = updating.updated(
             edit, page, target, content, append=mode == "append", old_text=old_text, replace_all=replace_all
         )
@@ -162,7 +163,7 @@ def wiki_append_timeline(
         raise InvalidInputError(f"Invalid date: {date!r}. Write it as YYYY-MM-DD.")
     page = edit.open(page_id)
     entry = timeline_entry(day, trim(event), source)
-    with naming(page.path):
+    with errors_about(page.path):
         grown = page_edit.with_entry(page, entry)
         # It speaks for this event alone, so a summary that was stale stays so.
         edit.save(with_coverage(grown, None) if summary_holds and not uncovered(page) else grown)

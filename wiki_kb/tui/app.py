@@ -14,21 +14,21 @@ from textual.widgets import ContentSwitcher, Footer, Static
 from wiki_kb.agents import require_extra
 from wiki_kb.agents.providers import Providers, load_providers
 from wiki_kb.agents.roles import ROLES
+from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
-from wiki_kb.tools import call_tool
+from wiki_kb.tools.declare import call_tool
 from wiki_kb.tui.chat import Chat, MessageBox
 from wiki_kb.tui.dialogs import Help, SettingsDialog
 from wiki_kb.tui.panels import DiagnosticsPanel, TextPanel, TreePanel, describe_diagnostic, describe_jobs
 from wiki_kb.tui.text import plain, printable
 from wiki_kb.tui.views import PERSON, describe_node, take_snapshot
-from wiki_kb.wiki import Store
 
 _REFRESH_SECONDS = 0.5
 _WIDE_COLUMNS = 120
 _NO_PROVIDER = "No model provider yet. Press S to add one."
 
 
-class _Desk(Screen[None]):
+class _MainScreen(Screen[None]):
     """Tab is bound here, so that in a dialog it still moves between fields."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -90,7 +90,7 @@ class Workbench(App[None]):
         self.run_worker(self._follow_store())
 
     def get_default_screen(self) -> Screen[None]:
-        return _Desk(id="_default")
+        return _MainScreen(id="_default")
 
     async def _follow_store(self) -> None:
         while True:

@@ -14,10 +14,10 @@ from wiki_kb.agents.conversation import Conversation
 from wiki_kb.agents.events import Event
 from wiki_kb.agents.providers import Providers
 from wiki_kb.agents.roles import Role
+from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
 from wiki_kb.tui.panels import Scroll
 from wiki_kb.tui.text import plain
-from wiki_kb.wiki import Store
 
 _STYLES = {"thought": "italic", "call": "$text-muted", "refusal": "$text-error", "note": "$text-warning"}
 _KEPT_LINES = 500

@@ -118,7 +118,7 @@ class SettingsDialog(ModalScreen[None]):
         self._saved = providers
         self._providers, self._pool = Choices(id="providers"), Choices(id="pool")
         self._providers.border_title, self._pool.border_title = "Providers", "Model pool, tried in order"
-        self._doomed = ""
+        self._to_delete = ""
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
@@ -176,8 +176,8 @@ class SettingsDialog(ModalScreen[None]):
         providers, pool = self._saved.providers, self._saved.pool
         if self._pool.has_focus:
             self._save(providers, [each for number, each in enumerate(pool) if number != self._pool.highlighted])
-        elif (provider := self._chosen) and self._doomed != provider.id:
-            self._doomed = provider.id
+        elif (provider := self._chosen) and self._to_delete != provider.id:
+            self._to_delete = provider.id
             self.notify(printable(f"Press d again to delete {provider.name} and its key."), markup=False)
         elif provider:
             others = [each for each in providers if each is not provider]

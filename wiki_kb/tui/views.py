@@ -7,12 +7,12 @@ from typing import Any
 from textual.content import Content
 
 from wiki_kb.agents.jobs import JobFiles, JobRecord
-from wiki_kb.calls import Caller
+from wiki_kb.core.call import Caller
+from wiki_kb.core.store import Store
 from wiki_kb.errors import NotFoundError, WikiError
 from wiki_kb.formats.tree import TREE_PATH, Node, Tree
-from wiki_kb.tools import call_tool
+from wiki_kb.tools.declare import call_tool
 from wiki_kb.tui.text import lines, plain
-from wiki_kb.wiki import Store
 
 PERSON = Caller("cli", is_person=True)
 _DIAGNOSTICS = 100

@@ -12,16 +12,15 @@ from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Re
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.errors import InvalidInputError, NotFoundError, ReadOnlyError, WikiError
 from wiki_kb.server.keys import Access, Keyring
 from wiki_kb.server.worker import Worker, logged
-from wiki_kb.tools import Effect
-from wiki_kb.tools.declare import perform_read
-from wiki_kb.tools.profiles import Offer
-from wiki_kb.web import actions
+from wiki_kb.tools.declare import Effect, perform_read
+from wiki_kb.tools.profiles import ToolSet
+from wiki_kb.web import forms
 from wiki_kb.web.screens import activity, browse, connect, page, upkeep
-from wiki_kb.web.sessions import Sessions, Tickets
+from wiki_kb.web.sessions import Sessions, TokenStore
 from wiki_kb.web.templating import render
 from wiki_kb.web.view import WEB, Parameters, Screen, View, url
 
@@ -45,7 +44,7 @@ SCREENS: dict[str, Screen] = {
     "health": upkeep.health,
     "connect": connect.connect,
 }
-_ACTIONS = {"undo": actions.undo, "review": actions.review, "fix": actions.fix}
+_FORMS = {"undo": forms.undo, "review": forms.review, "fix": forms.fix}
 _STATIC = {"style.css": "text/css", "app.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -76,9 +75,9 @@ class Site:
         self._worker = worker
         self._store = worker.store
         self._keyring = keyring
-        self._server_writes = any(tool.effect is not Effect.READ for tool in Offer((profile,)).tools.values())
+        self._server_writes = any(tool.effect is not Effect.READ for tool in ToolSet((profile,)).tools.values())
         self._sessions = Sessions()
-        self._notices: Tickets[actions.Notice] = Tickets(_NOTICE_SECONDS)
+        self._notices: TokenStore[forms.Notice] = TokenStore(_NOTICE_SECONDS)
 
     def router(self) -> ASGIApp:
         def route(path: str, handler: Handler, method: str = "GET") -> Route:
@@ -88,7 +87,7 @@ class Site:
             *(route(path, _to_first_screen) for path in ("/", "/ui/", "/ui/login")),
             *(route(url(f"static/{name}"), partial(_static, name)) for name in _STATIC),
             *(route(url(name), partial(self._show, screen)) for name, screen in SCREENS.items()),
-            *(route(url(name), partial(self._act, action), "POST") for name, action in _ACTIONS.items()),
+            *(route(url(name), partial(self._act, action), "POST") for name, action in _FORMS.items()),
             route(url("undo"), self._preview_undo),
             route(url("login"), self._log_in, "POST"),
             route(url("logout"), self._log_out, "POST"),
@@ -152,10 +151,10 @@ class Site:
         self._admit(request, to_write=True)
         frame = self._frame(request)
         with logged("ui.preview_undo", WEB.name):
-            view = await self._worker.run(lambda: actions.preview_undo(self._store, frame["asked"]), writes=True)
+            view = await self._worker.run(lambda: forms.preview_undo(self._store, frame["asked"]), writes=True)
             return HTMLResponse(await self._worker.run(lambda: render(view, frame)), view.status)
 
-    async def _act(self, action: actions.Action, request: Request) -> Response:
+    async def _act(self, action: forms.FormHandler, request: Request) -> Response:
         self._admit(request, to_write=True)
         form = await self._own_form(request)
         with logged(f"ui.{action.__name__}", WEB.name):

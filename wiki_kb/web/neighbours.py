@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from itertools import accumulate, chain, zip_longest
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.web.view import title_of
 
 # More would not leave room for their names. The picture is 320 by 240, about the origin.

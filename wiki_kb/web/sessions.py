@@ -16,7 +16,7 @@ _LOGIN_SECONDS = 30 * 24 * 3600
 _MOST_TICKETS = 1_000
 
 
-class Tickets(Generic[T]):
+class TokenStore(Generic[T]):
     """Values kept for a while under names that nobody can guess. The oldest make room for new ones."""
 
     def __init__(self, seconds: int) -> None:
@@ -42,7 +42,7 @@ class Tickets(Generic[T]):
 
 class Sessions:
     def __init__(self) -> None:
-        self._logins: Tickets[Access] = Tickets(_LOGIN_SECONDS)
+        self._logins: TokenStore[Access] = TokenStore(_LOGIN_SECONDS)
         self._secret = secrets.token_bytes(32)
 
     def access(self, request: Request) -> Access | None:

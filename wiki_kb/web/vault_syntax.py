@@ -21,7 +21,7 @@ _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 def install(parser: MarkdownIt) -> None:
     parser.inline.ruler.before("link", "wikilink", _wikilink)
-    parser.core.ruler.before("inline", "blocks", _dress_blocks)
+    parser.core.ruler.before("inline", "blocks", _annotate_blocks)
     parser.core.ruler.push("addresses", _link_addresses)
 
 
@@ -60,7 +60,7 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _dress_blocks(state: StateCore) -> None:
+def _annotate_blocks(state: StateCore) -> None:
     tokens = state.tokens
     for index, token in enumerate(tokens):
         if token.type in ("th_open", "td_open") and (style := token.attrs.pop("style", None)):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
-from wiki_kb.calls import Call, Caller
+from wiki_kb.core.call import Call, Caller
 from wiki_kb.formats.names import stem_of
-from wiki_kb.tools import TOOLS
+from wiki_kb.tools.declare import TOOLS
 from wiki_kb.tools.replies import Reply, offset_of
 
 T = TypeVar("T")

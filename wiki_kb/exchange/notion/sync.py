@@ -6,7 +6,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
-from wiki_kb.calls import Call, Caller
+from wiki_kb.core.call import Call, Caller
+from wiki_kb.core.store import Store
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.exchange.notion.api import Notion, NotionError
 from wiki_kb.exchange.notion.blocks import Block, page_blocks
@@ -16,8 +17,7 @@ from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.link_syntax import Link
 from wiki_kb.formats.page import FOLDERS, Page
 from wiki_kb.settings import Settings
-from wiki_kb.store.folder import top_folder
-from wiki_kb.wiki import Store
+from wiki_kb.storage.folder import top_folder
 
 T = TypeVar("T")
 _TYPES = {folder: kind for kind, folder in FOLDERS.items()}

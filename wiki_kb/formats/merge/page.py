@@ -8,17 +8,17 @@ from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.frontmatter_edit import copy_key
-from wiki_kb.formats.links import retargeted
 from wiki_kb.formats.markdown import is_list, split_items, trim, trimmed_span
 from wiki_kb.formats.merge.sequences import ABSENT, MergeConflictError, merge_items, merge_prose, merge_sets
 from wiki_kb.formats.page import SUMMARY, TIMELINE, Page, Section
+from wiki_kb.formats.page_edit import retargeted
 
 # Bookkeeping that any later write may touch, and that must not stand in an undo's way.
 _BOOKKEEPING = ("updated", "content_hash", COVERS)
 _PREAMBLE = ("", 0)
 
 
-class _Tile(NamedTuple):
+class _SectionText(NamedTuple):
     heading: str
     content: str
 
@@ -93,24 +93,26 @@ def _merge_sections(base: Page, target: Page, page: Page) -> Page:
     for key, named in {**new_sections, **old_sections}.items():
         section = sections.get(key)
         offset = section.end if section else offset
-        old, new = _tile(base, old_sections.get(key)), _tile(target, new_sections.get(key))
-        now = _tile(page, section)
+        old, new = _section_text(base, old_sections.get(key)), _section_text(target, new_sections.get(key))
+        now = _section_text(page, section)
         try:
-            merged = _merge_tile(old, new, now, named.role)
+            merged = _merge_section(old, new, now, named.role)
         except MergeConflictError:
             raise MergeConflictError(f"the section {named.title!r}") from None
         if merged != now:
-            splices.append((section.start if section else offset, offset, _tile_text(page, section, merged)))
+            splices.append((section.start if section else offset, offset, _rendered(page, section, merged)))
     return _spliced(page, splices) if splices else page
 
 
-def _tile(page: Page, section: Section | None) -> _Tile | None:
+def _section_text(page: Page, section: Section | None) -> _SectionText | None:
     if section is None:
         return None
-    return _Tile(page.text[section.start : section.content_start].strip(), page.content(section))
+    return _SectionText(page.text[section.start : section.content_start].strip(), page.content(section))
 
 
-def _merge_tile(base: _Tile | None, target: _Tile | None, current: _Tile | None, role: str) -> _Tile | None:
+def _merge_section(
+    base: _SectionText | None, target: _SectionText | None, current: _SectionText | None, role: str
+) -> _SectionText | None:
     """A missing section counts as an empty one, so a heading stays for as long as something is under it."""
     if target in (base, current):
         return current
@@ -119,12 +121,12 @@ def _merge_tile(base: _Tile | None, target: _Tile | None, current: _Tile | None,
     old, new, now = (tile.content if tile else "" for tile in (base, target, current))
     content = _merge_text(old, new, now, role)
     if base and target and current:
-        return _Tile("".join(merge_prose([base.heading], [target.heading], [current.heading])), content)
+        return _SectionText("".join(merge_prose([base.heading], [target.heading], [current.heading])), content)
     kept = current or target
-    return _Tile(kept.heading, content) if kept and (content or not base) else None
+    return _SectionText(kept.heading, content) if kept and (content or not base) else None
 
 
-def _tile_text(page: Page, section: Section | None, tile: _Tile | None) -> str:
+def _rendered(page: Page, section: Section | None, tile: _SectionText | None) -> str:
     if section and tile and tile.content and page.text.startswith(f"{tile.heading}\n", section.start):
         first, last = trimmed_span(page.text, section.content_start, section.end)
         if first < last:

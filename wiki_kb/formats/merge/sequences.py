@@ -40,21 +40,21 @@ def merge_items(base: Sequence[str], target: Sequence[str], current: Sequence[st
     """Like `merge_prose`, for items that stand alone: neighbours may come, go or move without conflict."""
     place = matching_lines(base, current)
     matched = set(place.values())
-    strangers = {item: number for number, item in enumerate(current) if number not in matched}
+    unmatched = {item: number for number, item in enumerate(current) if number not in matched}
     for number, item in enumerate(base):
-        if number not in place and item in strangers:
-            place[number] = strangers.pop(item)
+        if number not in place and item in unmatched:
+            place[number] = unmatched.pop(item)
     rewritten = {
         number
         for hunk in hunks(base, current)
-        if any(item in strangers for item in hunk.lines)
+        if any(item in unmatched for item in hunk.lines)
         for number in range(hunk.start, hunk.end)
     }
     dropped: set[int] = set()
     added: dict[int, list[str]] = {}
     before, passed = -1, 0
     for hunk in hunks(base, target):
-        arrivals = [item for item in hunk.lines if item not in strangers]
+        arrivals = [item for item in hunk.lines if item not in unmatched]
         for number in range(hunk.start, hunk.end):
             if number in place:
                 dropped.add(place[number])

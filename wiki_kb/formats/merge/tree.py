@@ -14,13 +14,13 @@ def merge_tree(base: bytes | None, target: bytes | None, current: bytes | None) 
 
 def _merge_nodes(base: Tree, target: Tree, tree: Tree) -> None:
     old, new, now = base.root.paths(), target.root.paths(), tree.root.paths()
-    strangers: dict[str, list[Node]] = {}
+    unmatched: dict[str, list[Node]] = {}
     for path, node in now.items():
         if path not in old and path not in new:
-            strangers.setdefault(node.text, []).append(node)
+            unmatched.setdefault(node.text, []).append(node)
     leaving: dict[str, list[Node]] = {}
     for path, node in old.items():
-        if path not in new and (own := now.get(path) or _carried_off(node, strangers.get(node.text, []), now)):
+        if path not in new and (own := now.get(path) or _moved_with_group(node, unmatched.get(node.text, []), now)):
             leaving.setdefault(node.text, []).append(own)
     # Each node of `target`, as the node of `tree` that stands for it.
     placed = {new[path]: now[path] for path in new if path in now}
@@ -41,7 +41,7 @@ def _merge_nodes(base: Tree, target: Tree, tree: Tree) -> None:
         tree.remove(node)
 
 
-def _carried_off(node: Node, namesakes: list[Node], now: dict[str, Node]) -> Node | None:
+def _moved_with_group(node: Node, namesakes: list[Node], now: dict[str, Node]) -> Node | None:
     """Find a node whose whole group has been moved since. One that was itself moved is a conflict."""
     if not namesakes or node.parent is None:
         return None

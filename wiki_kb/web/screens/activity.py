@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.registry import REGISTRY_PATH
-from wiki_kb.store.history import Commit
+from wiki_kb.storage.history import Commit
 from wiki_kb.tools.past import changed_files, locate_in_history, logged_commits
 from wiki_kb.tools.replies import offset_of
 from wiki_kb.web.diffs import FileDiff, compare

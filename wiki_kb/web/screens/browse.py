@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.formats.entry import fields_of
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.tree import Node

@@ -2,7 +2,7 @@
 
 from pydantic import SecretStr
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.server.clients import WHERE, configuration
 from wiki_kb.web.view import Parameters, View
 

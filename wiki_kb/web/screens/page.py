@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from wiki_kb.calls import Call
+from wiki_kb.core.call import Call
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.evidence import COVERS
-from wiki_kb.formats.gate import shortfalls
+from wiki_kb.formats.gate import gate_failures
 from wiki_kb.formats.markdown import TABLE_RULE, is_placeholder
 from wiki_kb.formats.names import words
 from wiki_kb.formats.page import RELATIONS, Page, Section
@@ -47,7 +47,7 @@ def page(call: Call, asked: Parameters) -> View:
         "events": sliced(events, asked, parameter="events"),
         "timeline_lead": own.timeline_lead,
         "properties": {key: value if isinstance(value, str) else to_text(value) for key, value in properties.items()},
-        "shortfalls": shortfalls(own) if own.status == "draft" else [],
+        "gate_failures": gate_failures(own) if own.status == "draft" else [],
     }
     return View("page", values | ({} if asked["as_of"] else _surroundings(call, asked, own.path)))
 

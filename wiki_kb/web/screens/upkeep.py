@@ -3,14 +3,14 @@
 from collections import Counter
 from typing import Any
 
-from wiki_kb.calls import Call
-from wiki_kb.diagnostics.engine import Stored
+from wiki_kb.core.call import Call
+from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP
+from wiki_kb.diagnostics.engine import StoredFinding
 from wiki_kb.diagnostics.rule import Severity
-from wiki_kb.diagnostics.scene import ENTITY, FILE, GROUP
-from wiki_kb.formats.gate import shortfalls
+from wiki_kb.formats.gate import gate_failures
 from wiki_kb.index.tables import short_summary
 from wiki_kb.tools.diagnosing import current_findings
-from wiki_kb.web.actions import remedies
+from wiki_kb.web.forms import remedies
 from wiki_kb.web.view import Parameters, View, check, listed, sliced, url, use
 
 _ROWS = 25
@@ -20,7 +20,7 @@ _SCREENS = {FILE: ("page", "id"), ENTITY: ("entity", "id"), GROUP: ("tree", "pat
 def drafts(call: Call, asked: Parameters) -> View:
     def draft(row: dict[str, Any]) -> dict[str, Any]:
         page = call.page(row["page_path"])
-        return {**row, "summary": short_summary(page), "shortfalls": shortfalls(page)}
+        return {**row, "summary": short_summary(page), "gate_failures": gate_failures(page)}
 
     return View("drafts", {"drafts": listed(call, "wiki_list", asked, _ROWS, status="draft").each(draft)})
 
@@ -33,7 +33,7 @@ def diagnostics(call: Call, asked: Parameters) -> View:
     return View("diagnostics", {"findings": sliced(chosen, asked, _ROWS).each(shown_finding), "counts": counts})
 
 
-def shown_finding(finding: Stored) -> dict[str, Any]:
+def shown_finding(finding: StoredFinding) -> dict[str, Any]:
     kind, _, name = finding.subject.partition(":")
     screen, parameter = _SCREENS[f"{kind}:"]
     return {

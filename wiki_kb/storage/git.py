@@ -48,8 +48,8 @@ class Git:
             self.git_dir = _linked(self.git_dir, "gitdir:")
         common = self.git_dir / "commondir"
         self.common_dir = _linked(common) if common.is_file() else self.git_dir
-        self._reader = Resident(self, "cat-file", "--batch")
-        self.ref_updater = Resident(self, "update-ref", "-m", "wiki-kb", "--stdin")
+        self._reader = PersistentProcess(self, "cat-file", "--batch")
+        self.ref_updater = PersistentProcess(self, "update-ref", "-m", "wiki-kb", "--stdin")
 
     @cached_property
     def _git(self) -> "git.Git":
@@ -136,7 +136,7 @@ class Git:
         self.ref_updater.close()
 
 
-class Resident:
+class PersistentProcess:
     """A git process that serves many requests, since starting one costs more than most requests do."""
 
     def __init__(self, git: Git, *arguments: str) -> None:
@@ -165,7 +165,7 @@ class Resident:
             self._cleanup.close()
 
 
-def tell(process: "subprocess.Popen[bytes]", command: str) -> bool:
+def send_command(process: "subprocess.Popen[bytes]", command: str) -> bool:
     """Send a command, and say whether git answered rather than ended."""
     assert process.stdin and process.stdout
     with suppress(BrokenPipeError):

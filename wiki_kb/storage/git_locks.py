@@ -6,8 +6,8 @@ from pathlib import Path
 
 from wiki_kb import limits
 from wiki_kb.errors import GitBusyError
-from wiki_kb.store import disk
-from wiki_kb.store.git import Git
+from wiki_kb.storage import disk
+from wiki_kb.storage.git import Git
 
 _MARK = b"held by wiki-kb\n"
 _OPERATIONS = {

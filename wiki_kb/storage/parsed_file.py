@@ -9,9 +9,9 @@ from wiki_kb.errors import DamagedFileError, WikiError
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
 from wiki_kb.formats.tree import TREE_PATH, Tree
-from wiki_kb.store.folder import Folder, is_settled, signature
-from wiki_kb.store.history import History
-from wiki_kb.store.objects import Objects
+from wiki_kb.storage.folder import Folder, is_settled, signature
+from wiki_kb.storage.history import History
+from wiki_kb.storage.objects import Objects
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class ParsedFile(Generic[T]):
         self._objects = objects
         self._loading = threading.Lock()
         self._signature: str | None = None
-        self._state = self._offered = Parsed(parse(None))
+        self._state = self._primed = Parsed(parse(None))
 
     def current(self) -> Parsed[T]:
         status = self._folder.status(self.path)
@@ -50,15 +50,15 @@ class ParsedFile(Generic[T]):
                 self._signature = seen if not status or is_settled(status) else None
             return self._state
 
-    def offer(self, data: bytes, value: T) -> None:
+    def prime(self, data: bytes, value: T) -> None:
         """A write is about to save `value` as `data`, so there will be no need to parse that."""
-        self._offered = Parsed(value, data=data)
+        self._primed = Parsed(value, data=data)
 
     def _load(self) -> Parsed[T]:
         data = None
         try:
             data = self._folder.read(self.path)
-            for known in (self._state, self._offered):
+            for known in (self._state, self._primed):
                 if data is not None and data == known.data:
                     return known
             return Parsed(self.parse(data), data=data)

@@ -6,18 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from wiki_kb.calls import Edit
-from wiki_kb.diagnostics.engine import Stored
+from wiki_kb.core.edit import Edit
+from wiki_kb.core.store import Store
+from wiki_kb.diagnostics.engine import StoredFinding
 from wiki_kb.errors import ConflictError, InvalidInputError
 from wiki_kb.formats.registry import REGISTRY_PATH
-from wiki_kb.tools import TOOLS, Effect, call_tool
-from wiki_kb.tools.declare import perform_read, perform_write
+from wiki_kb.tools.declare import TOOLS, Effect, call_tool, perform_read, perform_write
 from wiki_kb.tools.diagnosing import current_findings
 from wiki_kb.tools.history import take_back
 from wiki_kb.tools.kinds import moment
 from wiki_kb.web.diffs import compare
 from wiki_kb.web.view import WEB, Parameters, View, check, use
-from wiki_kb.wiki import Store
 
 _UNDO_CHOICE = ("commit", "author", "since")
 _PREVIEWED_FILES = 10
@@ -32,7 +31,7 @@ class Notice:
     warnings: list[str]
 
 
-Action = Callable[[Store, Parameters], Notice]
+FormHandler = Callable[[Store, Parameters], Notice]
 
 
 def _notice(text: str, reply: dict[str, Any]) -> Notice:
@@ -96,7 +95,7 @@ def review(store: Store, form: Parameters) -> Notice:
     )
 
 
-def remedies(finding: Stored) -> list[dict[str, Any]]:
+def remedies(finding: StoredFinding) -> list[dict[str, Any]]:
     """A finding's actions. Those that write and lack no argument have a `fix`, the name that their button posts."""
     found = json.loads(finding.actions)
     for action in found:

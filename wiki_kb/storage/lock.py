@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 
-from wiki_kb.store.folder import Folder
+from wiki_kb.storage.folder import Folder
 
 _POLL_SECONDS = 0.002
 

@@ -13,16 +13,16 @@ from wiki_kb.formats.merge.page import relinked_alike
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
-from wiki_kb.store.change import Change
-from wiki_kb.store.history import Commit, History
-from wiki_kb.store.objects import Objects
+from wiki_kb.storage.change import Change
+from wiki_kb.storage.history import Commit, History
+from wiki_kb.storage.objects import Objects
 
 # Besides moves, these writes rewrite the links in other pages.
 _RELINKING = ("merge: ", "rename: ")
 
 
 @dataclass(frozen=True)
-class _Trail:
+class _PathHistory:
     """A file's paths: before the commit being undone, just after it, and now."""
 
     origin: str
@@ -118,7 +118,7 @@ class Undo:
                 self._places.pop(path, None)
         change.undoes = [commit.key for commit in self.chosen]
 
-    def _trails(self, commit: Commit, renames: dict[str, str], change: Change) -> list[_Trail]:
+    def _trails(self, commit: Commit, renames: dict[str, str], change: Change) -> list[_PathHistory]:
         origins = {new: old for old, new in renames.items()}
         places = {path: self._places.get(path, path) for path in commit.paths if path in origins or path not in renames}
         lost = [path for path, place in places.items() if commit.paths[path] != "D" and change.read(place) is None]
@@ -126,9 +126,9 @@ class Undo:
             # A merge can bring in a move that is older than this commit.
             moved = self._history.renames_since(commit)
             places |= {path: moved[path] for path in lost if path in moved}
-        return [_Trail(origins.get(path, path), path, place) for path, place in places.items()]
+        return [_PathHistory(origins.get(path, path), path, place) for path, place in places.items()]
 
-    def _take_back(self, commit: Commit, trail: _Trail, moved: list[_Trail], change: Change) -> None:
+    def _take_back(self, commit: Commit, trail: _PathHistory, moved: list[_PathHistory], change: Change) -> None:
         after, before = self._objects.file(commit.id, trail.path), self._objects.file(commit.parent, trail.origin)
         current, destination = change.read(trail.place), trail.destination
         if (
@@ -150,14 +150,14 @@ class Undo:
             else:
                 change.move(trail.place, destination, merged)
         except MergeConflictError as conflict:
-            culprit = self._culprit(commit, trail, after, before)
+            conflicting = self._conflicting_commit(commit, trail, after, before)
             raise ConflictError(
                 f"Nothing was undone. Commit {commit.id} ({commit.message.summary}) cannot come out, because "
-                f"{conflict} in {trail.place} was changed again {_describe(culprit)}"
+                f"{conflict} in {trail.place} was changed again {_describe(conflicting)}"
             ) from None
 
     def _merged(
-        self, trail: _Trail, after: bytes | None, before: bytes | None, current: bytes | None, change: Change
+        self, trail: _PathHistory, after: bytes | None, before: bytes | None, current: bytes | None, change: Change
     ) -> bytes | None:
         try:
             merged = merge_file(trail.path, after, before, current)
@@ -176,7 +176,7 @@ class Undo:
             path = moved_to
         return after, before
 
-    def _is_as_created(self, trail: _Trail, change: Change) -> bool:
+    def _is_as_created(self, trail: _PathHistory, change: Change) -> bool:
         """Whether every later write has been undone. Undone out of order, they can leave an empty heading behind."""
         if any(not later.undone and not later.message.undoes for later, _ in self._later_writes(trail.path)):
             return False
@@ -192,7 +192,9 @@ class Undo:
                 path = self._history.renames(commit).get(path, path)
                 yield commit, path
 
-    def _culprit(self, undone: Commit, trail: _Trail, after: bytes | None, before: bytes | None) -> Commit | None:
+    def _conflicting_commit(
+        self, undone: Commit, trail: _PathHistory, after: bytes | None, before: bytes | None
+    ) -> Commit | None:
         """The commit since which the file has not allowed this undo."""
 
         def allows(commit_id: str | None, path: str) -> bool:
@@ -210,16 +212,16 @@ class Undo:
             renamers = (each for each, path in self._later_writes(trail.path) if posixpath.basename(path) != name)
             if renamer := next((each for each in renamers if not each.undone and not each.message.undoes), None):
                 return renamer
-        culprit = None
+        conflicting = None
         for commit, path in self._later_writes(trail.path):
-            culprit = None if allows(commit.id, path) else culprit or commit
-        if culprit or allows(self._history.head(), trail.place):
-            return culprit
+            conflicting = None if allows(commit.id, path) else conflicting or commit
+        if conflicting or allows(self._history.head(), trail.place):
+            return conflicting
         # It came in with a merge, from a branch where it was written earlier.
         return next((commit for commit, _ in self._history.of_page(trail.place) if commit.id != undone.id), None)
 
 
-def _following(data: bytes | None, moved: list[_Trail]) -> bytes | None:
+def _following(data: bytes | None, moved: list[_PathHistory]) -> bytes | None:
     """A version of the registry with these pages where the undo leaves them, so that the versions agree on that."""
     try:
         registry = Registry(data)
@@ -231,7 +233,7 @@ def _following(data: bytes | None, moved: list[_Trail]) -> bytes | None:
     return registry.encode() if registry.changed else data
 
 
-def _still_resolving(data: bytes, trail: _Trail) -> bytes:
+def _still_resolving(data: bytes, trail: _PathHistory) -> bytes:
     """The undo points links at the page's first path, and later ones name its last. Both must lead to it."""
     file = decode(data)
     page = Page(file.text, trail.destination)
@@ -241,11 +243,11 @@ def _still_resolving(data: bytes, trail: _Trail) -> bytes:
     return file.encode(page_edit.with_key(page, "former_paths", [path for path in paths if path != page.path]).text)
 
 
-def _describe(culprit: Commit | None) -> str:
-    if culprit is None:
+def _describe(conflicting: Commit | None) -> str:
+    if conflicting is None:
         return "by hand, and not yet committed. Make the change yourself instead."
-    advice = "Undo that commit first, or make" if culprit.message.by_tool else "Make"
+    advice = "Undo that commit first, or make" if conflicting.message.by_tool else "Make"
     return (
-        f"by commit {culprit.id} ({culprit.message.summary}, by {culprit.author}). "
+        f"by commit {conflicting.id} ({conflicting.message.summary}, by {conflicting.author}). "
         f"{advice} the change yourself instead. Call wiki_diff to see either."
     )

@@ -13,9 +13,9 @@ from wiki_kb.errors import WikiError
 from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
-from wiki_kb.index.cache import Cache, Database, roomy, transaction
+from wiki_kb.index.cache import Cache, Database, larger_page_cache, transaction
 from wiki_kb.index.tables import FILE_SCHEMA, Projection
-from wiki_kb.store.folder import Folder, is_settled, signature
+from wiki_kb.storage.folder import Folder, is_settled, signature
 
 # Raise this when the same file would now give other rows.
 _PARSER_VERSION = "2"
@@ -26,7 +26,7 @@ progress = logging.getLogger("wiki_kb.progress")
 progress.setLevel(logging.INFO)
 
 
-class Index:
+class Indexer:
     def __init__(self, folder: Folder, path: Path, projections: Sequence[Projection]) -> None:
         self._folder = folder
         self._projections = projections
@@ -49,7 +49,7 @@ class Index:
     def seconds_since_sweep(self) -> float:
         return time.monotonic() - self._sweep_started
 
-    def distrust(self) -> None:
+    def invalidate(self) -> None:
         """Make the next call compare the whole folder again."""
         self._filled_generation = -1
 
@@ -64,7 +64,7 @@ class Index:
             self.file_count = len(known)
             stale = [p for p, status in self._folder.scan() if known.pop(_storable(p), None) != signature(status)]
             self.sweep_seconds = time.monotonic() - started
-            with roomy(db) if len(stale) > _BATCH else nullcontext():
+            with larger_page_cache(db) if len(stale) > _BATCH else nullcontext():
                 changed = self.refresh(db, [*known, *sorted(stale)])
             self._filled_generation, self._sweep_started = generation, started
             return changed

@@ -1,4 +1,4 @@
-"""The way in to the web page. It loads on the first visit, so a server that only agents use starts without it."""
+"""The web page loads on the first visit, so a server that only agents use starts without it."""
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -12,7 +12,7 @@ def is_web_path(path: str) -> bool:
     return path in ("/", "/ui") or path.startswith("/ui/")
 
 
-class WebDoor:
+class LazyWebApp:
     def __init__(self, worker: Worker, keyring: Keyring, profile: str) -> None:
         self._parts = worker, keyring, profile
         self._app: ASGIApp | None = None

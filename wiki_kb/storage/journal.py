@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from wiki_kb.store import disk
+from wiki_kb.storage import disk
 
 
 @dataclass(frozen=True)

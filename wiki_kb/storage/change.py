@@ -1,6 +1,6 @@
 """A write in the making: the files that it read, and what it wants them to become."""
 
-from wiki_kb.store.folder import Folder
+from wiki_kb.storage.folder import Folder
 
 
 class Change:

@@ -9,9 +9,9 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wiki_kb import limits
+from wiki_kb.http.web_app import is_web_path
 from wiki_kb.server.keys import Access, Keyring
 from wiki_kb.settings import Settings
-from wiki_kb.web.door import is_web_path
 
 _LAN_SUFFIXES = (".local", ".lan", ".home.arpa", ".localhost")
 

@@ -10,10 +10,10 @@ import time
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.page import FOLDERS
 from wiki_kb.formats.registry import REGISTRY_PATH
-from wiki_kb.store import disk
-from wiki_kb.store.commit import BASELINE_AUTHOR
-from wiki_kb.store.folder import Folder
-from wiki_kb.store.git import Git, failure
+from wiki_kb.storage import disk
+from wiki_kb.storage.commit import BASELINE_AUTHOR
+from wiki_kb.storage.folder import Folder
+from wiki_kb.storage.git import Git, failure
 
 progress = logging.getLogger("wiki_kb.progress")
 

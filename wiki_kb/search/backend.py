@@ -64,7 +64,7 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
 
 
-class Follower(ABC):
+class SemanticBackend(ABC):
     # In `backend` and wiki_health, and in messages.
     name: str
     label: str

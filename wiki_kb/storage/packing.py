@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock, Timeout
 
 from wiki_kb.errors import WikiError
-from wiki_kb.store.folder import Folder
-from wiki_kb.store.git import Git
+from wiki_kb.storage.folder import Folder
+from wiki_kb.storage.git import Git
 
 logger = logging.getLogger(__name__)
 # As git does, we judge by a sample of the 256 folders. This many objects in it is about 100 writes.

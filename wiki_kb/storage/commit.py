@@ -19,20 +19,20 @@ from wiki_kb.formats.merge import MergeConflictError, merge_file
 from wiki_kb.formats.names import one_line
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import REGISTRY_PATH
-from wiki_kb.store import disk
-from wiki_kb.store.change import Change
-from wiki_kb.store.folder import Folder
-from wiki_kb.store.git import Git, failure, tell
-from wiki_kb.store.git_locks import GitLocks
-from wiki_kb.store.journal import Intent, Journal, Step
-from wiki_kb.store.message import Message
-from wiki_kb.store.objects import Author, Draft, Objects, TreeEntry
+from wiki_kb.storage import disk
+from wiki_kb.storage.change import Change
+from wiki_kb.storage.folder import Folder
+from wiki_kb.storage.git import Git, failure, send_command
+from wiki_kb.storage.git_locks import GitLocks
+from wiki_kb.storage.journal import Intent, Journal, Step
+from wiki_kb.storage.message import Message
+from wiki_kb.storage.objects import Author, CommitBuilder, Objects, TreeEntry
 
 BASELINE_AUTHOR = Author("Wiki KB", "baseline@wiki-kb.invalid")
 _STAGED_INDEX = "wiki-kb-index-"
 
 
-class DiskMovedError(Exception):
+class FileChangedError(Exception):
     """A person changed a file after the write read it. Nothing was written, so it can be computed again."""
 
 
@@ -60,25 +60,27 @@ class Committer:
         try:
             self.locks.acquire()
             head = self._git.head()
-            draft = Draft(self._objects, head)
-            intent, paths = self._draft_commits(draft, change)
-            indexing = disk.alongside(partial(self._stage_index, head, {path: draft.entry(path) for path in paths}))
+            builder = CommitBuilder(self._objects, head)
+            intent, paths = self._build_commits(builder, change)
+            indexing = disk.in_background(
+                partial(self._stage_index, head, {path: builder.entry(path) for path in paths})
+            )
             try:
                 unsynced = self._journal.record(intent)
                 for step in intent.steps:
                     unsynced += self._stage_file(step, files[step.path])
-                draft.write(unsynced)
+                builder.write(unsynced)
             finally:
                 index = indexing.result()
             self._move_branch(head, intent.commit, change)
             self._finish(intent, index, warn)
-        except (OSError, WikiError, DiskMovedError) as error:
-            self._settle(error, intent, warn)
+        except (OSError, WikiError, FileChangedError) as error:
+            self._recover_or_raise(error, intent, warn)
         assert intent is not None
-        self._tidy(change)
+        self._remove_empty_entry_folders(change)
         return intent.commit
 
-    def _tidy(self, change: Change) -> None:
+    def _remove_empty_entry_folders(self, change: Change) -> None:
         """Entries choose their own folders. Any other folder is a person's to remove."""
         for path, data in change.files.items():
             if (
@@ -88,9 +90,9 @@ class Committer:
             ):
                 disk.remove_empty_folders((self._folder.root / path).parent, self._folder.root / entry_paths.ROOT)
 
-    def _settle(self, error: Exception, intent: Intent | None, warn: Callable[[str], None]) -> None:
+    def _recover_or_raise(self, error: Exception, intent: Intent | None, warn: Callable[[str], None]) -> None:
         """After a failure, return if the write could still be completed, and otherwise raise."""
-        committed = intent is not None and self._happened(intent)
+        committed = intent is not None and self._is_committed(intent)
         try:
             self.recover(warn, crashed=False)
         except (OSError, WikiError) as second:
@@ -107,11 +109,11 @@ class Committer:
         if intent := self._journal.read():
             if crashed and self.locks.held:
                 self.locks.clear_ref_locks(intent.commit)
-            if self._happened(intent):
+            if self._is_committed(intent):
                 if not self.locks.held:
                     self.locks.acquire()
                 paths = {REGISTRY_PATH, *(step.path for step in intent.steps)}
-                now = Draft(self._objects, self._git.head())
+                now = CommitBuilder(self._objects, self._git.head())
                 self._finish(intent, self._stage_index(now.tip, {path: now.entry(path) for path in paths}), warn)
             else:
                 for step in intent.steps:
@@ -121,30 +123,30 @@ class Committer:
         self._journal.clear()
         self.locks.release()
 
-    def _happened(self, intent: Intent) -> bool:
+    def _is_committed(self, intent: Intent) -> bool:
         head = self._git.head()
         return head is not None and self._git.is_ancestor(intent.commit, head)
 
-    def _draft_commits(self, draft: Draft, change: Change) -> tuple[Intent, set[str]]:
+    def _build_commits(self, builder: CommitBuilder, change: Change) -> tuple[Intent, set[str]]:
         """Our commit, on top of one for whatever a person has not committed in the same files."""
         files = change.files
         paths = set(files)
-        if draft.entry(REGISTRY_PATH) is None:
+        if builder.entry(REGISTRY_PATH) is None:
             with contextlib.suppress(WikiError):
                 change.read(REGISTRY_PATH)
             if (registry := change.before.get(REGISTRY_PATH)) is not None:
-                draft.commit({REGISTRY_PATH: registry}, "Baseline: track registry.json", BASELINE_AUTHOR)
+                builder.commit({REGISTRY_PATH: registry}, "Baseline: track registry.json", BASELINE_AUTHOR)
                 paths.add(REGISTRY_PATH)
         before = {path: self._blob_id(change.before[path]) for path in files}
-        if by_hand := {path: change.before[path] for path in files if before[path] != _blob_at(draft, path)}:
+        if by_hand := {path: change.before[path] for path in files if before[path] != _blob_at(builder, path)}:
             named = ", ".join(list(by_hand)[:3]) + (" and others" if len(by_hand) > 3 else "")
-            draft.commit(by_hand, f"Edited by hand: {one_line(named)}", self._person())
+            builder.commit(by_hand, f"Edited by hand: {one_line(named)}", self._person())
         message = Message(change.summary, True, f"I{secrets.token_hex(20)}", change.undoes, change.renames)
-        commit = draft.commit(files, str(message), Author(change.author))
+        commit = builder.commit(files, str(message), Author(change.author))
         # Deletions go first, or a rename that changes only letter case would delete its own result on macOS.
         order = sorted(files, key=lambda path: files[path] is not None)
         steps = [
-            Step(path, before[path], _blob_at(draft, path), _beside(path, f".wiki-kb-{commit[:8]}-{number}.tmp"))
+            Step(path, before[path], _blob_at(builder, path), _beside(path, f".wiki-kb-{commit[:8]}-{number}.tmp"))
             for number, path in enumerate(order)
         ]
         return Intent(commit, steps), paths
@@ -183,15 +185,17 @@ class Committer:
     def _move_branch(self, old: str | None, new: str, change: Change) -> None:
         """In two phases, so that if we die git gives up by itself, and never moves the branch behind recovery."""
         with self._git.ref_updater.conversation() as process:
-            if tell(process, "start") and tell(process, f"update HEAD {new} {old or '0' * len(new)}\nprepare"):
+            if send_command(process, "start") and send_command(
+                process, f"update HEAD {new} {old or '0' * len(new)}\nprepare"
+            ):
                 if not self._unchanged({path: change.before[path] for path in change.files}):
-                    raise DiskMovedError
-                if tell(process, "commit"):
+                    raise FileChangedError
+                if send_command(process, "commit"):
                     return
             _, complaint = process.communicate()
             if process.returncode < 0:
                 self.locks.clear_ref_locks(new)
-            raise DiskMovedError if self._git.head() != old else failure("update-ref", complaint)
+            raise FileChangedError if self._git.head() != old else failure("update-ref", complaint)
 
     def _unchanged(self, files: Mapping[str, bytes | None]) -> bool:
         return all(self._folder.read(path) == data for path, data in files.items())
@@ -232,8 +236,8 @@ class Committer:
         disk.remove(staged)
 
 
-def _blob_at(draft: Draft, path: str) -> str | None:
-    entry = draft.entry(path)
+def _blob_at(builder: CommitBuilder, path: str) -> str | None:
+    entry = builder.entry(path)
     return entry.object_id if entry else None
 
 

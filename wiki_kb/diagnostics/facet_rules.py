@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from wiki_kb import limits
-from wiki_kb.diagnostics.rule import QUOTED_CHARS, Action, Finding, Severity, rule
-from wiki_kb.diagnostics.scene import Scene
+from wiki_kb.diagnostics.context import RuleContext
+from wiki_kb.diagnostics.rule import QUOTED_CHARS, Finding, Fix, Severity, rule
 from wiki_kb.formats.facet import SEPARATOR, aspect_of, entity_references, knowledge_type, prefix_of
 from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.page import Page
@@ -16,40 +16,42 @@ _VAGUE = re.compile(
     re.IGNORECASE,
 )
 # Words that hold a vague word or a connector without being one.
-_INNOCENT = re.compile("自定义|特征值|特征向量|饱和|中和|和平|总和|求和|共和|调和|亲和|参与|给与|涉及|普及|及时|埃及")
+_FALSE_MATCHES = re.compile(
+    "自定义|特征值|特征向量|饱和|中和|和平|总和|求和|共和|调和|亲和|参与|给与|涉及|普及|及时|埃及"
+)
 _CONNECTOR = re.compile(r"\w (and|&) \w|\w\w ?(以及|和|与|及|、) ?\w\w", re.IGNORECASE)
 _BOLD_LINE = re.compile(r"^\*\*(?!\s)((?:(?!\*\*)[^\n])+)\*\*[ \t]*$", re.MULTILINE)
 
 
-def _retitle(page: Page, description: str) -> Action:
-    return Action(description, "kms_rename_knowledge", {"current_title": page.path}, needs=["new_title"])
+def _retitle(page: Page, description: str) -> Fix:
+    return Fix(description, "kms_rename_knowledge", {"current_title": page.path}, needs=["new_title"])
 
 
-def _labels_instead(page: Page, lines: list[tuple[int, int, str]]) -> Action:
+def _labels_instead(page: Page, lines: list[tuple[int, int, str]]) -> Fix:
     """Turn heading-like lines into plain labels, which sets off neither rule about headings."""
     content = page.truth
     for start, end, title in reversed(lines if len(content) <= QUOTED_CHARS else []):
         content = f"{content[:start]}{title.strip('*# ').rstrip(':：')}:{content[end:]}"
     description, arguments = "Make them plain labels.", {"title_ref": page.path}
     if len(page.truth) > QUOTED_CHARS:
-        return Action(description, "kms_update_knowledge", arguments, needs=["content"])
-    return Action(description, "kms_update_knowledge", arguments | {"content": content})
+        return Fix(description, "kms_update_knowledge", arguments, needs=["content"])
+    return Fix(description, "kms_update_knowledge", arguments | {"content": content})
 
 
 @rule("knowledge.internal_nested", Severity.WARNING, "facet")
-def internal_nested(scene: Scene, page: Page) -> Iterator[Finding]:
+def internal_nested(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A facet has two or more headings. Structure belongs in the tree, where it can be found: one facet a heading."""
     headings = [
         (heading.start, heading.end, heading.title) for heading in Blocks(page.truth).headings() if heading.title
     ]
     if len(headings) > 1:
         needs = ["title", "entities", "content"]
-        splitting = Action("Or make a facet of each part.", "kms_create_knowledge", {"knowledge_type": "aspect"}, needs)
+        splitting = Fix("Or make a facet of each part.", "kms_create_knowledge", {"knowledge_type": "aspect"}, needs)
         yield Finding(f"{page.title!r} has {len(headings)} headings.", [_labels_instead(page, headings), splitting])
 
 
 @rule("knowledge.bold_as_heading", Severity.ERROR, "facet")
-def bold_as_heading(scene: Scene, page: Page) -> Iterator[Finding]:
+def bold_as_heading(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A line of a facet is bold from end to end: a heading in disguise. Keep bold for words inside a sentence."""
     matches = list(_BOLD_LINE.finditer(page.truth))
     blocks = Blocks(page.truth if matches else "")
@@ -61,65 +63,65 @@ def bold_as_heading(scene: Scene, page: Page) -> Iterator[Finding]:
 
 
 @rule("knowledge.vague_title", Severity.WARNING, "facet")
-def vague_title(scene: Scene, page: Page) -> Iterator[Finding]:
+def vague_title(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A facet's title has a word such as "overview" or 概述, which does not say what is inside."""
-    if word := _VAGUE.search(_INNOCENT.sub("_", aspect_of(page.title))):
+    if word := _VAGUE.search(_FALSE_MATCHES.sub("_", aspect_of(page.title))):
         yield Finding(f"{word[0]!r} in {page.title!r} is vague.", [_retitle(page, "Name the specific facet.")])
 
 
 @rule("knowledge.joined_facets", Severity.WARNING, "facet")
-def joined_facets(scene: Scene, page: Page) -> Iterator[Finding]:
+def joined_facets(context: RuleContext, page: Page) -> Iterator[Finding]:
     """An aspect's title joins two facets with "and", 和, 与, 及 or 、. Only a relation may name two."""
-    if knowledge_type(page) == "aspect" and (joined := _CONNECTOR.search(_INNOCENT.sub("__", aspect_of(page.title)))):
+    if knowledge_type(page) == "aspect" and (
+        joined := _CONNECTOR.search(_FALSE_MATCHES.sub("__", aspect_of(page.title)))
+    ):
         action = _retitle(page, "Keep one facet here, and create another for the rest.")
         yield Finding(f"{page.title!r} joins two facets with {joined[1] or joined[2]!r}.", [action])
 
 
 @rule("knowledge.title_missing_entity_prefix", Severity.WARNING, "facet")
-def title_missing_entity_prefix(scene: Scene, page: Page) -> Iterator[Finding]:
+def title_missing_entity_prefix(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A facet's title is not of the form "Entity · Facet", so it does not say what it is about."""
     if SEPARATOR in page.title:
         return
     action = _retitle(page, 'Retitle it as "Entity · Facet".')
-    if entity := next(filter(None, map(scene.entity, entity_references(page))), None):
+    if entity := next(filter(None, map(context.entity, entity_references(page))), None):
         name = entity["canonical_name"]
         # Chinese puts no space after the name, but in English "Clayware" does not start with "Clay".
         aspect = re.sub(rf"^{re.escape(name)}(?![a-z0-9])(?:'s |的|[\s·:：-]*)", "", page.title, flags=re.IGNORECASE)
         title = f"{name}{SEPARATOR}{aspect.strip('· ')}"
         is_phrase = aspect.strip("· ") and not re.match(r"(?:and|or|vs|&)\W|[和与及、]", aspect, re.IGNORECASE)
-        if is_phrase and len(title) <= limits.NAME_CHARS and not scene.page(title):
+        if is_phrase and len(title) <= limits.NAME_CHARS and not context.page(title):
             arguments = {"current_title": page.path, "new_title": title}
-            action = Action("Start it with its first entity.", "kms_rename_knowledge", arguments)
+            action = Fix("Start it with its first entity.", "kms_rename_knowledge", arguments)
     yield Finding(f"{page.title!r} does not start with its entity and {SEPARATOR!r}.", [action])
 
 
 @rule("knowledge.orphan", Severity.WARNING, "facet")
-def orphan(scene: Scene, page: Page) -> Iterator[Finding]:
+def orphan(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A facet is mounted nowhere in the tree, so an agent that walks the tree never meets it."""
-    if not scene.mounts(page.path):
+    if not context.mounts(page.path):
         description = "Mount it beside what shares its entities, or add `parent_ref` to choose."
-        action = Action(description, "kms_link_orphans", {"knowledge_titles": [page.path]}, safe=True)
+        action = Fix(description, "kms_link_orphans", {"knowledge_titles": [page.path]}, safe=True)
         yield Finding(f"{page.title!r} is not in the tree.", [action])
 
 
 @rule("knowledge.empty_content", Severity.HINT, "facet")
-def empty_content(scene: Scene, page: Page) -> Iterator[Finding]:
+def empty_content(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A facet has a title and nothing under it."""
     if not page.truth.strip():
-        action = Action("Write it.", "kms_update_knowledge", {"title_ref": page.path}, needs=["content"])
+        action = Fix("Write it.", "kms_update_knowledge", {"title_ref": page.path}, needs=["content"])
         yield Finding(f"{page.title!r} has no content.", [action])
 
 
 @rule("knowledge.no_entities", Severity.WARNING, "facet")
-def no_entities(scene: Scene, page: Page) -> Iterator[Finding]:
+def no_entities(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A facet lists no entity that exists, so no entity leads to it."""
-    if any(map(scene.entity, entity_references(page))):
+    if any(map(context.entity, entity_references(page))):
         return
     arguments = {"title_ref": page.path}
-    action = Action("List what it is about.", "kms_update_knowledge", arguments, needs=["entities"])
-    if entity := scene.entity(prefix_of(page.title)):
+    action = Fix("List what it is about.", "kms_update_knowledge", arguments, needs=["entities"])
+    if entity := context.entity(prefix_of(page.title)):
         named = {**arguments, "entities": [entity["id"]]}
-        action = Action(
-            "List the entity in its title.", "kms_update_knowledge", named, safe=not entity_references(page)
-        )
+        action = Fix("List the entity in its title.", "kms_update_knowledge", named, safe=not entity_references(page))
     yield Finding(f"{page.title!r} is about no entity.", [action])

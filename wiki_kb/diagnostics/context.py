@@ -16,7 +16,7 @@ from wiki_kb.index.names import Resolver
 FILE, ENTITY, GROUP = "file:", "entity:", "group:"
 MOUNTED, WORDS, LENGTH = "mounted:", "words:", "length:"
 # A key shared by more names than this says nothing about any two of them.
-_CROWD = 200
+_MOST_SHARED = 200
 _TWINS = 20
 
 
@@ -26,7 +26,7 @@ class Namesake(NamedTuple):
     name: str
 
 
-class Scene(Resolver):
+class RuleContext(Resolver):
     def __init__(self, db: Database, registry: Registry, mounts: Mounts) -> None:
         super().__init__(db, registry)
         self._mounts = mounts
@@ -48,7 +48,7 @@ class Scene(Resolver):
     def length(self, path: str) -> int:
         """Of what a page in our schema says above its timeline."""
         self.consulted.add(LENGTH + path)
-        row = self.db.execute("SELECT detail FROM offers WHERE key = ?", (LENGTH + path,)).fetchone()
+        row = self.db.execute("SELECT detail FROM exports WHERE key = ?", (LENGTH + path,)).fetchone()
         return int(row["detail"]) if row else 0
 
     def mounts(self, path: str) -> list[Node]:
@@ -72,14 +72,14 @@ def twin_entries(db: Database, path: str) -> list[str]:
 
 def similar_subjects(db: Database, family: str, name: str) -> set[tuple[str, str]]:
     query = """SELECT (SELECT json_group_array(json_array(subject, detail))
-                       FROM (SELECT subject, detail FROM offers WHERE key = wanted.value LIMIT ?))
+                       FROM (SELECT subject, detail FROM exports WHERE key = wanted.value LIMIT ?))
                FROM json_each(?) AS wanted"""
     keys = json.dumps([f"~{family}{key}" for key in lookup_keys(name)])
-    blocks = (json.loads(row[0]) for row in db.execute(query, (_CROWD + 1, keys)))
+    blocks = (json.loads(row[0]) for row in db.execute(query, (_MOST_SHARED + 1, keys)))
     return {
         (subject, other)
         for block in blocks
-        if len(block) <= _CROWD
+        if len(block) <= _MOST_SHARED
         for subject, other in block
         if is_similar(name, other)
     }

@@ -61,14 +61,14 @@ def make_folder(path: Path) -> list[Path]:
 def sync(paths: Iterable[Path]) -> None:
     """Make files, and the names in folders, survive a power cut. Asked together, a disk does them in one go."""
     distinct = list(dict.fromkeys(paths))
-    waiting = [alongside(partial(_sync_one, path)) for path in distinct[1:]]
+    waiting = [in_background(partial(_sync_one, path)) for path in distinct[1:]]
     for path in distinct[:1]:
         _sync_one(path)
     for job in waiting:
         job.result()
 
 
-def alongside(work: Callable[[], T]) -> Future[T]:
+def in_background(work: Callable[[], T]) -> Future[T]:
     return _threads(os.getpid()).submit(work)
 
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wiki_kb.errors import InvalidInputError
-from wiki_kb.store import disk
-from wiki_kb.store.git import Git
+from wiki_kb.storage import disk
+from wiki_kb.storage.git import Git
 
 _TREE, _FILE = b"40000", b"100644"
 _KEPT_TREES, _KEPT_ENTRIES = 16, 25_000
@@ -59,7 +59,7 @@ class Objects:
         # and answers alike for a file that never was and one that is damaged.
         if commit and path.isprintable() and (found := self._git.read(f"{commit}:{path}")):
             return found[1]
-        entry = Draft(self, commit).entry(path)
+        entry = CommitBuilder(self, commit).entry(path)
         return self._git.content(entry.object_id) if entry and entry.mode.startswith(b"100") else None
 
     def entries(self, tree: str | None) -> dict[bytes, bytes]:
@@ -112,7 +112,7 @@ def _move(source: Path, target: Path) -> None:
                 raise
 
 
-class Draft:
+class CommitBuilder:
     """Commits on top of `head`, held in memory until `write`. No branch moves."""
 
     def __init__(self, objects: Objects, head: str | None) -> None:

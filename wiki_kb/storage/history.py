@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import IO
 
 from wiki_kb.errors import AmbiguousError, InvalidInputError, NotFoundError
-from wiki_kb.store.folder import is_reachable
-from wiki_kb.store.git import Git, failure
-from wiki_kb.store.message import Message, parse_message
+from wiki_kb.storage.folder import is_reachable
+from wiki_kb.storage.git import Git, failure
+from wiki_kb.storage.message import Message, parse_message
 
 _LOG = (
     *("log", "-z", "--format=%x01%H%x00%P%x00%an%x00%aI%x00%cI%x00%B", "--name-status", "--full-diff"),

@@ -1,0 +1,142 @@
+"""A Call: one caller's view of the store, for the length of one request."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from wiki_kb.core.store import Store
+from wiki_kb.errors import AmbiguousError, DamagedFileError, InvalidInputError, NotFoundError
+from wiki_kb.formats.encoding import TextFile, decode
+from wiki_kb.formats.names import is_markdown
+from wiki_kb.formats.page import Page
+from wiki_kb.formats.registry import REGISTRY_PATH, Registry
+from wiki_kb.formats.suggestions import did_you_mean
+from wiki_kb.formats.tree import Tree
+from wiki_kb.index.cache import Database
+from wiki_kb.index.names import Resolver
+from wiki_kb.storage.folder import is_reachable
+from wiki_kb.storage.parsed_file import ParsedFile
+
+T = TypeVar("T")
+_CANDIDATES = 20
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    is_person: bool = False
+
+
+class VanishedError(NotFoundError):
+    """The cache names a file that has just gone."""
+
+
+@contextmanager
+def errors_about(path: str) -> Iterator[None]:
+    """Say which file a parser's complaint is about."""
+    try:
+        yield
+    except DamagedFileError as error:
+        raise DamagedFileError(f"Cannot use {path}: {error}.") from error
+
+
+class Call:
+    def __init__(self, store: Store, db: Database, caller: Caller) -> None:
+        self.store = store
+        self.db = db
+        self.caller = caller
+        self.warnings: list[str] = []
+        self._swept = False
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        """Resolves against the store as it is on disk, without this call's own changes."""
+        return Resolver(self.db, self.store.registry_file.current().value)
+
+    @cached_property
+    def registry(self) -> Registry:
+        return self._sound(self.store.registry_file)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return self._sound(self.store.tree_file)
+
+    def _sound(self, file: ParsedFile[T]) -> T:
+        state = file.current()
+        if state.problem:
+            self.warn(f"{state.problem} Until then, reads use its last sound version.")
+        return state.value
+
+    def catch_up(self, *, force: bool = False) -> None:
+        """Take in the hand edits of a moment ago. Unless `force`, a large store leaves that to its file events."""
+        if not self._swept and (force or not self.store.trusts_events):
+            self.store.index.sweep(self.db)
+            self._swept = True
+
+    def read(self, path: str) -> bytes | None:
+        with errors_about(path):
+            return self.store.folder.read(path)
+
+    def data(self, path: str) -> bytes:
+        if (data := self.read(path)) is None:
+            raise VanishedError(f"Page not found: {path}. It was moved or deleted a moment ago; call wiki_list.")
+        return data
+
+    def file(self, path: str) -> TextFile:
+        return decode(self.data(path))
+
+    def page(self, path: str) -> Page:
+        return Page(self.file(path).text, path)
+
+    def locate(self, page_id: str) -> str:
+        """The path of the one page that `page_id` names."""
+        paths = self.matches(page_id)
+        if len(paths) > 1:
+            listed = ", ".join(paths[:_CANDIDATES]) + (", ..." if len(paths) > _CANDIDATES else "")
+            raise AmbiguousError(f"{page_id!r} fits {len(paths)} pages: {listed}. Call again with one of these paths.")
+        if not paths:
+            if entity := self.resolver.registry.find(page_id):
+                own = self.resolver.page(entity["canonical_name"])
+                advice = (
+                    f"entity_register ties it to {own[0]}"
+                    if len(own) == 1
+                    else "call wiki_create, or read its facets with kms_get_entity_knowledge"
+                )
+                raise NotFoundError(f"Page not found: {page_id}. The entity {entity['id']} has no page; {advice}.")
+            near = did_you_mean(self.resolver.suggest(page_id))
+            raise NotFoundError(
+                f"Page not found: {page_id}.{near} Find pages with wiki_search, and knowledge with kms_search_subtree."
+            )
+        return paths[0]
+
+    def matches(self, page_id: str) -> list[str]:
+        """The pages that `page_id` fits. The cache is believed only for a single page whose bytes it has seen."""
+        if page_id in (REGISTRY_PATH, f"./{REGISTRY_PATH}") and self.store.folder.status(REGISTRY_PATH):
+            return [REGISTRY_PATH]
+        paths = self.resolver.page(page_id)
+        if len(paths) == 1 and self.store.index.is_current(self.db, paths[0], self._bytes_or_none(paths[0])):
+            return paths
+        self.catch_up(force=True)
+        return self.resolver.page(page_id) or self._unlisted(page_id)
+
+    def _bytes_or_none(self, path: str) -> bytes | None:
+        try:
+            return self.store.folder.read(path)
+        except (DamagedFileError, InvalidInputError):
+            return None
+
+    def _unlisted(self, page_id: str) -> list[str]:
+        """A file that the cache leaves out is still reachable by its path."""
+        typed = page_id.replace("\\", "/")
+        path = self.store.folder.real_path(typed if is_markdown(typed) else f"{typed}.md")
+        if is_reachable(path) and self.store.folder.status(path):
+            return [path]
+        unreadable = self.db.execute("SELECT path FROM files WHERE problem != '' AND hash = ''")
+        return [row["path"] for row in unreadable if posixpath.basename(row["path"]) == path]
