@@ -13,11 +13,11 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
 
+from wiki_kb.catalog import call_tool
 from wiki_kb.core.call import Caller
 from wiki_kb.core.store import Store
 from wiki_kb.index.entry_duplicates import near_duplicates
 from wiki_kb.settings import load_settings
-from wiki_kb.tools.declare import call_tool
 
 CATEGORY = "pitfalls"
 SCRIPTS = Path(sysconfig.get_path("scripts"))

@@ -9,6 +9,7 @@ from random import Random
 
 from wiki_kb.formats.names import slug
 from wiki_kb.formats.registry import Registry
+from wiki_kb.formats.registry_edit import EditableRegistry
 
 PAGE = """---
 title: {title}
@@ -75,7 +76,7 @@ def _texts(path: Path) -> list[str]:
 
 def make_store(root: Path, corpus: Corpus, pages: int, entities: int) -> list[str]:
     """Write the pages into one folder, register the first of them, commit, and return their titles."""
-    titles, random, registry = [corpus.title() for _ in range(pages)], Random(2), Registry()
+    titles, random, registry = [corpus.title() for _ in range(pages)], Random(2), EditableRegistry(Registry())
     (root / "concepts").mkdir(parents=True)
     for number, title in enumerate(titles):
         links = [slug(other) for other in random.sample(titles, 3)]

@@ -17,14 +17,15 @@ from pathlib import Path
 
 from starlette.testclient import TestClient
 
+from wiki_kb.catalog import call_tool
 from wiki_kb.core.call import Caller
 from wiki_kb.core.store import Store
 from wiki_kb.formats.registry import Registry
+from wiki_kb.formats.registry_edit import EditableRegistry
 from wiki_kb.http.app import create_app
 from wiki_kb.server.keys import Keyring
 from wiki_kb.settings import load_settings
 from wiki_kb.storage.message import Message
-from wiki_kb.tools.declare import call_tool
 
 RUNS = 5
 SYLLABLES = ["ka", "lo", "mi", "nu", "pe", "ra", "si", "to", "vu", "ze"]
@@ -51,11 +52,11 @@ def history(pages: int, commits: int) -> Iterator[str]:
         head = f"commit refs/heads/main\ncommitter {author} <> {int(time.time()) - commits + number} +0000\n"
         return head + data(message) + "".join(f"M 644 inline {path}\n{data(text)}" for path, text in files.items())
 
-    registry, files, tree = Registry(), {}, []
+    registry, files, tree = EditableRegistry(Registry()), {}, []
     for number in range(pages):
         path = f"concepts/{name(number)}.md"
         files[path] = page(number)
-        registry.add(name(number), "concept")["primary_page"] = path
+        registry.attach_page(registry.add(name(number), "concept"), path)
         tree += [f"- Group {number}\n"] * (number % 100 == 0) + [f"  - [[{name(number)}]]\n"]
     entry = "---\nkind: entry\n---\n## tool\nkiln{}\n## fix\n{}\n"
     files |= {f"knowledge/fixes/{n % 100}/{name(n)}-fix.md": entry.format(n % 5, name(n)) for n in range(pages // 10)}

@@ -17,7 +17,8 @@ with atheris.instrument_imports(include=["wiki_kb"]):
     from wiki_kb.formats.merge import MergeConflictError, merge_file
     from wiki_kb.formats.page import Page
     from wiki_kb.formats.page_join import with_duplicate
-    from wiki_kb.formats.registry import Registry, names_for
+    from wiki_kb.formats.registry import Registry
+    from wiki_kb.formats.registry_edit import EditableRegistry
     from wiki_kb.formats.timeline import timeline_entry
     from wiki_kb.formats.tree import Tree
     from wiki_kb.storage.message import parse_message
@@ -39,7 +40,7 @@ def check(data: bytes) -> None:
     parse_message(file.text)
     with suppress(WikiError):
         registry = Registry(data)
-        assert len(Registry(registry.encode()).entities) == len(list(map(names_for, registry.entities.values())))
+        assert len(Registry(EditableRegistry(registry).encode())) == len([entity.lookup_names for entity in registry])
     edits = (
         lambda: page_edit.with_key(page, "tags", [text]),
         lambda: page_edit.with_truth(page, as_body(text, ignore)),

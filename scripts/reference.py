@@ -4,9 +4,10 @@ import inspect
 from pathlib import Path
 from typing import Any
 
+from wiki_kb.catalog import TOOLS
 from wiki_kb.diagnostics.rule import RULES
-from wiki_kb.tools.declare import TOOLS, Tool
-from wiki_kb.tools.profiles import PROFILES
+from wiki_kb.toolkit.declare import Tool
+from wiki_kb.toolkit.profiles import PROFILES
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 NOTICE = "<!-- Written by scripts/reference.py from the declarations. Edit those, then run it. -->"

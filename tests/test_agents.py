@@ -16,10 +16,11 @@ from wiki_kb.agents.conversation import Conversation
 from wiki_kb.agents.providers import load_providers, require_providers, save_providers
 from wiki_kb.agents.roles import COMPOSE, PARALLEL, RETRIEVAL
 from wiki_kb.agents.toolbox import Toolbox
+from wiki_kb.catalog import TOOLS
 from wiki_kb.core.store import Store
 from wiki_kb.errors import InvalidInputError, WikiError
 from wiki_kb.settings import load_settings
-from wiki_kb.tools.declare import TOOLS, Effect
+from wiki_kb.toolkit.declare import Effect
 
 TITLE = "Kiln · Firing temperature"
 LOOK = call("kms_local")

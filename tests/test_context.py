@@ -6,7 +6,7 @@ from support import FACTS, SUMMARY, put
 from wiki_kb import limits
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.search.context import estimate_tokens
-from wiki_kb.tools.replies import to_text
+from wiki_kb.toolkit.replies import to_text
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from support import FACTS, SUMMARY, Agent, files, put
 from test_properties import NAMES, REFUSALS, random_call
 
 from wiki_kb import InvalidInputError
+from wiki_kb.catalog import offered
 from wiki_kb.diagnostics import engine
 from wiki_kb.diagnostics.rule import RULES
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
-from wiki_kb.tools.profiles import ToolSet
 
 
 def entity(wiki, name="Clay"):
@@ -139,7 +139,7 @@ def test_a_rules_first_action_resolves_it_and_fixes_settle(open_wiki, monkeypatc
     trigger(wiki)
 
     async def mend():
-        async with Client(create_server(Worker(wiki.wiki._store), ToolSet())) as client:
+        async with Client(create_server(Worker(wiki.wiki._store), offered())) as client:
 
             async def send(tool, arguments):
                 result = await client.call_tool(tool, arguments)
@@ -382,8 +382,8 @@ def test_the_fuller_of_two_namesakes_stays_and_a_profile_gets_actions_that_it_ca
     (finding,) = wiki.wiki_diagnostics()
     assert finding["suggested_actions"][0]["arguments"]["into"] == full
 
-    async def offered():
-        async with Client(create_server(Worker(wiki.wiki._store), ToolSet(("core",)))) as client:
+    async def listed():
+        async with Client(create_server(Worker(wiki.wiki._store), offered("core"))) as client:
             return (await client.call_tool("wiki_diagnostics", {})).structured_content["result"][0]
 
-    assert [action["tool"] for action in anyio.run(offered)["suggested_actions"]] == ["wiki_update"] * 2
+    assert [action["tool"] for action in anyio.run(listed)["suggested_actions"]] == ["wiki_update"] * 2

@@ -2,7 +2,6 @@
 
 import re
 import sys
-import threading
 from contextlib import closing
 
 import anyio
@@ -15,10 +14,10 @@ from wiki_kb import Wiki
 from wiki_kb.agents.dispatch import Job
 from wiki_kb.agents.roles import ROLES
 from wiki_kb.agents.staging import Part
+from wiki_kb.catalog import TOOLS
 from wiki_kb.core.store import Store
 from wiki_kb.errors import ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.settings import load_settings
-from wiki_kb.tools.declare import TOOLS
 
 
 def subtask(title, target="/Crafts"):
@@ -35,7 +34,7 @@ def statuses(job):
 
 @pytest.fixture
 def crafts(wiki, monkeypatch):
-    monkeypatch.setattr("wiki_kb.tools.kms_dispatch.WAIT_SECONDS", 60)
+    monkeypatch.setattr("wiki_kb.agents.dispatch_tools.WAIT_SECONDS", 60)
     wiki.kms_create_index(parent_ref="/", title="Crafts")
     for tool, arguments in facet("Loom · Width", mount=False):
         wiki.wiki.call(tool, **arguments)
@@ -152,7 +151,7 @@ def test_a_merge_waits_for_a_staging_group_that_is_in_its_way(models, crafts, ro
 
 
 def test_closing_the_wiki_ends_its_jobs(models, crafts, root, monkeypatch):
-    monkeypatch.setattr("wiki_kb.tools.kms_dispatch.WAIT_SECONDS", 0)
+    monkeypatch.setattr("wiki_kb.agents.dispatch_tools.WAIT_SECONDS", 0)
     model = models.add([held()])
     with Wiki(root) as wiki:
         job = wiki.call("kms_parallel_dispatch", subtasks=[subtask("Kilns")])["result"]
@@ -172,7 +171,7 @@ def test_a_dispatch_that_cannot_run_changes_nothing(models, crafts, root, monkey
             crafts.kms_parallel_dispatch(subtasks=[])
         with pytest.raises(NotFoundError, match="no record"):
             crafts.kms_dispatch_status(job_id="../../registry")
-        monkeypatch.setattr("wiki_kb.agents.dispatch._free_slots", threading.Semaphore(0))
+        monkeypatch.setattr("wiki_kb.core.jobs.MOST_JOBS", 0)
         with pytest.raises(ConflictError, match="running already"):
             crafts.kms_parallel_dispatch(subtasks=[subtask("Kilns")])
     assert not model.requests
@@ -184,7 +183,7 @@ def serving_after(statements):
 
 def test_a_long_job_returns_its_id_lets_others_write_and_is_interrupted_by_a_restart(models, crafts, root):
     model = models.add([facet("Kiln · Fuel"), held()])
-    with Server(root, command=serving_after("import wiki_kb.tools.kms_dispatch as d; d.WAIT_SECONDS = 0")) as server:
+    with Server(root, command=serving_after("import wiki_kb.agents.dispatch_tools as d; d.WAIT_SECONDS = 0")) as server:
         job = server.call("kms_parallel_dispatch", subtasks=[subtask("Kilns")])["result"]
         eventually(lambda: len(model.requests) == 2, 60)
         assert server.call("kms_create_index", parent_ref="/", title="Meanwhile")["commit"]
@@ -220,4 +219,4 @@ def test_without_the_extras_the_server_lists_every_tool_and_serves_the_prompts(m
 def test_a_prompt_names_only_tools_that_its_role_has(role):
     named = set(re.findall(r"\b(?:kms|wiki)_\w+", role.prompt))
     assert named
-    assert named <= role.tools.keys()
+    assert named <= role.tools_among(TOOLS).keys()

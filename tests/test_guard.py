@@ -7,10 +7,11 @@ import pytest
 from support import Server, git, request, unchanged
 
 from wiki_kb import InvalidInputError, limits
+from wiki_kb.catalog import TOOLS
 from wiki_kb.server.keys import Keyring
 from wiki_kb.settings import load_settings
-from wiki_kb.tools.declare import TOOLS, Effect
-from wiki_kb.tools.profiles import PROFILES
+from wiki_kb.toolkit.declare import Effect
+from wiki_kb.toolkit.profiles import PROFILES
 
 SHARED, WRITER, READER = "shared-5ecret", "writer:5ecret", "reader-5ecret"
 ROUTES = ["/mcp", "/mcp/core", "/health", "/nowhere"]

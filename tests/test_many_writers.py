@@ -7,10 +7,10 @@ from mcp import Client
 from support import Server, assert_cache_is_fresh, cli, git, subjects
 
 from wiki_kb import ConflictError
+from wiki_kb.catalog import offered
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
 from wiki_kb.storage.commit import Committer
-from wiki_kb.tools.profiles import ToolSet
 
 CLIENTS = 16
 
@@ -75,7 +75,7 @@ def test_of_many_who_read_one_version_one_wins_and_the_rest_see_its_text(wiki):
 
 @pytest.mark.parametrize("slow", ["write", "search"])
 def test_reads_do_not_wait_for_a_slow_call(wiki, monkeypatch, slow):
-    from wiki_kb.tools import searching
+    from wiki_kb.tools.pages import searching
 
     wiki.create()
     entered, release = threading.Event(), threading.Event()
@@ -94,7 +94,7 @@ def test_reads_do_not_wait_for_a_slow_call(wiki, monkeypatch, slow):
 
     async def scenario():
         async with (
-            Client(create_server(Worker(wiki.wiki._store), ToolSet())) as client,
+            Client(create_server(Worker(wiki.wiki._store), offered())) as client,
             anyio.create_task_group() as group,
         ):
             for call in calls:

@@ -11,9 +11,10 @@ import pytest
 from mcp import Client
 from support import PROJECT, Server, request, unchanged
 
+from wiki_kb.catalog import TOOLS, offered
 from wiki_kb.server.protocol import describe
-from wiki_kb.tools.declare import TOOLS, Effect
-from wiki_kb.tools.profiles import PROFILES, ToolSet
+from wiki_kb.toolkit.declare import Effect
+from wiki_kb.toolkit.profiles import PROFILES
 
 SNAPSHOTS = PROJECT / "tests" / "schemas"
 REFRESH = "REFRESH_SCHEMAS=1 python3 run.py test tests/test_profiles.py"
@@ -60,7 +61,7 @@ def test_an_unknown_profile_names_the_real_ones(server):
 def test_a_server_started_with_a_profile_offers_no_more_at_any_address(root):
     with_profile = "import sys; from wiki_kb.cli.main import main; sys.argv += ['--profile=readonly']; main()"
     with Server(root, command=[sys.executable, "-c", with_profile]) as server:
-        assert listed(server) == set(ToolSet(("readonly",)).tools)
+        assert listed(server) == set(offered("readonly").tools)
         assert {"wiki_get", "wiki_create"} & listed(server, "core") == {"wiki_get"}
 
 

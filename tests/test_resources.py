@@ -9,19 +9,19 @@ from mcp import Client, MCPError, types
 from support import put
 
 from wiki_kb import limits
+from wiki_kb.catalog import offered
 from wiki_kb.core.store import Store
 from wiki_kb.diagnostics.rule import RULES
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
 from wiki_kb.settings import load_settings
-from wiki_kb.tools.profiles import ToolSet
 
 
 @pytest.fixture
 def converse(root):
     def run(conversation):
         async def connected(store):
-            async with Client(create_server(Worker(store), ToolSet())) as client:
+            async with Client(create_server(Worker(store), offered())) as client:
                 await conversation(client)
 
         with closing(Store(load_settings(root=root))) as store:

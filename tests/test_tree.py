@@ -7,7 +7,7 @@ from wiki_kb import AmbiguousError, ConflictError, DamagedFileError, InvalidInpu
 from wiki_kb.formats.encoding import unix_newlines
 from wiki_kb.formats.names import one_line
 from wiki_kb.formats.tree import Tree, group_text
-from wiki_kb.tools.tree_paths import node_at
+from wiki_kb.operations.tree_paths import node_at
 
 TYPES = "Python · Type system"
 

@@ -12,6 +12,7 @@ from support import put
 from wiki_kb.core.store import Store
 from wiki_kb.formats.registry import Registry
 from wiki_kb.index.names import Resolver
+from wiki_kb.index.reader import Reader
 from wiki_kb.settings import load_settings
 from wiki_kb.web.diffs import ADDED, REMOVED, compare
 from wiki_kb.web.markdown import Renderer
@@ -40,7 +41,9 @@ def html(tmp_path_factory):
     for path in ("notes/Kiln.md", "notes/C#.md", "a/Twin.md", "b/Twin.md", "青 瓷.md"):
         put(root, path, "Text\n")
     with closing(Store(load_settings(root=root))) as store:
-        yield lambda text: store.read(lambda db: str(Renderer(Resolver(db, Registry()), "notes/Here.md").html(text)))
+        yield lambda text: store.read(
+            lambda db: str(Renderer(Resolver(Reader(db), Registry()), "notes/Here.md").html(text))
+        )
 
 
 @pytest.mark.parametrize(

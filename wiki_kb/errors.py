@@ -1,10 +1,23 @@
-"""The errors that callers see. Each has a stable code, and a message that says what to do next."""
+"""The errors that callers see. Each has a stable code, a message, and the steps to take next."""
+
+from wiki_kb.next_steps import NextStep, Wording
 
 
 class WikiError(Exception):
-    """The base of every expected failure."""
+    """The base of every expected failure. As a string, it is worded for a caller who has every tool."""
 
     code = "error"
+
+    def __init__(self, message: str = "", *steps: NextStep, quoted: str = "") -> None:
+        """The message names no tool. `quoted` is text from the store, which is shown last."""
+        self.message = message
+        self.steps = steps
+        self.quoted = quoted
+        super().__init__(self.worded(Wording()))
+
+    def worded(self, wording: Wording) -> str:
+        text = wording.phrase(self.message, *self.steps)
+        return f"{text}\n\n{self.quoted}" if self.quoted else text
 
 
 class InvalidInputError(WikiError):

@@ -3,11 +3,10 @@
 import os
 from typing import Any, Self
 
-from wiki_kb.agents.running import stop_jobs
+from wiki_kb.catalog import call_tool
 from wiki_kb.core.call import Caller
 from wiki_kb.core.store import Store
 from wiki_kb.settings import load_settings
-from wiki_kb.tools.declare import call_tool
 
 
 class Wiki:
@@ -19,11 +18,11 @@ class Wiki:
 
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """Run a tool and return what MCP calls its structured content: `{"result": ...}`. Raises WikiError."""
-        return call_tool(self._store, self._caller, tool, arguments)
+        return dict(call_tool(self._store, self._caller, tool, arguments))
 
     def close(self) -> None:
         """Cancel any dispatch job that is still running, and release the store."""
-        stop_jobs(self._store)
+        self._store.jobs.stop()
         self._store.close()
 
     def __enter__(self) -> Self:

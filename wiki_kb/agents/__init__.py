@@ -1,4 +1,4 @@
-"""Agents that build and read the tree. Only `pool` and `runner` need the extra `agents`, so import those late."""
+"""Agents that build and read the tree. Only `pool` and the runners need the extra `agents`, so import those late."""
 
 from importlib.util import find_spec
 

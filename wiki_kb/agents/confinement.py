@@ -5,10 +5,11 @@ from typing import Any
 
 from wiki_kb.core.edit import Edit
 from wiki_kb.errors import NotFoundError, ReadOnlyError
-from wiki_kb.formats.registry import REGISTRY_PATH, Entity, names_for, nomenclatures
+from wiki_kb.formats.entity import Entity
+from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.formats.tree import TREE_PATH, Tree
-from wiki_kb.tools.declare import Tool
-from wiki_kb.tools.tree_paths import node_at
+from wiki_kb.operations.tree_paths import node_at
+from wiki_kb.toolkit.declare import Tool
 
 
 class Confinement:
@@ -44,11 +45,12 @@ class Confinement:
             parse = edit.store.tree_file.parse
             self._check_tree(edit, parse(before[TREE_PATH]), parse(changed[TREE_PATH]), facets)
         if REGISTRY_PATH in changed:
-            old, new = (edit.store.registry_file.parse(files[REGISTRY_PATH]).entities for files in (before, changed))
-            for entity_id, entity in old.items():
-                if entity_id not in self.entities and not _only_adds(entity, new.get(entity_id)):
-                    raise self._refusal(f"replace or remove part of the shared entity {entity['canonical_name']!r}")
-            entities = frozenset(each for each in new if each in self.entities or each not in old)
+            old, new = (edit.store.registry_file.parse(files[REGISTRY_PATH]) for files in (before, changed))
+            for entity in old:
+                is_same = old.states[entity.id] == new.states.get(entity.id)
+                if not (is_same or entity.id in self.entities or _only_adds(entity, new.by_id(entity.id))):
+                    raise self._refusal(f"replace or remove part of the shared entity {entity.name!r}")
+            entities = frozenset(each.id for each in new if each.id in self.entities or not old.by_id(each.id))
         return frozenset(facets), entities
 
     def _check_tree(self, edit: Edit, old: Tree, new: Tree, facets: set[str]) -> None:
@@ -59,9 +61,8 @@ class Confinement:
         if old.text != new.text:
             raise self._refusal("change the tree outside your staging group")
         for target in mounted - mounted_before:
-            # A facet that this edit renames is not in the cache yet, and so resolves to nothing.
-            if unmatched := set(edit.resolver.link(TREE_PATH, target, True)) - facets - self.facets:
-                raise self._refusal(f"mount {min(unmatched)}, which is not yours")
+            if others := set(edit.resolver.link(TREE_PATH, target, True)) - facets - self.facets:
+                raise self._refusal(f"mount {min(others)}, which is not yours")
 
     def _cut_out(self, tree: Tree) -> set[str]:
         """Empty the staging group, and return the targets of the mounts that it held."""
@@ -70,19 +71,18 @@ class Confinement:
         staging.items, staging.notes = [], []
         return targets
 
-    def _refusal(self, deed: str) -> ReadOnlyError:
+    def _refusal(self, what: str) -> ReadOnlyError:
         return ReadOnlyError(
-            f"Nothing was written: this call would {deed}. Work under {self.staging}, on facets that you created, "
+            f"Nothing was written: this call would {what}. Work under {self.staging}, on facets that you created, "
             "and name them."
         )
 
 
 def _only_adds(old: Entity, new: Entity | None) -> bool:
-    if new is None or new == old:
-        return new is not None
     return (
-        all(new[key] == old[key] for key in ("canonical_name", "type", "primary_page") if key in old)
-        and old.get("definition", "") in ("", new.get("definition"))
-        and all(name in nomenclatures(new) for name in nomenclatures(old))
-        and names_for(old) <= names_for(new)
+        new is not None
+        and (new.name, new.type, new.primary_page) == (old.name, old.type, old.primary_page)
+        and old.definition in ("", new.definition)
+        and all(name in new.names for name in old.names)
+        and old.lookup_names <= new.lookup_names
     )

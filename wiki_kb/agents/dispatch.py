@@ -5,7 +5,7 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 from wiki_kb.agents import require_extra
 from wiki_kb.agents.confinement import Confinement
@@ -13,22 +13,21 @@ from wiki_kb.agents.events import Event
 from wiki_kb.agents.jobs import JobFiles, JobRecord, Progress
 from wiki_kb.agents.providers import require_providers
 from wiki_kb.agents.roles import COMPOSE, prompt_text
-from wiki_kb.agents.running import RUNNING
 from wiki_kb.agents.staging import Part, StagingInUseError, close_staging, merge_staging, open_staging
 from wiki_kb.agents.toolbox import Toolbox
 from wiki_kb.core.call import Caller
 from wiki_kb.core.edit import Edit
+from wiki_kb.core.running import run_write
 from wiki_kb.core.store import Store
-from wiki_kb.errors import ConflictError, StorageError, WikiError
+from wiki_kb.errors import StorageError, WikiError
 from wiki_kb.formats.names import one_line
-from wiki_kb.tools.declare import perform_write
+from wiki_kb.tools import STORE_TOOLS
 
 if TYPE_CHECKING:
     from wiki_kb.agents.pool import Pool
 
 logger = logging.getLogger(__name__)
-MOST_JOBS = 4
-_free_slots = threading.BoundedSemaphore(MOST_JOBS)
+T = TypeVar("T")
 _POLL_SECONDS = 0.05
 
 
@@ -46,15 +45,13 @@ class Job:
         self._postponed: dict[str, tuple[Part, Progress]] = {}
 
     def start(self) -> None:
-        if not _free_slots.acquire(blocking=False):
-            raise ConflictError(f"{MOST_JOBS} jobs are running already. Wait for one, with kms_dispatch_status.")
+        self._store.jobs.add(self)
         try:
             self._lock.acquire()
             self._files.save(self.record)
         except OSError as error:
             self._release()
             raise StorageError(f"Cannot record the job in {self._store.folder.state}: {error.strerror}.") from error
-        RUNNING[self] = self._store
         # A daemon, so that a server can stop at once. Every write is whole or absent, and the job reads as interrupted.
         threading.Thread(target=self._run, name=self.record.id, daemon=True).start()
 
@@ -83,17 +80,16 @@ class Job:
 
     def _release(self) -> None:
         self._lock.release()
-        _free_slots.release()
-        RUNNING.pop(self, None)
+        self._store.jobs.remove(self)
         self._over.set()
 
     async def _run_all(self) -> None:
         from wiki_kb.agents.pool import open_pool
 
-        places = asyncio.Semaphore(self._store.settings.agent_concurrency)
+        slots = asyncio.Semaphore(self._store.settings.agent_concurrency)
         async with open_pool(self._providers) as pool:
             pending = {
-                asyncio.create_task(self._run_part(pool, places, part, progress))
+                asyncio.create_task(self._run_part(pool, slots, part, progress))
                 for part, progress in zip(self._parts, self.record.subtasks, strict=True)
             }
             while pending and not self._cancelled.is_set():
@@ -102,8 +98,8 @@ class Job:
                 task.cancel()
             await asyncio.gather(*pending, return_exceptions=True)
 
-    async def _run_part(self, pool: "Pool", places: asyncio.Semaphore, part: Part, progress: Progress) -> None:
-        async with places:
+    async def _run_part(self, pool: "Pool", slots: asyncio.Semaphore, part: Part, progress: Progress) -> None:
+        async with slots:
             try:
                 staging = progress.staging = self._write(lambda edit: open_staging(edit, part))
                 progress.status = "running"
@@ -126,7 +122,9 @@ class Job:
             self._save()
 
         briefing = prompt_text("subtask").format(staging=confinement.staging)
-        run = Run(COMPOSE, pool, Toolbox(self._store, self.record.id, confinement), note)
+        run = Run(
+            COMPOSE, pool, Toolbox(self._store, self.record.id, COMPOSE.tools_among(STORE_TOOLS), confinement), note
+        )
         try:
             answer = await run.answer(part.content, briefing=briefing)
             progress.warnings = [warning[:300] for warning in answer.warnings[:5]]
@@ -144,8 +142,9 @@ class Job:
     def _merge(self, staging: str, part: Part, progress: Progress) -> None:
         try:
             if part.target and not progress.merge_error:
-                merged = self._write(lambda edit: merge_staging(edit, staging, part, self._stagings_in_use()))
-                progress.merged_into, progress.moved_children = merged["id"], merged["moved_children"]
+                progress.merged_into, progress.moved_children = self._write(
+                    lambda edit: merge_staging(edit, staging, part, self._stagings_in_use())
+                )
         except WikiError as error:
             progress.merge_error = str(error)
             if isinstance(error, StagingInUseError):
@@ -169,9 +168,9 @@ class Job:
         others = [each for job in self._files.running() if job.id != self.record.id for each in job.subtasks]
         return {each.staging for each in (*unsettled, *(o for o in others if not o.is_over)) if each.staging}
 
-    def _write(self, work: Callable[[Edit], Any]) -> Any:
+    def _write(self, work: Callable[[Edit], T]) -> T:
         """On the job's own thread, where a cancellation cannot come between a write and its record."""
-        return perform_write(self._store, Caller(self.record.id), work)["result"]
+        return run_write(self._store, Caller(self.record.id), work).value
 
     def _save(self) -> None:
         try:

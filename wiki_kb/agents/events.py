@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from wiki_kb.formats.names import one_line
-from wiki_kb.tools.replies import to_text
+from wiki_kb.toolkit.replies import to_text
 
 _SHOWN_CHARS = 120
 

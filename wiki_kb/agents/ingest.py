@@ -16,6 +16,7 @@ from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.names import file_stem, numbered, one_line
 from wiki_kb.index.facets import parts_filed
 from wiki_kb.storage.folder import Folder
+from wiki_kb.storage.message import Action
 
 PART_CHARS = 8_000
 # Where to cut when there is no heading, the best first: a paragraph, a line, a sentence, a word.
@@ -61,11 +62,11 @@ def keep_sources(edit: Edit, sources: Sequence[Source]) -> Kept:
         names = (f"raw/{stem}.md" for stem in numbered(source.stem))
         paths.append(next(name for name in names if edit.read(name) in (None, source.data)))
         edit.change.write(paths[-1], source.data)
-    edit.change.summary = f"ingest: keep {', '.join(paths)}"
+    edit.change.record(Action.INGEST, name=", ".join(paths))
     edit.catch_up(force=True)
     # A copy that is new may have taken the name of another text, which is what such facets came from.
     known = (path for path in paths if edit.change.before[path] is not None)
-    return Kept(paths, {(path, part) for path in known for part in parts_filed(edit.db, path)})
+    return Kept(paths, {(path, part) for path in known for part in parts_filed(edit.reader, path)})
 
 
 def split_text(text: str, most: int = PART_CHARS) -> Iterator[tuple[str, str]]:
@@ -77,11 +78,11 @@ def split_text(text: str, most: int = PART_CHARS) -> Iterator[tuple[str, str]]:
         if end - start > most:
             earliest, latest = start + most // 3, start + most
             near = [heading for heading in headings if earliest <= heading.start <= latest]
-            seams = ([seam.end() for seam in pattern.finditer(text, earliest, latest)] for pattern in _BREAKS)
+            breaks = ([found.end() for found in pattern.finditer(text, earliest, latest)] for pattern in _BREAKS)
             if near:
                 end = min(reversed(near), key=lambda heading: heading.level).start
             else:
-                end = next(filter(None, seams), [latest])[-1]
+                end = next(filter(None, breaks), [latest])[-1]
         trail: dict[int, str] = {}
         for heading in headings:
             if heading.start <= start:

@@ -3,17 +3,17 @@
 import re
 import secrets
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
 from wiki_kb.errors import NotFoundError
+from wiki_kb.next_steps import NextStep
 from wiki_kb.storage.folder import Folder
-from wiki_kb.tools.replies import Reply, paged
+from wiki_kb.toolkit.replies import Reply, paged
 
 _JOB_ID = re.compile(r"job-[0-9a-f]{8}")
 _LISTED = 10
@@ -55,8 +55,20 @@ class Progress(BaseModel):
         head = f"{self.title}: {self.status}{place if self.is_over else ''}"
         return " ".join(filter(None, (head, f"({counts})" if self.steps else "", self.problem, *self.warnings)))
 
-    def shown(self) -> dict[str, Any]:
+    def shown(self) -> dict[str, object]:
         return self.model_dump(exclude={"facets", "fingerprint"}) | {"knowledge": len(self.facets)}
+
+
+class JobReport(TypedDict):
+    job_id: str
+    status: str
+    sub_agent_count: int
+    finished_sub_agents: int
+    failed_sub_agents: int
+    # Each subtask's Progress.
+    merge_report: list[dict[str, object]]
+    errors: list[str]
+    undo: dict[str, str]
 
 
 class JobRecord(BaseModel):
@@ -77,10 +89,10 @@ class JobRecord(BaseModel):
                 subtask.status = status
         self.status = status
 
-    def reply(self, cursor: str = "") -> Reply:
+    def reply(self, cursor: str = "") -> Reply[JobReport]:
         page = paged([subtask.shown() for subtask in self.subtasks], 100, cursor, reserve=14_000)
         errors = [f"{subtask.title}: {subtask.problem}" for subtask in self.subtasks if subtask.problem]
-        result = {
+        result: JobReport = {
             "job_id": self.id,
             "status": self.status,
             "sub_agent_count": len(self.subtasks),
@@ -90,7 +102,7 @@ class JobRecord(BaseModel):
             "errors": errors[:_LISTED],
             "undo": self.undo,
         }
-        return replace(page, result=result)
+        return page.holding(result)
 
 
 class JobFiles:
@@ -137,8 +149,10 @@ class JobFiles:
         except (FileNotFoundError, ValidationError):
             pass
         latest = ", ".join(each for each in self.ids()[:_LISTED] if each != job_id)
-        advice = f"The latest jobs are: {latest}." if latest else "Start one with kms_parallel_dispatch."
-        raise NotFoundError(f"There is no record of a job {job_id!r}. {advice}")
+        message = f"There is no record of a job {job_id!r}."
+        if latest:
+            raise NotFoundError(f"{message} The latest jobs are: {latest}.")
+        raise NotFoundError(message, NextStep("kms_parallel_dispatch", lead="Start one with"))
 
     def _is_alive(self, job_id: str) -> bool:
         try:

@@ -1,47 +1,23 @@
 """Checking an agent's work when it says that it has finished."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from wiki_kb.agents.toolbox import Toolbox
-from wiki_kb.core.call import Call
-from wiki_kb.diagnostics import report
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import Page
-from wiki_kb.tools.replies import first_few, to_text
+from wiki_kb.toolkit.diagnostics import Diagnostic
+from wiki_kb.toolkit.replies import Envelope, first_few, to_text
 
 
 class Review:
-    """It sees every reply, and so knows what the agent has read and what it has broken."""
+    """It sees every reply, and so knows what the agent has read."""
 
     def __init__(self) -> None:
-        self._raised: set[tuple[str, str]] = set()
         # Title and path of each document that was read, by each folded name that may cite it.
         self._read: dict[str, tuple[str, str]] = {}
 
-    def see(self, tool: str, reply: Mapping[str, Any]) -> None:
-        for diagnostic in reply.get("diagnostics", {}).get("new", ()):
-            if diagnostic["severity"].lower() in ("error", "warning"):
-                self._raised.add((diagnostic["code"], diagnostic["message"]))
+    def see(self, tool: str, reply: Envelope) -> None:
         if tool in ("kms_get_knowledge", "kms_get_entity_knowledge"):
             for item in reply["result"].get("knowledges", [reply["result"]]):
                 for name in (item["title"], item["id"], item["id"].removesuffix(".md")):
                     self._read[fold(name)] = item["title"], item["id"]
-
-    def forget_writes(self) -> None:
-        """A new request does not answer for what an earlier one left."""
-        self._raised.clear()
-
-    def unmended(self, toolbox: Toolbox) -> list[dict[str, Any]]:
-        """The errors and warnings that the agent's writes raised, and that still stand."""
-
-        def standing(call: Call) -> list[dict[str, Any]]:
-            call.store.update_diagnostics(call.db)
-            found = report.stored(call.db, {code for code, _ in self._raised})
-            return [report.shown(each) for each in found if (each.code, each.message) in self._raised]
-
-        store = toolbox.store
-        return store.read(lambda db: standing(Call(store, db, toolbox.caller))) if self._raised else []
 
     def sources(self, answer: str) -> dict[str, str]:
         """The title of each document that the answer cites and the agent read, by path."""
@@ -59,7 +35,7 @@ def _cited(answer: str) -> list[str]:
     return list(dict.fromkeys(link.name for link in links if link.wikilink))
 
 
-def mending_request(unmended: list[dict[str, Any]]) -> str:
+def mending_request(unmended: list[Diagnostic]) -> str:
     return f"Your writes left these diagnostics. Mend them, then report again.\n{to_text(first_few(unmended, 10))}"
 
 

@@ -1,10 +1,11 @@
 """The three roles: a prompt and a profile each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 
-from wiki_kb.tools.declare import TOOLS, Tool
-from wiki_kb.tools.profiles import ToolSet
+from wiki_kb.toolkit.declare import Tool
+from wiki_kb.toolkit.profiles import ToolSet
 
 
 def prompt_text(name: str) -> str:
@@ -26,13 +27,11 @@ class Role:
     def prompt(self) -> str:
         return prompt_text(self.name)
 
-    @property
-    def profile_tools(self) -> dict[str, Tool]:
-        return ToolSet((self.name,)).tools
+    def profile_among(self, catalog: Mapping[str, Tool]) -> dict[str, Tool]:
+        return ToolSet(catalog, (self.name,)).tools
 
-    @property
-    def tools(self) -> dict[str, Tool]:
-        return self.profile_tools | {name: TOOLS[name] for name in self.extra_tools}
+    def tools_among(self, catalog: Mapping[str, Tool]) -> dict[str, Tool]:
+        return self.profile_among(catalog) | {name: catalog[name] for name in self.extra_tools}
 
 
 COMPOSE = Role("compose", "File a text in the tree as entities and facets.", "text", ("wiki_diagnostics",))

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,16 +13,14 @@ from pydantic_ai.exceptions import AgentRunError, ToolFailed, UsageLimitExceeded
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ThinkingPart
 from pydantic_ai.usage import RunUsage, UsageLimits
 
-from wiki_kb.agents import dispatch
 from wiki_kb.agents.events import Event, Listener, describe_call
 from wiki_kb.agents.pool import Pool
 from wiki_kb.agents.review import Review, citing_request, mending_request
 from wiki_kb.agents.roles import RETRIEVAL, Role
 from wiki_kb.agents.toolbox import Toolbox
 from wiki_kb.errors import WikiError
-from wiki_kb.tools.declare import Effect, Tool
-from wiki_kb.tools.kms_dispatch import Subtask, parts_for
-from wiki_kb.tools.replies import envelope, to_text
+from wiki_kb.toolkit.declare import Effect, Tool
+from wiki_kb.toolkit.replies import Envelope, to_text
 
 # The library's banner would also start a daily version check over the network.
 os.environ.update(PYDANTIC_AI_NO_BANNER="1", PYDANTIC_AI_NO_VERSION_CHECK="1")
@@ -62,7 +61,7 @@ class Run:
             self._pool,
             name=self._role.name,
             instructions=f"{self._role.prompt}\n{briefing}".strip(),
-            tools=[self._offered(tool) for tool in self._role.tools.values()],
+            tools=[self._offered(tool) for tool in self._toolbox.tools.values()],
             retries=_MALFORMED_CALLS,
         )
         try:
@@ -87,7 +86,7 @@ class Run:
                 fault = self._review.citation_fault(text)
                 warnings, message = [fault] if fault else [], citing_request(fault)
             else:
-                unmended = await anyio.to_thread.run_sync(self._review.unmended, self._toolbox)
+                unmended = await anyio.to_thread.run_sync(self._toolbox.unmended)
                 warnings, message = [f"Not mended: {each['message']}" for each in unmended], mending_request(unmended)
             if not warnings or not chances_left or self._usage.requests >= self._steps:
                 break
@@ -102,11 +101,11 @@ class Run:
         async with agent.iter(message, message_history=messages, usage=self._usage, usage_limits=limits) as run:
             async for node in run:
                 if agent.is_call_tools_node(node):
-                    self._heard(node.model_response)
+                    self._report_response(node.model_response)
         assert run.result
         return run.result.output, run.result.all_messages()
 
-    def _heard(self, response: ModelResponse) -> None:
+    def _report_response(self, response: ModelResponse) -> None:
         self._tell(Event("step", ""))
         for part in response.parts:
             if isinstance(part, ThinkingPart) or (isinstance(part, TextPart) and response.tool_calls):
@@ -116,17 +115,14 @@ class Run:
         async def call(**arguments: Any) -> str:
             self._tell(Event("call", describe_call(tool.name, arguments)))
             try:
-                if tool.name == "kms_parallel_dispatch":
-                    reply = await self._dispatch(**tool.arguments.parse(arguments))
-                else:
-                    reply = await anyio.to_thread.run_sync(self._toolbox.call, tool, arguments)
+                reply = await self._call(tool, arguments)
             except WikiError as error:
                 logger.info("tool=%s agent=%s outcome=%s", tool.name, self._toolbox.caller.name, error.code)
-                self._tell(Event("refusal", str(error)))
-                raise ToolFailed(str(error)) from None
+                self._tell(Event("refusal", refusal := error.worded(self._toolbox.caller.wording)))
+                raise ToolFailed(refusal) from None
             logger.info("tool=%s agent=%s outcome=ok", tool.name, self._toolbox.caller.name)
             self._review.see(tool.name, reply)
-            for diagnostic in reply.get("diagnostics", {}).get("new", ()):
+            for diagnostic in reply["diagnostics"]["new"] if "diagnostics" in reply else ():
                 self._tell(Event("note", f"{diagnostic['severity']}: {diagnostic['message']}"))
             return to_text(reply)
 
@@ -137,21 +133,5 @@ class Run:
         offered.strict = False  # Many compatible servers reject strict schemas.
         return offered
 
-    async def _dispatch(self, subtasks: list[Subtask]) -> dict[str, Any]:
-        """No client can time out here, so wait for the whole job, off the clock. Stopping this agent cancels it."""
-        store, loop = self._toolbox.store, asyncio.get_running_loop()
-        job = dispatch.Job(store, await anyio.to_thread.run_sync(parts_for, store, subtasks))
-        remaining = (self._clock.when() or 0) - loop.time()
-        job.start()
-        self._clock.reschedule(None)
-        try:
-            untold = list(job.record.subtasks)
-            while untold or not job.wait(0):
-                await asyncio.sleep(0.1)
-                for ended in [each for each in untold if each.is_over]:
-                    untold = [each for each in untold if each is not ended]
-                    self._tell(Event("thought", f"{ended.line}\n{ended.activity}".strip()))
-        finally:
-            job.cancel()
-        self._clock.reschedule(loop.time() + remaining)
-        return envelope(job.record.reply(), [])
+    async def _call(self, tool: Tool, arguments: Mapping[str, Any]) -> Envelope:
+        return await anyio.to_thread.run_sync(self._toolbox.call, tool, arguments)

@@ -7,9 +7,11 @@ from wiki_kb.core.edit import Edit
 from wiki_kb.errors import ConflictError
 from wiki_kb.formats.names import numbered
 from wiki_kb.formats.tree import group_text
-from wiki_kb.tools.kms_index import kms_delete_index, kms_merge_subtree
-from wiki_kb.tools.kms_mounting import kms_link_orphans
-from wiki_kb.tools.tree_paths import node_at, require_group, sibling_titled
+from wiki_kb.next_steps import NextStep
+from wiki_kb.operations.mounting import mount_pages
+from wiki_kb.operations.tree_editing import merge_groups, remove_node
+from wiki_kb.operations.tree_paths import node_at, require_group, sibling_titled
+from wiki_kb.storage.message import Action
 
 
 class StagingInUseError(ConflictError):
@@ -41,20 +43,21 @@ def open_staging(edit: Edit, part: Part) -> str:
         return part.left_in
     titles = numbered(part.title, " ({})")
     node = edit.tree.add(root, group_text(next(title for title in titles if not sibling_titled(root, title))))
-    edit.change.summary = f"index: stage {node.path}"
+    edit.change.record(Action.STAGE, name=node.path)
     return node.path
 
 
 def close_staging(edit: Edit, staging: str, facets: frozenset[str]) -> bool:
     """Mount what a sub-agent left unmounted, and remove the group if it holds nothing. Returns whether it stays."""
     if strays := [path for path in sorted(facets) if edit.read(path) is not None and not edit.mounts_of(path)]:
-        kms_link_orphans(edit, staging, strays)
+        mount_pages(edit, strays, node_at(edit.tree, staging))
     if not (holds_work := bool(node_at(edit.tree, staging).children)):
-        kms_delete_index(edit, staging)
+        remove_node(edit, node_at(edit.tree, staging))
     return holds_work
 
 
-def merge_staging(edit: Edit, staging: str, part: Part, in_use: set[str]) -> dict[str, Any]:
+def merge_staging(edit: Edit, staging: str, part: Part, in_use: set[str]) -> tuple[str, int]:
+    """Returns the group that it went into, and how many children it had."""
     target = require_group(node_at(edit.tree, part.target))
     if part.subgroup:
         target = sibling_titled(target, part.subgroup) or edit.tree.add(target, group_text(part.subgroup))
@@ -62,7 +65,8 @@ def merge_staging(edit: Edit, staging: str, part: Part, in_use: set[str]) -> dic
     reached = {node.path for node in (*target.lineage, *filter(None, twins))}
     if taken := (reached & in_use) - {staging}:
         raise StagingInUseError(
-            f"It would go into {min(taken)}, the staging group of another sub-agent. "
-            "Once that is merged, call kms_merge_subtree."
+            f"It would go into {min(taken)}, the staging group of another sub-agent.",
+            NextStep("kms_merge_subtree", condition="Once that is merged"),
         )
-    return kms_merge_subtree(edit, staging, target.path)
+    count = merge_groups(edit, node_at(edit.tree, staging), target)
+    return target.path, count

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wiki_kb.cli.common import AsJson, Root, as_person, open_store, say, show
+from wiki_kb.cli.common import AsJson, Root, as_person, open_store, say, show_outcome
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.extras import how_to_install
 
@@ -36,22 +36,16 @@ def ingest(
     as_json: AsJson = False,
 ) -> None:
     """Keep files in raw/, and have agents file their knowledge in the tree."""
-    from wiki_kb.agents.dispatch import Job
-    from wiki_kb.agents.ingest import keep_sources, parts_of, read_source, still_to_do
-    from wiki_kb.tools.declare import perform_write
-    from wiki_kb.tools.replies import envelope
-    from wiki_kb.tools.tree_paths import node_named, require_group
+    from wiki_kb.agents.ingest import read_source
+    from wiki_kb.agents.ingest_job import prepare_ingestion
+    from wiki_kb.core.running import Outcome
 
     sources = [read_source(path.expanduser()) for path in files]
     _ready_providers(root)
     with open_store(root) as store:
-        target = into and require_group(node_named(store.tree_file.current().value, into)).path
-        reply = perform_write(store, as_person(), lambda edit: keep_sources(edit, sources))
-        by_path = dict(zip(reply["result"].paths, sources, strict=True))
-        parts = [part for path, source in by_path.items() for part in parts_of(source, path, target)]
-        fresh = still_to_do(store.folder, parts, reply["result"].filed)
-        say(f"Kept {', '.join(by_path)}. Parts: {len(parts)}; filed already: {len(parts) - len(fresh)}.", err=True)
-        job = Job(store, fresh)
+        paths, part_count, job = prepare_ingestion(store, as_person(), sources, into)
+        fresh = job.record.subtasks
+        say(f"Kept {', '.join(paths)}. Parts: {part_count}; filed already: {part_count - len(fresh)}.", err=True)
         job.start()
         try:
             _follow(job)
@@ -68,7 +62,7 @@ def ingest(
         lines.append("Run the same command again for the parts that did not finish.")
     if any(each.staging or each.entities for each in record.subtasks):
         lines.append("To take it back: wiki-kb undo --author {author} --since {since}".format_map(record.undo))
-    show(envelope(record.reply(), []), as_json, lambda _: "\n".join(lines))
+    show_outcome(Outcome(record.reply()), as_json, lambda _: "\n".join(lines))
     if merged < len(fresh):
         raise typer.Exit(_INTERRUPTED if record.status == "cancelled" else 1)
 
@@ -99,7 +93,7 @@ def ask(
     from wiki_kb.agents.conversation import Conversation
     from wiki_kb.agents.events import Event
     from wiki_kb.agents.roles import RETRIEVAL
-    from wiki_kb.tools.replies import envelope
+    from wiki_kb.core.running import Outcome
 
     def progress(event: Event) -> None:
         if event.kind == "call":
@@ -112,7 +106,7 @@ def ask(
     with open_store(root) as store:
         answer = asyncio.run(Conversation(store, RETRIEVAL).send(asked, providers, progress))
     sources = [{"title": title, "path": path} for path, title in answer.sources.items()]
-    show(envelope({"answer": answer.text, "sources": sources}, answer.warnings), as_json, readable)
+    show_outcome(Outcome({"answer": answer.text, "sources": sources}, answer.warnings), as_json, readable)
 
 
 @app.command()

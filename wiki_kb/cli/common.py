@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -13,14 +12,27 @@ import typer
 
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.characters import for_terminal
+from wiki_kb.next_steps import Wording
 
 if TYPE_CHECKING:
     from wiki_kb.core.call import Caller
+    from wiki_kb.core.running import Outcome
     from wiki_kb.core.store import Store
+    from wiki_kb.toolkit.diagnostics import Diagnostic
+    from wiki_kb.toolkit.replies import Envelope
 
 Root = Annotated[Path | None, typer.Option("--root", help="The wiki's folder. Default: WIKI_ROOT, or ~/wiki.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the tool's reply as JSON.")]
-Reply = dict[str, Any]
+
+
+# A tool's advice names tools, where a person at the command line needs commands.
+_COMMANDS = {"wiki_log": "log", "wiki_search": "search", "wiki_get": "get", "wiki_undo": "undo"}
+_IN_COMMANDS = Wording({tool: f"`wiki-kb {command}`" for tool, command in _COMMANDS.items()}, "run")
+
+
+def _wording() -> Wording:
+    """Whoever uses `wiki-kb call` has every tool, by its own name."""
+    return Wording() if sys.argv[1:2] == ["call"] else _IN_COMMANDS
 
 
 def new_app(help: str) -> typer.Typer:
@@ -37,14 +49,8 @@ def run(app: typer.Typer) -> None:
     try:
         app()
     except WikiError as error:
-        say(f"Error: {error if sys.argv[1:2] == ['call'] else _in_commands(str(error))}", err=True)
+        say(f"Error: {error.worded(_wording())}", err=True)
         sys.exit(1)
-
-
-def _in_commands(message: str) -> str:
-    """A tool's advice names tools, where a person at the command line needs commands."""
-    message = message.replace(", and knowledge with kms_search_subtree", "")
-    return re.sub(r"\b(Call|with) wiki_(log|search)\b", r"\1 `wiki-kb \2`", message).replace("Call `", "Run `")
 
 
 def root_of(root: Path | None) -> Path:
@@ -67,36 +73,44 @@ def open_store(root: Path | None) -> "closing[Store]":
 def as_person() -> "Caller":
     from wiki_kb.core.call import Caller
 
-    return Caller("cli", is_person=True)
+    return Caller("cli", is_person=True, wording=_wording())
 
 
 @contextmanager
-def opened(root: Path | None) -> Iterator[Callable[[str, dict[str, Any]], Reply]]:
+def opened(root: Path | None) -> Iterator[Callable[[str, dict[str, Any]], "Envelope"]]:
     """A function that calls tools as the person at the command line."""
-    from wiki_kb.tools.declare import call_tool
+    from wiki_kb.catalog import call_tool
 
     with open_store(root) as store:
         yield lambda tool, arguments: call_tool(store, as_person(), tool, arguments)
 
 
-def call_once(root: Path | None, tool: str, /, **arguments: Any) -> Reply:
-    from wiki_kb.tools.declare import find_tool
+def call_once(root: Path | None, tool: str, /, **arguments: Any) -> "Envelope":
+    from wiki_kb.catalog import TOOLS
+    from wiki_kb.toolkit.declare import find_tool
 
-    find_tool(tool).arguments.parse(arguments)  # A mistyped call must not create a store.
+    find_tool(TOOLS, tool).arguments.parse(arguments)  # A mistyped call must not create a store.
     with opened(root) as call:
         return call(tool, arguments)
 
 
-def show(reply: Reply, as_json: bool, readable: Callable[[Any], str] = str) -> None:
+def show(reply: "Envelope", as_json: bool, readable: Callable[[Any], str] = str) -> None:
     if as_json:
         typer.echo(json.dumps(reply, ensure_ascii=False, indent=2))
         return
     say(readable(reply["result"]))
     for warning in reply.get("warnings", ()):
         say(f"Warning: {warning}", err=True)
-    for diagnostic in reply.get("diagnostics", {}).get("new", ()):
+    for diagnostic in reply["diagnostics"]["new"] if "diagnostics" in reply else ():
         say(diagnostic_line(diagnostic), err=True)
 
 
-def diagnostic_line(diagnostic: dict[str, Any]) -> str:
+def show_outcome(outcome: "Outcome[object]", as_json: bool, readable: Callable[[Any], str] = str) -> None:
+    """For a command that is no tool, and replies as one does."""
+    from wiki_kb.toolkit.replies import envelope
+
+    show(envelope(outcome, as_person()), as_json, readable)
+
+
+def diagnostic_line(diagnostic: "Diagnostic") -> str:
     return "{location}: {0}: {message} [{code}]".format(diagnostic["severity"].lower(), **diagnostic)

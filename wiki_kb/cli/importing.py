@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from wiki_kb.cli.common import AsJson, Root, as_person, new_app, open_store, say, show
+from wiki_kb.cli.common import AsJson, Root, as_person, new_app, open_store, say, show_outcome
 from wiki_kb.errors import NotFoundError
 
 app = typer.Typer()
@@ -20,6 +20,7 @@ def knowledge_db(
     as_json: AsJson = False,
 ) -> None:
     """Copy in a knowledge-db store's entries, as one commit."""
+    from wiki_kb.core.running import Outcome
     from wiki_kb.exchange.knowledge_db import import_entries, read_store
 
     folder = folder.expanduser()
@@ -29,9 +30,12 @@ def knowledge_db(
     if not entries:
         raise NotFoundError(f"{folder} holds no entries. Name the folder that holds the categories' folders.")
     with open_store(root) as store:
-        reply = import_entries(store, as_person(), folder, entries)
-    reply["result"]["skipped"] = len(skipped)
-    show(reply, as_json, "Imported {imported}; already present {already_present}; skipped {skipped}.".format_map)
+        outcome = import_entries(store, as_person(), folder, entries)
+    show_outcome(
+        Outcome({**outcome.value, "skipped": len(skipped)}, outcome.warnings, outcome.commit, outcome.diagnostics),
+        as_json,
+        "Imported {imported}; already present {already_present}; skipped {skipped}.".format_map,
+    )
 
 
 @importers.command()
@@ -41,7 +45,8 @@ def dendrite(
     as_json: AsJson = False,
 ) -> None:
     """Copy in a Dendrite database's entities, knowledge and index tree, as one commit."""
-    from wiki_kb.exchange.dendrite import import_dendrite, read_database
+    from wiki_kb.exchange.dendrite import import_dendrite
+    from wiki_kb.exchange.dendrite_database import read_database
 
     def progress(what: str, done: int, total: int) -> None:
         if done == total or done % 500 == 0:
@@ -57,4 +62,4 @@ def dendrite(
 
     source = read_database(database.expanduser())
     with open_store(root) as store:
-        show(import_dendrite(store, as_person(), source, progress), as_json, readable)
+        show_outcome(import_dendrite(store, as_person(), source, progress), as_json, readable)

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wiki_kb.cli.common import AsJson, Root, call_once, new_app, open_store, run, say, show
+from wiki_kb.cli.common import AsJson, Root, as_person, call_once, new_app, open_store, run, say, show
 from wiki_kb.errors import InvalidInputError, StorageError
 
 if TYPE_CHECKING:
+    from wiki_kb.core.call import Call
     from wiki_kb.core.store import Store
-    from wiki_kb.index.cache import Database
+    from wiki_kb.operations.entry_queries import Found
 
 app = new_app("Entries that file themselves: jot down `## field` notes, and read or search them by category.")
 OptionalCategory = Annotated[str, typer.Argument(help="Default: all categories.")]
@@ -58,30 +59,35 @@ def read(
     root: Root = None,
 ) -> None:
     """Print a category's entries as one document."""
-    from wiki_kb.index.entries import entries_under
+    from wiki_kb.operations.entry_queries import list_entries
 
-    _print_entries(root, category, lambda db: entries_under(db, category, path))
+    _print_entries(root, category, lambda call: list_entries(call, category, path))
 
 
 @app.command(context_settings=_FREE_TEXT)
 def search(terms: Annotated[list[str], typer.Argument(metavar="[CATEGORY] QUERY")], root: Root = None) -> None:
     """Print the entries that match every word and field:value. A query alone searches all categories."""
-    from wiki_kb.index.entry_search import matching_entries
+    from wiki_kb.operations.entry_queries import search_entries
 
     category, query = (terms[0], " ".join(terms[1:])) if len(terms) > 1 else ("", terms[0])
     if any("\ud800" <= character <= "\udfff" for character in query):
         raise InvalidInputError("The query is not valid UTF-8. Check the terminal's encoding.")
     hint = "To search all categories, put the whole query in quotes."
-    _print_entries(root, category, lambda db: matching_entries(db, category, query), hint)
+    _print_entries(root, category, lambda call: search_entries(call, category, query), hint)
 
 
-def _print_entries(root: Path | None, category: str, choose: Callable[["Database"], list[int]], hint: str = "") -> None:
-    """Straight from the cache: a terminal needs no paging, and the tools are slow to import."""
+def _print_entries(root: Path | None, category: str, choose: Callable[["Call"], "Found"], hint: str = "") -> None:
+    """Without the tools: a terminal needs no paging, and they are slow to import."""
+    from wiki_kb.core.running import run_read
     from wiki_kb.formats.entry import SEPARATOR
-    from wiki_kb.index.entries import bodies, empty_category_note
+    from wiki_kb.operations.entry_queries import load_entries
+
+    def assembled(call: "Call") -> tuple[str, str]:
+        found = choose(call)
+        return SEPARATOR.join(entry.body for entry in load_entries(call, found.docs)), found.note
 
     with open_store(root) as store:
-        text, note = store.read(lambda db: (SEPARATOR.join(bodies(db, choose(db))), empty_category_note(db, category)))
+        text, note = run_read(store, as_person(), assembled).value
     if note:
         note = " ".join(filter(None, [note, _import_hint(store.settings.root, category) or hint]))
     say(text or note or "No entries match.", err=not text)
@@ -194,15 +200,16 @@ def daemon(
 
 def _keep_mounted(store: "Store", folder: Path) -> None:
     """The cache is polled because other processes write to it too, which raises no event in this one."""
+    from wiki_kb.core.running import run_read
     from wiki_kb.exchange import mount as mounts
-    from wiki_kb.index.entries import entries_version
+    from wiki_kb.operations.entry_queries import entries_stamp
 
-    shown, failure = store.read(entries_version), ""
+    shown, failure = run_read(store, as_person(), entries_stamp).value, ""
     _report_kept(mounts.mount(store, folder))
     say(f"Keeping {folder} fresh", err=True)
     while mounts.is_mounted(folder):
         try:
-            if (version := store.read(entries_version)) != shown:
+            if (version := run_read(store, as_person(), entries_stamp).value) != shown:
                 _report_kept(mounts.mount(store, folder))
                 shown, failure = version, ""
         except StorageError as error:

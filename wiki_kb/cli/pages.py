@@ -33,7 +33,7 @@ def call(
 
 
 def _tool_list() -> str:
-    from wiki_kb.tools.declare import TOOLS
+    from wiki_kb.catalog import TOOLS
 
     signatures = {name: ", ".join(tool.arguments.schema["properties"]) for name, tool in TOOLS.items()}
     return "\n".join(f"{name}({signatures[name]})\n    {tool.description}" for name, tool in TOOLS.items())

@@ -14,11 +14,10 @@ _REPORT_SECONDS = 5.0
 @app.command()
 def reindex(root: Root = None) -> None:
     """Rebuild the cache from the files, and bring the embeddings and OpenViking up to date."""
-    from wiki_kb.search.text_index import totals
+    from wiki_kb.operations.reindexing import rebuild_cache
 
     with open_store(root) as store:
-        store.index.cache.discard()
-        say(f"Indexed {store.read(totals).pages:,} pages.")
+        say(f"Indexed {rebuild_cache(store):,} pages.")
         for backend in store.search.backends:
             backend.redo(_reporter(backend.label))
             say(f"{backend.label} is up to date.")

@@ -53,7 +53,7 @@ def connect(
     """Print the configuration for a client, with its key if one is set."""
     from wiki_kb.server.clients import WHERE, configuration
     from wiki_kb.settings import load_settings
-    from wiki_kb.tools.profiles import check_profile
+    from wiki_kb.toolkit.profiles import check_profile
 
     text = configuration(load_settings(root=root), client, agent=agent, url=url, profile=check_profile(profile))
     say(WHERE[client], err=True)

@@ -1,9 +1,9 @@
 """A Call: one caller's view of the store, for the length of one request."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -17,6 +17,8 @@ from wiki_kb.formats.suggestions import did_you_mean
 from wiki_kb.formats.tree import Tree
 from wiki_kb.index.cache import Database
 from wiki_kb.index.names import Resolver
+from wiki_kb.index.reader import Reader
+from wiki_kb.next_steps import NextStep, Wording
 from wiki_kb.storage.folder import is_reachable
 from wiki_kb.storage.parsed_file import ParsedFile
 
@@ -28,6 +30,12 @@ _CANDIDATES = 20
 class Caller:
     name: str
     is_person: bool = False
+    # The tools that it may call, or None for all.
+    tools: Collection[str] | None = None
+    wording: Wording = field(default_factory=Wording)
+
+    def may_call(self, tool: str) -> bool:
+        return self.tools is None or tool in self.tools
 
 
 class VanishedError(NotFoundError):
@@ -40,25 +48,30 @@ def errors_about(path: str) -> Iterator[None]:
     try:
         yield
     except DamagedFileError as error:
-        raise DamagedFileError(f"Cannot use {path}: {error}.") from error
+        raise DamagedFileError(f"Cannot use {path}: {error.message}.", *error.steps) from error
 
 
 class Call:
     def __init__(self, store: Store, db: Database, caller: Caller) -> None:
         self.store = store
         self.db = db
+        self.reader = Reader(db)
         self.caller = caller
         self.warnings: list[str] = []
         self._swept = False
 
-    def warn(self, message: str) -> None:
-        if message not in self.warnings:
-            self.warnings.append(message)
+    def warn(self, message: str, *steps: NextStep) -> None:
+        if (warning := self.caller.wording.phrase(message, *steps)) not in self.warnings:
+            self.warnings.append(warning)
+
+    @property
+    def resolver(self) -> Resolver:
+        """Its registry is for lookups: it costs no copy, and a damaged file is no error."""
+        return Resolver(self.reader, self._stored_registry)
 
     @cached_property
-    def resolver(self) -> Resolver:
-        """Resolves against the store as it is on disk, without this call's own changes."""
-        return Resolver(self.db, self.store.registry_file.current().value)
+    def _stored_registry(self) -> Registry:
+        return self.store.registry_file.current().value
 
     @cached_property
     def registry(self) -> Registry:
@@ -84,9 +97,13 @@ class Call:
         with errors_about(path):
             return self.store.folder.read(path)
 
+    def exists(self, path: str) -> bool:
+        """Whether there is a file or a folder of any kind."""
+        return self.store.folder.status(path) is not None
+
     def data(self, path: str) -> bytes:
         if (data := self.read(path)) is None:
-            raise VanishedError(f"Page not found: {path}. It was moved or deleted a moment ago; call wiki_list.")
+            raise VanishedError(f"Page not found: {path}. It was moved or deleted a moment ago.", NextStep("wiki_list"))
         return data
 
     def file(self, path: str) -> TextFile:
@@ -102,41 +119,47 @@ class Call:
             listed = ", ".join(paths[:_CANDIDATES]) + (", ..." if len(paths) > _CANDIDATES else "")
             raise AmbiguousError(f"{page_id!r} fits {len(paths)} pages: {listed}. Call again with one of these paths.")
         if not paths:
-            if entity := self.resolver.registry.find(page_id):
-                own = self.resolver.page(entity["canonical_name"])
-                advice = (
-                    f"entity_register ties it to {own[0]}"
-                    if len(own) == 1
-                    else "call wiki_create, or read its facets with kms_get_entity_knowledge"
-                )
-                raise NotFoundError(f"Page not found: {page_id}. The entity {entity['id']} has no page; {advice}.")
-            near = did_you_mean(self.resolver.suggest(page_id))
-            raise NotFoundError(
-                f"Page not found: {page_id}.{near} Find pages with wiki_search, and knowledge with kms_search_subtree."
-            )
+            raise self._not_found(page_id)
         return paths[0]
+
+    def _not_found(self, page_id: str) -> NotFoundError:
+        if (entity := self.resolver.registry.find(page_id)) is None:
+            return NotFoundError(
+                f"Page not found: {page_id}.{did_you_mean(self.resolver.suggest(page_id))}",
+                NextStep("wiki_search", lead="Find pages with"),
+                NextStep("kms_search_subtree", lead="Find facets with"),
+            )
+        message = f"Page not found: {page_id}. The entity {entity.id} has no page."
+        if len(own := self.resolver.page(entity.name)) == 1:
+            return NotFoundError(message, NextStep("entity_register", f"ties it to {own[0]}", lead="Calling"))
+        return NotFoundError(
+            message,
+            NextStep("wiki_create", "to give it one"),
+            NextStep("kms_get_entity_knowledge", lead="Read its facets with"),
+        )
 
     def matches(self, page_id: str) -> list[str]:
         """The pages that `page_id` fits. The cache is believed only for a single page whose bytes it has seen."""
-        if page_id in (REGISTRY_PATH, f"./{REGISTRY_PATH}") and self.store.folder.status(REGISTRY_PATH):
+        if page_id in (REGISTRY_PATH, f"./{REGISTRY_PATH}") and self.exists(REGISTRY_PATH):
             return [REGISTRY_PATH]
         paths = self.resolver.page(page_id)
-        if len(paths) == 1 and self.store.index.is_current(self.db, paths[0], self._bytes_or_none(paths[0])):
+        if len(paths) == 1 and self._is_indexed(paths[0]):
             return paths
         self.catch_up(force=True)
         return self.resolver.page(page_id) or self._unlisted(page_id)
 
-    def _bytes_or_none(self, path: str) -> bytes | None:
+    def _is_indexed(self, path: str) -> bool:
         try:
-            return self.store.folder.read(path)
+            data = self.store.folder.read(path)
         except (DamagedFileError, InvalidInputError):
-            return None
+            data = None
+        return self.store.index.is_current(self.db, path, data)
 
     def _unlisted(self, page_id: str) -> list[str]:
         """A file that the cache leaves out is still reachable by its path."""
         typed = page_id.replace("\\", "/")
         path = self.store.folder.real_path(typed if is_markdown(typed) else f"{typed}.md")
-        if is_reachable(path) and self.store.folder.status(path):
+        if is_reachable(path) and self.exists(path):
             return [path]
         unreadable = self.db.execute("SELECT path FROM files WHERE problem != '' AND hash = ''")
         return [row["path"] for row in unreadable if posixpath.basename(row["path"]) == path]

@@ -1,8 +1,11 @@
-"""An Edit: a Call that changes the store."""
+"""An Edit: a Call that changes the store. All that it reads includes what it has written so far."""
 
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from wiki_kb import limits
 from wiki_kb.core.call import Call, Caller, errors_about
@@ -12,10 +15,13 @@ from wiki_kb.formats import page_edit
 from wiki_kb.formats.encoding import TextFile, content_hash, decode
 from wiki_kb.formats.evidence import with_coverage
 from wiki_kb.formats.page import Page
-from wiki_kb.formats.registry import REGISTRY_PATH, Registry
+from wiki_kb.formats.registry import REGISTRY_PATH
+from wiki_kb.formats.registry_edit import EditableRegistry
 from wiki_kb.formats.tree import TREE_PATH, Node, Tree
 from wiki_kb.index.cache import Database
 from wiki_kb.index.mounts import Mounts
+from wiki_kb.index.names import Resolver
+from wiki_kb.index.reader import ChangeReader
 from wiki_kb.storage.change import Change
 from wiki_kb.storage.folder import is_reachable, top_folder
 from wiki_kb.storage.parsed_file import ParsedFile
@@ -27,16 +33,47 @@ def too_large(page: Page) -> InvalidInputError:
     return InvalidInputError(f"{page.path} would pass {limits.PAGE_BYTES // limits.MIB} MiB. Start a new page.")
 
 
+@dataclass(frozen=True)
+class Plan(Generic[T]):
+    """What a write would return, and what it would change."""
+
+    value: T
+    change: Change
+
+
 class Edit(Call):
     def __init__(self, store: Store, db: Database, caller: Caller, change: Change) -> None:
         super().__init__(store, db, caller)
         self.change = change
+        self.reader: ChangeReader = ChangeReader(db, store.folder, change)
         self.today = date.today()
 
+    def apply(self, work: Callable[["Edit"], T]) -> T:
+        """Run `work` to its end, after which the change is ready to commit."""
+        with closing(self.reader):
+            value = work(self)
+            self.finish()
+        return value
+
+    def plan(self, work: Callable[["Edit"], T]) -> Plan[T]:
+        """Run `work` on top of this edit, with every check, and keep only its warnings."""
+        self.save_copies()
+        trial = Edit(self.store, self.db, self.caller, Change(self.store.folder, self.caller.name, self.change))
+        trial.warnings = self.warnings
+        return Plan(trial.apply(work), trial.change)
+
+    def run(self, work: Callable[["Edit"], T], *, dry_run: bool) -> T:
+        return self.plan(work).value if dry_run else work(self)
+
+    @property
+    def resolver(self) -> Resolver:
+        is_own = "registry" in self.__dict__ or self.change.has_written(REGISTRY_PATH)
+        return Resolver(self.reader, self.registry) if is_own else super().resolver
+
     @cached_property
-    def registry(self) -> Registry:
+    def registry(self) -> EditableRegistry:
         """This edit's own copy, which `finish` saves."""
-        return self._as_read(self.store.registry_file).copy()
+        return EditableRegistry(self._as_read(self.store.registry_file))
 
     @cached_property
     def tree(self) -> Tree:
@@ -47,7 +84,7 @@ class Edit(Call):
         state = file.current()
         try:
             data = self.change.read(file.path)
-            return state.value if data == state.data and not state.problem else file.parse(data)
+            return file.value_of(data)
         except DamagedFileError as error:
             raise DamagedFileError(
                 f"Nothing was written. {state.problem or f'{file.path} is damaged: {error}.'}"
@@ -59,7 +96,14 @@ class Edit(Call):
 
     def mounts_of(self, path: str) -> list[Node]:
         """The nodes of this edit's tree that show a page."""
-        return self._mounts.of_page(self.resolver, path) if self.store.folder.status(TREE_PATH) else []
+        has_tree = "tree" in self.__dict__ or self.exists(TREE_PATH)
+        return self._mounts.of_page(self.resolver, path) if has_tree else []
+
+    def exists(self, path: str) -> bool:
+        return self.read(path) is not None if self.change.has_written(path) else super().exists(path)
+
+    def _is_indexed(self, path: str) -> bool:
+        return self.change.has_written(path) or super()._is_indexed(path)
 
     def read(self, path: str) -> bytes | None:
         with errors_about(path):
@@ -86,7 +130,7 @@ class Edit(Call):
     def locate_writable(self, page_id: str) -> str:
         path = self.locate(page_id)
         if path in (REGISTRY_PATH, TREE_PATH):
-            raise InvalidInputError(f"{path} is not a page. Change it with the entity_* and kms_* tools.")
+            raise InvalidInputError(f"{path} is not a page. It has tools of its own.")
         self.require_writable(path)
         return path
 
@@ -120,16 +164,23 @@ class Edit(Call):
         else:
             self.change.move(source, page.path, data)
 
+    def save_copies(self) -> None:
+        """Put the registry and the tree into the change. Entities and nodes from before this are out of date."""
+        registry, tree = (self.__dict__.pop(name, None) for name in ("registry", "tree"))
+        self.__dict__.pop("_mounts", None)
+        if registry is not None and registry.changed:
+            with errors_about(REGISTRY_PATH):
+                self.change.write(REGISTRY_PATH, data := registry.encode())
+            self.store.registry_file.prime(data, registry.finished())
+        if tree is not None and tree.changed:
+            with errors_about(TREE_PATH):
+                self.change.write(TREE_PATH, data := decode(self.read(TREE_PATH) or b"").encode(tree.text))
+            tree.edited.clear()
+            self.store.tree_file.prime(data, tree)
+
     def finish(self) -> None:
         """Save the registry and the tree, and make sure that no tool has written where its caller may not."""
-        if "registry" in self.__dict__ and self.registry.changed:
-            with errors_about(REGISTRY_PATH):
-                self.change.write(REGISTRY_PATH, data := self.registry.encode())
-            self.store.registry_file.prime(data, self.registry.frozen())
-        if "tree" in self.__dict__ and self.tree.changed:
-            with errors_about(TREE_PATH):
-                self.change.write(TREE_PATH, data := decode(self.read(TREE_PATH) or b"").encode(self.tree.text))
-            self.store.tree_file.prime(data, self.tree)
+        self.save_copies()
         for path in self.change.files:
             if not is_reachable(path) or self.store.folder.real_path(path) != path:
                 raise InvalidInputError(f"Invalid path: {path!r} is hidden, or behind a symlink.")

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from wiki_kb.diagnostics import report
-from wiki_kb.diagnostics.engine import Delta, Engine
+from wiki_kb.core.jobs import RunningJobs
+from wiki_kb.diagnostics.enabled import enabled_codes
+from wiki_kb.diagnostics.engine import Engine
+from wiki_kb.diagnostics.stored import Delta, reportable
 from wiki_kb.diagnostics.tables import DiagnosticTables
 from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, WikiError
 from wiki_kb.index.cache import Database, is_damage, is_unwritable
@@ -44,14 +46,14 @@ _ATTEMPTS = 20
 class Written(Generic[T]):
     outcome: T
     commit: str | None
-    diagnostics: dict[str, Any] | None
+    diagnostics: Delta | None
 
 
 class Store:
     def __init__(self, settings: Settings) -> None:
         require_git()
         self.settings = settings
-        self.enabled_rules = report.enabled_codes(settings)
+        self.enabled_rules = enabled_codes(settings)
         self.folder = Folder(settings.root, settings.exclude)
         self._lock = StoreLock(self.folder)
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -72,6 +74,7 @@ class Store:
         )
         self.index.listeners.append(self.search.pages_changed)
         self.watcher: Watcher | None = None
+        self.jobs = RunningJobs()
         self._recover_if_idle()
 
     def _prepare(self) -> Path:
@@ -155,14 +158,14 @@ class Store:
         self._diagnostics.update(db)  # What hand edits caused is not this write's doing.
         return result, change
 
-    def _index_written(self, paths: list[str], warn: Callable[[str], None]) -> dict[str, Any] | None:
+    def _index_written(self, paths: list[str], warn: Callable[[str], None]) -> Delta | None:
         """Index the files that a write changed, and return what that did to the diagnostics."""
 
-        def index_written(db: Database) -> dict[str, Any]:
+        def index_written(db: Database) -> Delta:
             delta = Delta()
             self.index.refresh(db, paths)
             self._diagnostics.update(db, delta)
-            return report.summary(db, delta, self.enabled_rules)
+            return reportable(db, delta, self.enabled_rules)
 
         try:
             return self._with_database(index_written)

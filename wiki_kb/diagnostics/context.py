@@ -5,13 +5,15 @@ import sqlite3
 from typing import NamedTuple
 
 from wiki_kb.diagnostics.similar import is_similar, lookup_keys
+from wiki_kb.formats.entity import Entity
 from wiki_kb.formats.links import link_key
-from wiki_kb.formats.registry import Entity, Registry
+from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.tree import Node
 from wiki_kb.index.cache import Database
 from wiki_kb.index.entry_duplicates import near_duplicates
 from wiki_kb.index.mounts import Mounts
 from wiki_kb.index.names import Resolver
+from wiki_kb.index.reader import Reader
 
 FILE, ENTITY, GROUP = "file:", "entity:", "group:"
 MOUNTED, WORDS, LENGTH = "mounted:", "words:", "length:"
@@ -28,7 +30,7 @@ class Namesake(NamedTuple):
 
 class RuleContext(Resolver):
     def __init__(self, db: Database, registry: Registry, mounts: Mounts) -> None:
-        super().__init__(db, registry)
+        super().__init__(Reader(db), registry)
         self._mounts = mounts
         self.consulted: set[str] = set()
 

@@ -3,13 +3,15 @@
 import json
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import asdict
+from typing import Any
 
 from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP, WORDS, RuleContext, similar_subjects, twin_entries
 from wiki_kb.diagnostics.rule import RULES
+from wiki_kb.diagnostics.stored import Delta, StoredFinding
 from wiki_kb.diagnostics.subjects import Group, TreeSummary, exports_of, load
 from wiki_kb.diagnostics.tables import TOUCH
+from wiki_kb.formats.entity import Entity
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.tree import ROOT_TITLE, Node, Tree
@@ -20,24 +22,6 @@ from wiki_kb.storage.parsed_file import Parsed, ParsedFile
 # Small enough that whoever else wants to write to the cache is not kept waiting.
 _BATCH = 200
 _WAKE = "INSERT OR IGNORE INTO pending SELECT subject, 0 FROM depends WHERE key = ?"
-
-
-class StoredFinding(NamedTuple):
-    """A finding, as a row of the cache."""
-
-    subject: str
-    code: str
-    key: str
-    severity: int
-    location: str
-    message: str
-    actions: str
-
-
-@dataclass
-class Delta:
-    new: list[StoredFinding] = field(default_factory=list)
-    resolved: list[StoredFinding] = field(default_factory=list)
 
 
 class Engine:
@@ -61,7 +45,7 @@ class Engine:
         if tree.value is not self._outline.tree:
             self._outline = TreeSummary(tree.value)
         outline = self._outline
-        self._compare(db, self._registry_file, registry, ENTITY, lambda: registry.value.entities)
+        self._compare(db, self._registry_file, registry, ENTITY, lambda: registry.value.states)
         self._compare(db, self._tree_file, tree, GROUP, lambda: outline.contents)
         loaded: dict[str, tuple[str, Any]] = {}
 
@@ -149,8 +133,8 @@ def _check(context: RuleContext, subject: str, kind: str, value: Any, delta: Del
     location = _location(context, value) if found else ""
     new = {
         (rule.code, finding.key): StoredFinding(
-            *(subject, rule.code, finding.key, int(rule.severity), location, finding.message),
-            json.dumps([asdict(action) for action in finding.actions], ensure_ascii=False),
+            *(subject, rule.code, finding.key, int(rule.severity), _name(value), location, finding.message),
+            json.dumps([asdict(fix) for fix in finding.fixes], ensure_ascii=False),
         )
         for rule, finding in found
     }
@@ -158,7 +142,7 @@ def _check(context: RuleContext, subject: str, kind: str, value: Any, delta: Del
     old = {(row["code"], row["key"]): StoredFinding(*row) for row in rows}
     if old != new:
         db.execute("DELETE FROM findings WHERE subject = ?", (subject,))
-        db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", new.values())
+        db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", new.values())
     if delta:
         delta.new += (finding for identity, finding in new.items() if identity not in old)
         delta.resolved += (finding for identity, finding in old.items() if identity not in new)
@@ -170,11 +154,15 @@ def _check(context: RuleContext, subject: str, kind: str, value: Any, delta: Del
     db.execute("DELETE FROM pending WHERE subject = ?", (subject,))
 
 
-def _location(context: RuleContext, value: Any) -> str:
+def _name(value: Page | Entity | Group) -> str:
+    return value.node.title if isinstance(value, Group) else value.title if isinstance(value, Page) else value.id
+
+
+def _location(context: RuleContext, value: Page | Entity | Group) -> str:
     if isinstance(value, Group):
         return trail(value.node)
     if not isinstance(value, Page):
-        return str(value["canonical_name"])
+        return value.name
     if value.kind != "facet":
         return value.path
     trails = [f"{trail(mount.parent or mount)} > {value.title}" for mount in context.mounts(value.path)]

@@ -13,5 +13,5 @@ def near_duplicate(context: RuleContext, page: Page) -> Iterator[Finding]:
     """An entry shares 85% of its words with another in its category. Merging keeps every value that differs."""
     if twin := context.twin_entry(page.path):
         arguments = {"category": category_of(page.path), "dry_run": False}
-        action = Fix("Merge the category's duplicates.", "knowledge_dedup", arguments)
-        yield Finding(f"{page.path} nearly duplicates {twin}.", [action])
+        fix = Fix("Merge the category's duplicates.", "knowledge_dedup", arguments)
+        yield Finding(f"{page.path} nearly duplicates {twin}.", [fix])

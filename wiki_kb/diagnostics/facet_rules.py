@@ -75,8 +75,8 @@ def joined_facets(context: RuleContext, page: Page) -> Iterator[Finding]:
     if knowledge_type(page) == "aspect" and (
         joined := _CONNECTOR.search(_FALSE_MATCHES.sub("__", aspect_of(page.title)))
     ):
-        action = _retitle(page, "Keep one facet here, and create another for the rest.")
-        yield Finding(f"{page.title!r} joins two facets with {joined[1] or joined[2]!r}.", [action])
+        fix = _retitle(page, "Keep one facet here, and create another for the rest.")
+        yield Finding(f"{page.title!r} joins two facets with {joined[1] or joined[2]!r}.", [fix])
 
 
 @rule("knowledge.title_missing_entity_prefix", Severity.WARNING, "facet")
@@ -84,34 +84,35 @@ def title_missing_entity_prefix(context: RuleContext, page: Page) -> Iterator[Fi
     """A facet's title is not of the form "Entity · Facet", so it does not say what it is about."""
     if SEPARATOR in page.title:
         return
-    action = _retitle(page, 'Retitle it as "Entity · Facet".')
+    fix = _retitle(page, 'Retitle it as "Entity · Facet".')
     if entity := next(filter(None, map(context.entity, entity_references(page))), None):
-        name = entity["canonical_name"]
+        name = entity.name
         # Chinese puts no space after the name, but in English "Clayware" does not start with "Clay".
         aspect = re.sub(rf"^{re.escape(name)}(?![a-z0-9])(?:'s |的|[\s·:：-]*)", "", page.title, flags=re.IGNORECASE)
         title = f"{name}{SEPARATOR}{aspect.strip('· ')}"
         is_phrase = aspect.strip("· ") and not re.match(r"(?:and|or|vs|&)\W|[和与及、]", aspect, re.IGNORECASE)
         if is_phrase and len(title) <= limits.NAME_CHARS and not context.page(title):
             arguments = {"current_title": page.path, "new_title": title}
-            action = Fix("Start it with its first entity.", "kms_rename_knowledge", arguments)
-    yield Finding(f"{page.title!r} does not start with its entity and {SEPARATOR!r}.", [action])
+            fix = Fix("Start it with its first entity.", "kms_rename_knowledge", arguments)
+    yield Finding(f"{page.title!r} does not start with its entity and {SEPARATOR!r}.", [fix])
 
 
 @rule("knowledge.orphan", Severity.WARNING, "facet")
 def orphan(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A facet is mounted nowhere in the tree, so an agent that walks the tree never meets it."""
     if not context.mounts(page.path):
-        description = "Mount it beside what shares its entities, or add `parent_ref` to choose."
-        action = Fix(description, "kms_link_orphans", {"knowledge_titles": [page.path]}, safe=True)
-        yield Finding(f"{page.title!r} is not in the tree.", [action])
+        label = "Mount it beside what shares its entities"
+        description = f"{label}, or add `parent_ref` to choose."
+        fix = Fix(description, "kms_link_orphans", {"knowledge_titles": [page.path]}, safe=True, label=label)
+        yield Finding(f"{page.title!r} is not in the tree.", [fix])
 
 
 @rule("knowledge.empty_content", Severity.HINT, "facet")
 def empty_content(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A facet has a title and nothing under it."""
     if not page.truth.strip():
-        action = Fix("Write it.", "kms_update_knowledge", {"title_ref": page.path}, needs=["content"])
-        yield Finding(f"{page.title!r} has no content.", [action])
+        fix = Fix("Write it.", "kms_update_knowledge", {"title_ref": page.path}, needs=["content"])
+        yield Finding(f"{page.title!r} has no content.", [fix])
 
 
 @rule("knowledge.no_entities", Severity.WARNING, "facet")
@@ -120,8 +121,8 @@ def no_entities(context: RuleContext, page: Page) -> Iterator[Finding]:
     if any(map(context.entity, entity_references(page))):
         return
     arguments = {"title_ref": page.path}
-    action = Fix("List what it is about.", "kms_update_knowledge", arguments, needs=["entities"])
+    fix = Fix("List what it is about.", "kms_update_knowledge", arguments, needs=["entities"])
     if entity := context.entity(prefix_of(page.title)):
-        named = {**arguments, "entities": [entity["id"]]}
-        action = Fix("List the entity in its title.", "kms_update_knowledge", named, safe=not entity_references(page))
-    yield Finding(f"{page.title!r} is about no entity.", [action])
+        named = {**arguments, "entities": [entity.id]}
+        fix = Fix("List the entity in its title.", "kms_update_knowledge", named, safe=not entity_references(page))
+    yield Finding(f"{page.title!r} is about no entity.", [fix])

@@ -33,12 +33,12 @@ def _in_description(page: Page, links: list[Link]) -> bool:
     return any(link.start < page.body_start and f"[[{link.target}" in description for link in links)
 
 
-def _finding(page: Page, links: list[Link], fault: str, actions: list[Fix]) -> Finding:
+def _finding(page: Page, links: list[Link], fault: str, fixes: list[Fix]) -> Finding:
     """The count is part of the key, so that a write which mends one of several links is handed the next."""
     count = len(_editable(page, links)) + _in_description(page, links)
     times = f", {count} times" if count > 1 else ""
     message = f"[[{links[0].target}]] in {page.title!r} {fault}{times}."
-    return Finding(message, actions, f"{fold(links[0].target)}{times}")
+    return Finding(message, fixes, f"{fold(links[0].target)}{times}")
 
 
 def _relink(page: Page, links: list[Link], description: str, path: str = "") -> list[Fix]:
@@ -130,11 +130,11 @@ def broken_link(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A link names no page and no entity. Create what it names, or correct it."""
     broken = (links for links in _by_target(page) if not context.link(page.path, links[0].target, links[0].wikilink))
     for links in [links for links in broken if not context.entity(links[0].target)][:PER_PAGE]:
-        link, actions = links[0], []
+        link, fixes = links[0], []
         if meant := _probably_meant(context, page, link):
-            actions += _relink(page, links, f"Link to {meant}, if that is meant.", meant)
-        actions += [*_creating(page, link), *_relink(page, links, "Correct the link."), *_aliasing(page, link)]
-        yield _finding(page, links, "leads nowhere", actions)
+            fixes += _relink(page, links, f"Link to {meant}, if that is meant.", meant)
+        fixes += [*_creating(page, link), *_relink(page, links, "Correct the link."), *_aliasing(page, link)]
+        yield _finding(page, links, "leads nowhere", fixes)
 
 
 @rule("page.ambiguous_link", Severity.WARNING, *DOCUMENTS)
@@ -146,5 +146,5 @@ def ambiguous_link(context: RuleContext, page: Page) -> Iterator[Finding]:
         if links and len(paths := context.link(page.path, links[0].target, links[0].wikilink)) > 1
     )
     for links, paths in list(ambiguous)[:PER_PAGE]:
-        actions = [action for path in paths[:_CHOICES] for action in _relink(page, links, f"Link to {path}.", path)]
-        yield _finding(page, links, f"fits {', '.join(paths[:10])}", actions)
+        fixes = [fix for path in paths[:_CHOICES] for fix in _relink(page, links, f"Link to {path}.", path)]
+        yield _finding(page, links, f"fits {', '.join(paths[:10])}", fixes)

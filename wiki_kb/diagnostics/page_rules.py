@@ -22,33 +22,31 @@ def bad_frontmatter(context: RuleContext, page: Page) -> Iterator[Finding]:
         return
     try:
         with_sound_frontmatter(page)
-        action = Fix("Quote the values and close the block.", "wiki_mend", {"page_id": page.path}, safe=True)
+        fix = Fix("Quote the values and close the block.", "wiki_mend", {"page_id": page.path}, safe=True)
     except DamagedFileError:
-        action = Fix(
-            "Read it, and ask a person to mend it.", "wiki_get", {"page_id": page.path, "section": "frontmatter"}
-        )
-    yield Finding(f"In {page.path}, {page.frontmatter.problem}.", [action])
+        fix = Fix("Read it, and ask a person to mend it.", "wiki_get", {"page_id": page.path, "section": "frontmatter"})
+    yield Finding(f"In {page.path}, {page.frontmatter.problem}.", [fix])
 
 
 @rule("page.damaged_skeleton", Severity.WARNING, "page")
 def damaged_skeleton(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A page lacks one of its four sections or its divider, so truth and evidence are no longer kept apart."""
     if page.follows_schema and (faults := skeleton_faults(page)):
-        action = Fix("Restore what is missing.", "wiki_mend", {"page_id": page.path}, safe=True)
-        yield Finding(f"In {page.title!r}, {'; '.join(faults)}.", [action])
+        fix = Fix("Restore what is missing.", "wiki_mend", {"page_id": page.path}, safe=True)
+        yield Finding(f"In {page.title!r}, {'; '.join(faults)}.", [fix])
 
 
 @rule("page.below_quality_gate", Severity.WARNING, "page")
 def below_quality_gate(context: RuleContext, page: Page) -> Iterator[Finding]:
     """An active page would not pass review now: it needs a summary of 50 characters and 2 key facts."""
     if page.follows_schema and page.status == "active" and (missing := gate_failures(page)):
-        actions = []
+        fixes = []
         if len(one_line(page.part(SUMMARY))) < SUMMARY_CHARS:
-            actions.append(update(page, "Write a fuller summary.", "summary"))
+            fixes.append(update(page, "Write a fuller summary.", "summary"))
         if len(page.facts) < KEY_FACTS:
-            actions.append(update(page, "Add facts.", "facts", mode="append"))
-        actions.append(update(page, "Or make it a draft again.", "status", content="draft"))
-        yield Finding(f"{page.title!r} is active. {'. '.join(missing)}.", actions)
+            fixes.append(update(page, "Add facts.", "facts", mode="append"))
+        fixes.append(update(page, "Or make it a draft again.", "status", "Make it a draft again", content="draft"))
+        yield Finding(f"{page.title!r} is active. {'. '.join(missing)}.", fixes)
 
 
 @rule("page.unsourced_event", Severity.HINT, "page")
@@ -57,20 +55,25 @@ def unsourced_event(context: RuleContext, page: Page) -> Iterator[Finding]:
     unsourced = [entry for entry in evidence(page) if entry.date and not entry.source] if page.follows_schema else []
     for entry in [entry for entry in unsourced if 0 < len(entry.event) <= limits.EVENT_CHARS][:PER_PAGE]:
         arguments = {"page_id": page.path, "event": entry.event, "date": str(entry.date)}
-        action = Fix("Tell it again with its source.", "wiki_append_timeline", arguments, needs=["source"])
+        fix = Fix("Tell it again with its source.", "wiki_append_timeline", arguments, needs=["source"])
         message = f"The event of {entry.date} in {page.title!r} has no source: {one_line(entry.event)[:80]}"
-        yield Finding(message, [action], f"{entry.date} {fold(entry.event)}")
+        yield Finding(message, [fix], f"{entry.date} {fold(entry.event)}")
 
 
 @rule("page.stale_summary", Severity.WARNING, "page")
 def stale_summary(context: RuleContext, page: Page) -> Iterator[Finding]:
     """The timeline has gained evidence since the summary was last rewritten. Where they disagree, the timeline wins."""
     if page.status != "archived" and (count := uncovered(page)):
-        actions = [
+        fixes = [
             update(page, "Rewrite the summary in the light of the timeline.", "summary"),
-            Fix("Or confirm that it still holds.", "wiki_review", {"page_id": page.path, "summary_holds": True}),
+            Fix(
+                "Or confirm that it still holds.",
+                "wiki_review",
+                {"page_id": page.path, "summary_holds": True},
+                label="Confirm that it still holds",
+            ),
         ]
-        yield Finding(f"The timeline of {page.title!r} has {count} event(s) newer than its summary.", actions)
+        yield Finding(f"The timeline of {page.title!r} has {count} event(s) newer than its summary.", fixes)
 
 
 def _precedence(path: str) -> tuple[bool, str]:
@@ -88,13 +91,13 @@ def likely_duplicate(context: RuleContext, page: Page) -> Iterator[Finding]:
         if _precedence(other.id) >= _precedence(page.path) or [other.id] in linked:
             continue
         row = f"| contrasts | [[{without_extension(other.id)}]] | |"
-        actions = [
+        fixes = [
             update(page, "If they differ, say so.", "relations", mode="append", content=row),
-            update(page, "Or archive this one.", "status", content="archived"),
+            update(page, "Or archive this one.", "status", "Archive this one", content="archived"),
         ]
         if top_folder(other.id) != "people":  # A merge would have to write there.
             slighter, fuller = sorted((page.path, other.id), key=context.length)
             merge = Fix("If they are one, keep the fuller.", "wiki_merge", {"page_id": slighter, "into": fuller})
-            actions.insert(0, merge)
-        yield Finding(f"{page.title!r} may duplicate {other.name!r} ({other.id}).", actions)
+            fixes.insert(0, merge)
+        yield Finding(f"{page.title!r} may duplicate {other.name!r} ({other.id}).", fixes)
         return

@@ -32,13 +32,15 @@ class Fix:
     needs: Sequence[str] = ()
     # Complete, takes nothing away and guesses at nothing, so `wiki-kb check --fix` may send it unasked.
     safe: bool = False
+    # For a button, where the description does not suit one.
+    label: str = ""
 
 
 @dataclass(frozen=True)
 class Finding:
     message: str
-    actions: Sequence[Fix]
-    # Tells apart the findings of one rule about one subject.
+    fixes: Sequence[Fix]
+    # Tells apart the findings of one rule about one subject, wherever that subject is moved.
     key: str = ""
 
 
@@ -71,9 +73,9 @@ QUOTED_CHARS = 1_500
 PER_PAGE = 100
 
 
-def update(page: Page, description: str, section: str, **arguments: str) -> Fix:
+def update(page: Page, description: str, section: str, label: str = "", **arguments: str) -> Fix:
     needs = [] if "content" in arguments else ["content"]
-    return Fix(description, "wiki_update", {"page_id": page.path, "section": section, **arguments}, needs)
+    return Fix(description, "wiki_update", {"page_id": page.path, "section": section, **arguments}, needs, label=label)
 
 
 def rule(code: str, severity: Severity, *kinds: str) -> Callable[[Check], Check]:

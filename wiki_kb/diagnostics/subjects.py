@@ -12,9 +12,10 @@ from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP, LENGTH, MOUNTED, WO
 from wiki_kb.diagnostics.similar import filing_keys
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.encoding import content_hash, decode
+from wiki_kb.formats.entity import Entity
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.page import Page
-from wiki_kb.formats.registry import Entity, Registry, names_for
+from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.tree import Node, Tree
 from wiki_kb.index.mounts import Mounts, mount_key
 from wiki_kb.index.tables import names_of
@@ -59,7 +60,7 @@ def competes_for_its_name(page: Page) -> bool:
 def load(subject: str, folder: Folder, registry: Registry, outline: TreeSummary) -> tuple[str, Any]:
     """A subject's kind and value. The kind is "" if it is gone."""
     if subject.startswith(ENTITY):
-        entity = registry.entities.get(subject.removeprefix(ENTITY))
+        entity = registry.by_id(subject.removeprefix(ENTITY))
         return "entity" if entity else "", entity
     if subject.startswith(GROUP):
         group = outline.groups.get(subject.removeprefix(GROUP))
@@ -87,12 +88,11 @@ def exports_of(value: Page | Entity | Group | None) -> Exports:
         if competes_for_its_name(value):
             named |= {*_filed(FILE, value.title), (LENGTH + value.path, str(len(value.truth)))}
         return named
-    pages = [path for path in (value["primary_page"], *value["related_pages"]) if path]
-    detail = f"{value['canonical_name']} {value['primary_page']}"
-    names = {(link_key(name), f"{name} {detail}") for name in names_for(value)}
+    detail = f"{value.name} {value.primary_page}"
+    names = {(link_key(name), f"{name} {detail}") for name in value.lookup_names}
     # A page answers to its entity's names, so its rules depend on them all.
-    for_pages = {(link_key(path), " ".join(sorted(names_for(value)))) for path in pages}
-    return names | for_pages | _filed(ENTITY, value["canonical_name"])
+    for_pages = {(link_key(path), " ".join(sorted(value.lookup_names))) for path in value.pages}
+    return names | for_pages | _filed(ENTITY, value.name)
 
 
 def _filed(family: str, name: str) -> Exports:

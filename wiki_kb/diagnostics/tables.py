@@ -22,8 +22,8 @@ class DiagnosticTables:
             "CREATE TABLE depends (subject TEXT, key TEXT, PRIMARY KEY (subject, key)) WITHOUT ROWID",
             "CREATE INDEX depends_by_key ON depends (key)",
             """CREATE TABLE findings (
-                subject TEXT, code TEXT, key TEXT, severity INTEGER, location TEXT, message TEXT, actions TEXT,
-                UNIQUE (subject, code, key))""",
+                subject TEXT, code TEXT, key TEXT, severity INTEGER, name TEXT, location TEXT, message TEXT,
+                fixes TEXT, UNIQUE (subject, code, key))""",
             "CREATE INDEX findings_in_order ON findings (severity, subject, code, key)",
             "CREATE TABLE totals (code TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID",
             """CREATE TRIGGER count_in AFTER INSERT ON findings BEGIN

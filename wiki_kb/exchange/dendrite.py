@@ -1,75 +1,38 @@
 """Taking in a Dendrite database: its entities, its knowledge and its index tree."""
 
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar
 
 from wiki_kb import limits
 from wiki_kb.core.call import Caller
 from wiki_kb.core.edit import Edit
+from wiki_kb.core.running import Outcome, run_write
 from wiki_kb.core.store import Store
-from wiki_kb.errors import InvalidInputError, NotFoundError
+from wiki_kb.exchange.dendrite_database import Row, Source
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.caller_text import as_body
-from wiki_kb.formats.encoding import unix_newlines
+from wiki_kb.formats.entity import Entity, language_of, new_nomenclature
 from wiki_kb.formats.facet import FACET_FOLDER, new_facet
 from wiki_kb.formats.names import fold, numbered, one_line, slug, words
-from wiki_kb.formats.registry import Entity, language_of, new_nomenclature, nomenclatures
 from wiki_kb.formats.tree import Node, group_text, mount_text
 from wiki_kb.index.mounts import mounted_page
-from wiki_kb.tools.declare import perform_write
+from wiki_kb.storage.message import Action
 
 T = TypeVar("T")
-Row = dict[str, str]
 Progress = Callable[[str, int, int], None]
 _UNPLACED = "Unplaced"
-_TABLES = {
-    "entities": ("id", "definition"),
-    "nomenclatures": ("entity_id", "lang", "full", "abbr"),
-    "knowledges": ("id", "title", "knowledge_type", "entities", "content"),
-    "indexes": ("id", "title", "target", "target_type", "parent_id", "position"),
-}
 
 
-@dataclass(frozen=True)
-class Source:
-    entities: list[Row]
-    nomenclatures: list[Row]
-    knowledges: list[Row]
-    indexes: list[Row]
-    documents: int
+class Imported(TypedDict):
+    entities: int
+    knowledge: int
+    nodes: int
+    not_placed: list[str]
 
 
-def read_database(path: Path) -> Source:
-    if not path.is_file():
-        raise NotFoundError(f"{path} is not a file. Name Dendrite's database, such as data/kms_sqlite.db.")
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
-            db.row_factory, db.text_factory = sqlite3.Row, lambda data: data.decode(errors="replace")
-            for table, columns in _TABLES.items():
-                db.execute(f"SELECT {', '.join(f'[{column}]' for column in columns)} FROM {table} LIMIT 0")
-            tables = {
-                table: list(map(_as_text, db.execute(f"SELECT * FROM {table} ORDER BY rowid"))) for table in _TABLES
-            }
-            has_corpus = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'documents'").fetchone()
-            return Source(
-                **tables, documents=db.execute("SELECT count(*) FROM documents").fetchone()[0] if has_corpus else 0
-            )
-    except sqlite3.Error as error:
-        raise InvalidInputError(f"{path} is not a Dendrite database: {error}.") from None
-
-
-def _as_text(row: sqlite3.Row) -> Row:
-    typed = ("" if value is None else value.hex() if isinstance(value, bytes) else str(value) for value in row)
-    return dict(zip(row.keys(), (unix_newlines(text).replace("\0", "\ufffd") for text in typed), strict=True))
-
-
-def import_dendrite(store: Store, caller: Caller, source: Source, progress: Progress) -> dict[str, Any]:
+def import_dendrite(store: Store, caller: Caller, source: Source, progress: Progress) -> Outcome[Imported]:
     """Add, in one commit, all that the store does not hold yet."""
-    return perform_write(store, caller, lambda edit: _Import(edit, source, progress).run())
+    return run_write(store, caller, lambda edit: _Import(edit, source, progress).run())
 
 
 class _Import:
@@ -77,30 +40,28 @@ class _Import:
         self._edit = edit
         self._source = source
         self._progress = progress
-        self._added = {"entities": 0, "knowledge": 0, "nodes": 0}
         self._problems: list[str] = []
+        self._added = Imported(entities=0, knowledge=0, nodes=0, not_placed=self._problems)
         # By Dendrite's ids: our entity ids, and the paths and titles of facets.
         self._entities: dict[str, str] = {}
         self._facets: dict[str, tuple[str, str]] = {}
-        self._claimed: set[str] = set()
 
-    def run(self) -> dict[str, Any]:
+    def run(self) -> Imported:
         self._edit.catch_up()
         names: dict[str, list[Row]] = {}
         for name in self._source.nomenclatures:
             names.setdefault(name["entity_id"], []).append(name)
         for row in self._counted("entities", self._source.entities):
-            self._entities[row["id"]] = self._entity(row, names.pop(row["id"], []))["id"]
+            self._entities[row["id"]] = self._entity(row, names.pop(row["id"], [])).id
         self._problems += (f"The name {name['full']!r} has no entity." for left in names.values() for name in left)
         for row in self._counted("knowledge", self._source.knowledges):
             self._facets[row["id"]] = self._facet(row)
         self._tree()
         if self._source.documents:
             self._problems.append(f"{self._source.documents} source document(s) of the corpus were not copied.")
-        self._edit.change.summary = (
-            "import: {entities} entities, {knowledge} facets and {nodes} nodes from Dendrite".format(**self._added)
-        )
-        return {**self._added, "not_placed": self._problems}
+        counts = "{entities} entities, {knowledge} facets and {nodes} nodes".format_map(self._added)
+        self._edit.change.record(Action.IMPORT, name=f"{counts} from Dendrite")
+        return self._added
 
     def _counted(self, what: str, items: list[T]) -> Iterator[T]:
         for number, item in enumerate(items, 1):
@@ -120,20 +81,18 @@ class _Import:
         entity = next((e for e in owners if e and not _only_abbreviated(e, fulls)), None)
         if entity is None:
             entity = registry.add(fulls[0], "entity", row["definition"])
-            entity["names"] = []
+            registry.set_names(entity, [])
             self._added["entities"] += 1
-        elif row["definition"] and row["definition"] != entity.get("definition"):
-            if entity.get("definition"):
+        elif row["definition"] and row["definition"] != entity.definition:
+            if entity.definition:
                 self._problems.append(f"{fulls[0]!r} keeps its definition, not Dendrite's: {row['definition']}")
             else:
-                registry.touch(entity)
-                entity["definition"] = row["definition"]
-        known = {(name["lang"], fold(name["full"])) for name in nomenclatures(entity)}
+                registry.set_definition(entity, row["definition"])
+        known = {(name["lang"], fold(name["full"])) for name in entity.names}
         for name in (name for name in names if (name["lang"], fold(name["full"])) not in known):
-            registry.touch(entity)
-            entity["names"].append(name)
+            registry.add_name(entity, name)
             for alias, owner in registry.add_aliases(entity, filter(None, (name["full"], name["abbr"]))).items():
-                self._problems.append(f"{alias!r} of {fulls[0]!r} goes on meaning {owner['canonical_name']!r}.")
+                self._problems.append(f"{alias!r} of {fulls[0]!r} goes on meaning {owner.name!r}.")
         return entity
 
     def _facet(self, row: Row) -> tuple[str, str]:
@@ -141,9 +100,10 @@ class _Import:
         content = as_body(row["content"], lambda warning: self._problems.append(f"In {wanted!r}: {warning}"))
         for title in numbered(wanted, " ({})"):
             namesakes = [edit.page(path) for path in edit.resolver.page(title)]
-            if same := next((page for page in namesakes if page.kind == "facet" and page.truth == content), None):
+            earlier = (page for page in namesakes if not edit.change.has_written(page.path))
+            if same := next((page for page in earlier if page.kind == "facet" and page.truth == content), None):
                 return same.path, same.title
-            if not namesakes and fold(title) not in self._claimed:
+            if not namesakes:
                 break
         if title != wanted:
             self._problems.append(f"The title {wanted!r} was taken, so that knowledge is {title!r}.")
@@ -158,7 +118,6 @@ class _Import:
         chunk = row.get("source_chunk_idx", "")
         page = page_edit.with_key(page, "source_document_id", row.get("source_document_id") or None)
         edit.save(page_edit.with_key(page, "source_chunk_idx", int(chunk) if chunk.isdecimal() else None))
-        self._claimed.add(fold(title))
         self._added["knowledge"] += 1
         return path, title
 
@@ -202,8 +161,6 @@ class _Import:
 
 
 def _only_abbreviated(entity: Entity, fulls: list[str]) -> bool:
-    names = nomenclatures(entity)
+    names = entity.names
     wanted = set(map(fold, fulls))
-    return wanted.isdisjoint(fold(n["full"]) for n in names) and not wanted.isdisjoint(
-        fold(n.get("abbr", "")) for n in names
-    )
+    return wanted.isdisjoint(fold(n["full"]) for n in names) and not wanted.isdisjoint(fold(n["abbr"]) for n in names)

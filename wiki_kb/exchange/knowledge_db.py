@@ -5,10 +5,11 @@ from collections import Counter
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from wiki_kb.core.call import Caller
 from wiki_kb.core.edit import Edit
+from wiki_kb.core.running import Outcome, run_write
 from wiki_kb.core.store import Store
 from wiki_kb.errors import DamagedFileError, InvalidInputError, NotFoundError
 from wiki_kb.formats.encoding import decode
@@ -17,9 +18,15 @@ from wiki_kb.formats.entry_paths import ROOT, category_of, safe_name
 from wiki_kb.formats.frontmatter_edit import set_key
 from wiki_kb.formats.names import is_markdown, slug, stem_of
 from wiki_kb.formats.page import Page
+from wiki_kb.operations.entry_layout import Layout
+from wiki_kb.operations.entry_queries import every_entry
 from wiki_kb.storage.folder import Folder
-from wiki_kb.tools.declare import perform_write
-from wiki_kb.tools.knowledge_layout import Layout
+from wiki_kb.storage.message import Action
+
+
+class ImportCounts(TypedDict):
+    imported: int
+    already_present: int
 
 
 def read_store(source: Path) -> tuple[dict[str, Page], dict[str, str]]:
@@ -36,7 +43,7 @@ def read_store(source: Path) -> tuple[dict[str, Page], dict[str, str]]:
     return entries, skipped
 
 
-def import_entries(store: Store, caller: Caller, source: Path, entries: dict[str, Page]) -> dict[str, Any]:
+def import_entries(store: Store, caller: Caller, source: Path, entries: dict[str, Page]) -> Outcome[ImportCounts]:
     """Add, in one commit, the entries whose text their category does not hold yet."""
     root, source = store.settings.root, source.resolve()
     if root.is_relative_to(source) or (
@@ -44,9 +51,9 @@ def import_entries(store: Store, caller: Caller, source: Path, entries: dict[str
     ):
         raise InvalidInputError(f"{source} overlaps the wiki, so each entry would be in it twice. Move it out first.")
 
-    def work(edit: Edit) -> dict[str, int]:
+    def work(edit: Edit) -> ImportCounts:
         edit.catch_up()
-        present = Counter(map(tuple, edit.db.execute("SELECT category, body FROM entries")))
+        present = Counter((entry.category, entry.body) for entry in every_entry(edit))
         layout, imported = Layout(edit), 0
         for path, page in entries.items():
             folder = "/".join([ROOT, *filter(None, map(safe_name, path.split("/")[:-1]))])
@@ -56,10 +63,10 @@ def import_entries(store: Store, caller: Caller, source: Path, entries: dict[str
             layout.add(page, folder, slug(stem_of(path)) if safe_name(stem_of(path)) else "entry")
             imported += 1
         layout.save()
-        edit.change.summary = f"import: {imported} from knowledge-db"
+        edit.change.record(Action.IMPORT, name=f"{imported} from knowledge-db")
         return {"imported": imported, "already_present": len(entries) - imported}
 
-    return perform_write(store, caller, work)
+    return run_write(store, caller, work)
 
 
 def _read_entry(folder: Folder, path: str, status: os.stat_result) -> Page:

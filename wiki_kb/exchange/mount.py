@@ -12,12 +12,15 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 
+from wiki_kb.core.call import Caller
+from wiki_kb.core.running import run_read
 from wiki_kb.core.store import Store
 from wiki_kb.errors import ConflictError, DamagedFileError, InvalidInputError, NotFoundError, StorageError
 from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.entry import SEPARATOR
 from wiki_kb.formats.names import fold, numbered, without_extension
-from wiki_kb.index.cache import Database
+from wiki_kb.index.entries import Entry
+from wiki_kb.operations.entry_queries import every_entry
 
 MANIFEST = ".knowledge-mount.json"
 
@@ -39,7 +42,7 @@ def mount(store: Store, target: Path) -> list[str]:
     target = target.resolve()
     if target.is_relative_to(store.settings.root):
         raise InvalidInputError(f"Cannot mount at {target}: it is inside the wiki. Choose a folder outside it.")
-    wanted = store.read(_mounted_files)
+    wanted = _mounted_files(run_read(store, Caller("mount"), every_entry).value)
     try:
         if is_mounted(target):
             return _update(target, _read_manifest(target), wanted)
@@ -69,15 +72,15 @@ def unmount(target: Path) -> list[str]:
     return kept
 
 
-def _mounted_files(db: Database) -> dict[str, bytes]:
+def _mounted_files(entries: list[Entry]) -> dict[str, bytes]:
     categories: dict[str, list[str]] = defaultdict(list)
     texts, taken = {}, set()
-    for category, logical, body in db.execute("SELECT category, logical, body FROM entries ORDER BY scope, path"):
-        categories[category].append(body)
-        paths = (f"{stem}.md" for stem in numbered(without_extension(logical), " ({})"))
+    for entry in entries:
+        categories[entry.category].append(entry.body)
+        paths = (f"{stem}.md" for stem in numbered(without_extension(entry.logical_path), " ({})"))
         path = next(path for path in paths if fold(path) not in taken)  # Files moved by hand can share a logical path.
         taken.add(fold(path))
-        texts[path] = body
+        texts[path] = entry.body
     texts.update({f"{category}.md": SEPARATOR.join(bodies) for category, bodies in categories.items()})
     return {path: f"{text}\n".encode() for path, text in texts.items()}
 

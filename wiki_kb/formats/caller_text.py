@@ -35,7 +35,7 @@ def as_body(text: str, warn: Warn, was: str = "") -> str:
     """
     if was and _hazards(text) == _hazards(was):
         return trim(text)
-    warning = "A timeline heading in the text became `###`. Add events with wiki_append_timeline."
+    warning = "A timeline heading in the text became `###`. Events are appended, one at a time."
     return _demote(_close_fence(text, warn), _is_timeline, "###", warning, warn)
 
 

@@ -2,13 +2,17 @@
 
 import re
 import unicodedata
-from datetime import date
+from datetime import date, datetime, time, timedelta
+
+from wiki_kb.errors import InvalidInputError
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_AGO = re.compile(r"(\d{1,5}) ?(m|min|minute|h|hour|d|day|w|week)s?(?: ago)?")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _SPELLINGS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -48,3 +52,25 @@ def _month_number(month: str) -> int:
     if month.isdecimal():
         return int(month)
     return next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(month.lower())), 0)
+
+
+def whole_date(text: str) -> date | None:
+    try:
+        found = leading_date(text)
+    except ValueError as error:
+        raise InvalidInputError(f"Invalid date: {error}.") from None
+    return found[0] if found and found[1] == len(text) else None
+
+
+def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
+    """A time, a date or an age such as `2h`. Without an offset it is the server's local time."""
+    if ago := _AGO.fullmatch(text.lower()):
+        return datetime.now().astimezone() - timedelta(**{_UNITS[ago[2][0]]: int(ago[1])})
+    day = date.today() if text.lower() == "today" else whole_date(text)
+    try:
+        parsed = datetime.combine(day, time.max if end_of_day else time.min) if day else datetime.fromisoformat(text)
+        return parsed.astimezone()
+    except (ValueError, OverflowError, OSError):
+        raise InvalidInputError(
+            f"Invalid time: {text!r}. Use a date (2026-04-12), a time (2026-04-12T09:30:00Z) or an age (30m, 2h, 7d)."
+        ) from None

@@ -13,6 +13,7 @@ from wiki_kb.formats.names import distinct, fold
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, Page, Section
 from wiki_kb.formats.splicing import spliced
 from wiki_kb.formats.timeline import timeline_entry
+from wiki_kb.next_steps import NextStep
 
 # These join the page's own, or say nothing about the subject.
 _UNQUOTED_KEYS = {"title", "tags", "alias", "aliases", "former_paths", "updated", "content_hash", "rejections", COVERS}
@@ -52,8 +53,8 @@ def _require_own_labels(page: Page, duplicate: Page) -> None:
     )
     if clash := next((label for label, line in others.items() if own.get(label, line) != line), None):
         raise ConflictError(
-            f"Both pages define [{clash}]. Give it another label in {duplicate.path} first, with wiki_update and "
-            "`replace_all`."
+            f"Both pages define [{clash}]. Give it another label in {duplicate.path} first.",
+            NextStep("wiki_update", "and `replace_all`", lead="Do that with"),
         )
 
 

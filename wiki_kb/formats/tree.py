@@ -120,6 +120,8 @@ class Tree:
     def __init__(self, text: str = "") -> None:
         self.root = Node(title=ROOT_TITLE)
         self.changed = False
+        # The nodes that have been added or retyped since it was read or copied.
+        self.edited: list[Node] = []
         self._final_newline = not text or text.endswith("\n")
         self._step = "  "
         self._parse(text)
@@ -160,7 +162,7 @@ class Tree:
 
     def copy(self) -> "Tree":
         twin = copy.copy(self)
-        twin.root, twin.changed = _copied(self.root, None), False
+        twin.root, twin.changed, twin.edited = _copied(self.root, None), False, []
         return twin
 
     def _prose(self) -> Node:
@@ -182,6 +184,7 @@ class Tree:
         node = Node(marker="- ")
         node.set_text(text)
         self._attach(node, parent, position)
+        self.edited.append(node)
         return node
 
     def move(self, node: Node, parent: Node, position: int | None = None) -> None:
@@ -207,6 +210,7 @@ class Tree:
     def retype(self, node: Node, text: str) -> None:
         self.changed |= text != node.text
         node.set_text(text)
+        self.edited.append(node)
 
     def _attach(self, node: Node, parent: Node, position: int | None) -> None:
         """`position` counts among the parent's children; None is the end."""

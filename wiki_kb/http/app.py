@@ -12,6 +12,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wiki_kb import limits
+from wiki_kb.catalog import offered
 from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
 from wiki_kb.http.guard import Guard, refuse
@@ -19,7 +20,7 @@ from wiki_kb.http.web_app import WEB_PATHS, LazyWebApp
 from wiki_kb.server.keys import Keyring
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
-from wiki_kb.tools.profiles import PROFILES, ToolSet, check_profile
+from wiki_kb.toolkit.profiles import PROFILES, check_profile
 
 
 class _Endpoint:
@@ -28,7 +29,7 @@ class _Endpoint:
     def __init__(self, worker: Worker, profile: str) -> None:
         self._managers = {
             (name, may_write): StreamableHTTPSessionManager(
-                create_server(worker, ToolSet((profile, name), may_write)),
+                create_server(worker, offered(profile, name, may_write=may_write)),
                 json_response=True,
                 stateless=True,
                 max_request_body_size=limits.REQUEST_BYTES,

@@ -18,7 +18,7 @@ from wiki_kb.http.app import create_app
 from wiki_kb.server.clients import base_url
 from wiki_kb.server.keys import Keyring
 from wiki_kb.settings import Settings
-from wiki_kb.tools.profiles import check_profile
+from wiki_kb.toolkit.profiles import check_profile
 
 logger = logging.getLogger(__name__)
 

@@ -15,6 +15,7 @@ from sqlite3 import Row
 from wiki_kb.formats.entry import Fields, disagree
 from wiki_kb.index.cache import Database
 from wiki_kb.index.entries import in_category
+from wiki_kb.index.reader import Reader
 
 DEFAULT_THRESHOLD = 0.85
 # Counting a word's entries stops here, since all that matters is which words are rare.
@@ -42,13 +43,14 @@ def near_duplicates(db: Database, path: str, limit: int = 5) -> list[Duplicate]:
     return _closest(db, row["category"], _entry(row), limit) if row else []
 
 
-def duplicate_groups(db: Database, category: str, threshold: float) -> dict[str, list[Duplicate]]:
+def duplicate_groups(reader: Reader, category: str, threshold: float) -> dict[str, list[Duplicate]]:
     """Each survivor with its duplicates. The entry with the most nesting fields survives, then the oldest."""
     condition, parameters = in_category(category)
-    rows = db.execute(
-        f"SELECT path, category, words, nesting FROM entries WHERE {condition} ORDER BY category, "
-        "(SELECT count(*) FROM json_each(nesting)) DESC, date IS NULL, date, length(logical), logical, path",
+    rows = reader.rows(
+        "SELECT path, category, words, nesting, -(SELECT count(*) FROM json_each(nesting)) AS fewer_fields, "
+        f"ifnull(date, 'none') AS day, length(logical) AS size, logical FROM entries WHERE {condition}",
         parameters,
+        ["category", "fewer_fields", "day", "size", "logical", "path"],
     )
     groups: dict[str, list[Duplicate]] = {}
     for _, of_category in groupby(rows, key=lambda row: row["category"]):

@@ -9,7 +9,7 @@ from wiki_kb.formats.names import fold
 from wiki_kb.formats.registry import Registry
 from wiki_kb.index.names import Resolver
 
-_LINKS = "SELECT path, target, wikilink, relation, in_timeline, context FROM links JOIN pages USING (doc)"
+_LINKS = "SELECT path, position, target, wikilink, relation, in_timeline, context FROM links JOIN pages USING (doc)"
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Edge:
 
 
 def outgoing(resolver: Resolver, path: str) -> list[Edge]:
-    rows = resolver.db.execute(f"{_LINKS} WHERE path = ? ORDER BY position", (path,))
-    return [_edge(resolver, row) for row in rows.fetchall()]
+    rows = resolver.reader.rows(f"{_LINKS} WHERE path = ?", (path,), ["position"])
+    return [_edge(resolver, row) for row in rows]
 
 
 def incoming(resolver: Resolver, path: str) -> list[Edge]:
@@ -39,13 +39,15 @@ def incoming(resolver: Resolver, path: str) -> list[Edge]:
 def sources_naming(resolver: Resolver, names: set[str]) -> list[str]:
     """The pages with a link that only an entity's name, one of these, makes good."""
     edges = _with_keys(resolver, set(map(link_key, names)))
-    by_pages_alone = Resolver(resolver.db, Registry())
+    by_pages_alone = Resolver(resolver.reader, Registry())
     return [e.source for e in edges if fold(e.target) in names and not by_pages_alone.link(e.source, e.target, True)]
 
 
 def _with_keys(resolver: Resolver, keys: set[str]) -> list[Edge]:
-    query = f"{_LINKS} WHERE key IN (SELECT value FROM json_each(?)) ORDER BY path, position"
-    return [_edge(resolver, row) for row in resolver.db.execute(query, (json.dumps(list(keys)),)).fetchall()]
+    query = f"{_LINKS} WHERE key IN (SELECT value FROM json_each(?))"
+    return [
+        _edge(resolver, row) for row in resolver.reader.rows(query, (json.dumps(list(keys)),), ["path", "position"])
+    ]
 
 
 def _edge(resolver: Resolver, row: sqlite3.Row) -> Edge:

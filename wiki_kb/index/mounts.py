@@ -1,5 +1,6 @@
 """Between the tree's mounts and the pages that they show."""
 
+import sys
 from functools import cached_property
 
 from wiki_kb.formats.links import link_key
@@ -18,10 +19,11 @@ def mount_key(node: Node) -> str:
 
 
 class Mounts:
-    """The mounts of a tree as it is when first asked."""
+    """The mounts of a tree, by the page that each shows."""
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
+        self._edits_seen = 0
 
     @cached_property
     def _by_key(self) -> dict[str, list[tuple[int, Node]]]:
@@ -32,8 +34,12 @@ class Mounts:
         return mounts
 
     def of_page(self, resolver: Resolver, path: str) -> list[Node]:
-        """In the file's order."""
+        """In the file's order, and then those that have been added since."""
         if not self.tree.root.items:
             return []
-        candidates = dict(pair for key in resolver.link_keys(path) for pair in self._by_key.get(key, ()))
-        return [node for _, node in sorted(candidates.items()) if node.parent and mounted_page(resolver, node) == path]
+        for node in self.tree.edited[self._edits_seen :]:
+            self._edits_seen += 1
+            self._by_key.setdefault(mount_key(node), []).append((sys.maxsize, node))
+        listed = (pair for key in resolver.link_keys(path) for pair in self._by_key.get(key, ()))
+        candidates = dict.fromkeys(node for _, node in sorted(listed, key=lambda pair: pair[0]))
+        return [node for node in candidates if node.parent and mounted_page(resolver, node) == path]

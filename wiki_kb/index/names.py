@@ -4,19 +4,21 @@ import json
 import posixpath
 import sqlite3
 
+from wiki_kb.formats.entity import Entity
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.names import fold, is_markdown, without_extension
-from wiki_kb.formats.registry import Entity, Registry, names_for
+from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.suggestions import near_matches
-from wiki_kb.index.cache import Database
+from wiki_kb.index.reader import Reader
 from wiki_kb.index.tables import Tier
 
 
 class Resolver:
     """Each lookup returns the paths that fit best: none, one, or several where the name is ambiguous."""
 
-    def __init__(self, db: Database, registry: Registry) -> None:
-        self.db = db
+    def __init__(self, reader: Reader, registry: Registry) -> None:
+        self.reader = reader
+        self.db = reader.db
         self.registry = registry
 
     def page(self, page_id: str) -> list[str]:
@@ -45,24 +47,24 @@ class Resolver:
 
     def pages_of(self, entity: Entity) -> list[str]:
         """The entity's page. If a person has moved it, the page that now has the entity's name."""
-        if not entity["primary_page"]:
+        if not entity.primary_page:
             return []
-        return self._at(entity["primary_page"]) or self._with_key(entity["canonical_name"], Tier.TITLE)
+        return self._at(entity.primary_page) or self._with_key(entity.name, Tier.TITLE)
 
     def entity(self, name: str) -> Entity | None:
         return self.registry.find(name)
 
     def named_rows(self, name: str) -> list[sqlite3.Row]:
         """Every lookup by name passes through here or through `entity`."""
-        query = "SELECT tier, name, path, doc FROM names JOIN pages USING (doc) WHERE key = ? ORDER BY path"
-        return self.db.execute(query, (fold(name),)).fetchall()
+        query = "SELECT tier, name, path, doc FROM names JOIN pages USING (doc) WHERE key = ?"
+        return self.reader.rows(query, (fold(name),), ["path"])
 
     def names(self, path: str) -> set[str]:
         """Every folded name that might lead to a page."""
-        rows = self.db.execute("SELECT key FROM names JOIN pages USING (doc) WHERE path = ?", (path,))
+        rows = self.reader.rows("SELECT key, path FROM names JOIN pages USING (doc) WHERE path = ?", (path,))
         names = {row["key"] for row in rows}
         for entity in filter(None, (self.registry.of_page(path), *map(self.entity, list(names)))):
-            names |= names_for(entity)
+            names |= entity.lookup_names
         return names
 
     def link_keys(self, path: str) -> set[str]:
@@ -70,8 +72,8 @@ class Resolver:
         return {key for name in self.names(path) for key in (link_key(name), link_key(name + ".md"))}
 
     def suggest(self, name: str) -> list[str]:
-        rows = self.db.execute("SELECT key, path FROM names JOIN pages USING (doc) WHERE tier BETWEEN 1 AND 3")
-        paths = dict(rows.fetchall())
+        rows = self.reader.rows("SELECT key, path FROM names JOIN pages USING (doc) WHERE tier BETWEEN 1 AND 3")
+        paths = {row["key"]: row["path"] for row in rows}
         return [paths[key] for key in near_matches(without_extension(name.rpartition("/")[2] or name), paths)]
 
     def _at(self, path: str, *tiers: Tier) -> list[str]:
@@ -81,8 +83,8 @@ class Resolver:
         ending = "/" + fold(name)
         docs = json.dumps([row["doc"] for row in self.named_rows(name.rpartition("/")[2])])
         query = "SELECT path, key FROM names JOIN pages USING (doc) WHERE tier IN (?, ?) AND doc IN "
-        rows = self.db.execute(
-            f"{query} (SELECT value FROM json_each(?)) ORDER BY path", (Tier.PATH, Tier.FORMER_PATH, docs)
+        rows = self.reader.rows(
+            f"{query} (SELECT value FROM json_each(?))", (Tier.PATH, Tier.FORMER_PATH, docs), ["path"]
         )
         return list(dict.fromkeys(row["path"] for row in rows if row["key"].endswith(ending)))
 

@@ -153,10 +153,10 @@ class SemanticBackend(ABC):
     def warn_if_behind(self, db: Database, warn: Warn) -> None:
         # A server does not count the pages, which takes time in a large store, on the path of a search.
         if not self._is_current(db) and (self._thread or self.waiting(db)):
-            remedy = "It is catching up; see wiki_health" if self._thread else "Run `wiki-kb reindex`"
+            remedy = "It is catching up" if self._thread else "Run `wiki-kb reindex`"
             warn(f"{self.label} is behind, so some pages are found by their words only. {self.problem or remedy}.")
 
-    def health(self, db: Database) -> dict[str, str]:
+    def health(self, db: Database) -> tuple[str, str]:
         """Never an error, since the wiki works without it."""
         try:
             waiting, pages = len(self.waiting(db)), totals(db).pages
@@ -166,8 +166,8 @@ class SemanticBackend(ABC):
                 message += f"; {self.problem or remedy}"
             self.check(db)
         except WikiError as error:
-            return {"name": self.name, "status": "warning", "message": f"{error}. Search answers without it"}
-        return {"name": self.name, "status": "warning" if waiting else "ok", "message": message}
+            return "warning", f"{error}. Search answers without it"
+        return "warning" if waiting else "ok", message
 
     def _is_current(self, db: Database) -> bool:
         return bool(self._note("revision") == totals(db).revision)

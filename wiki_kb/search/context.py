@@ -4,12 +4,11 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
+from typing import NotRequired, TypedDict
 
 from wiki_kb.search.candidates import Candidate
 from wiki_kb.search.passages import Field, Passage
 from wiki_kb.search.snippets import passage_fits, whole_record
-
-Item = dict[str, str]
 
 _PAGES = 12
 # Passages worth less than this share of the best one are noise, however much room is left.
@@ -23,13 +22,23 @@ _WHOLE_RECORD_CHARS = 2_000
 _SHORTEST_CUT = 20
 
 
+class ContextPassage(TypedDict):
+    page_path: str
+    title: str
+    section: str
+    text: str
+    source: str
+    date: NotRequired[str]
+    status: NotRequired[str]
+
+
 def estimate_tokens(text: str) -> int:
     """Without the caller's tokenizer: three and a half ASCII characters to a token, and one for any other."""
     ascii_characters = len(text.encode("ascii", "ignore"))
     return math.ceil(ascii_characters / 3.5) + len(text) - ascii_characters
 
 
-def gather(hits: Iterable[Candidate], max_tokens: int) -> tuple[list[Item], int]:
+def gather(hits: Iterable[Candidate], max_tokens: int) -> tuple[list[ContextPassage], int]:
     """The passages that fit, page by page from the best, and how many more there were."""
     pages = list(islice(hits, _PAGES))
     # An exact name scores far above the rest, which must not make all the rest look like noise.
@@ -40,7 +49,7 @@ def gather(hits: Iterable[Candidate], max_tokens: int) -> tuple[list[Item], int]
     ]
     offered.sort(key=lambda offer: (-offer[0], offer[1]))
     worthwhile = list(takewhile(lambda offer: offer[0] >= _WORTH_KEEPING * offered[0][0], offered))
-    chosen: dict[tuple[int, int], Item] = {}
+    chosen: dict[tuple[int, int], ContextPassage] = {}
     room = max_tokens - 1
     for _, place, item in worthwhile:
         fitted = item if _cost(item) <= room else None if chosen else _cut(item, room)
@@ -50,7 +59,7 @@ def gather(hits: Iterable[Candidate], max_tokens: int) -> tuple[list[Item], int]
     return [chosen[place] for place in sorted(chosen)], len(worthwhile) - len(chosen)
 
 
-def _offers(page: Candidate) -> Iterator[tuple[float, int, Item]]:
+def _offers(page: Candidate) -> Iterator[tuple[float, int, ContextPassage]]:
     passages, fits = page.passages, passage_fits(page)
     if page.kind != "page" and 0 < len(text := whole_record(page)) <= _WHOLE_RECORD_CHARS:
         yield 1 + _OPENING, 0, _item(page, Passage(Field.BODY, "", text, source=passages[1].source))
@@ -69,9 +78,10 @@ def _offers(page: Candidate) -> Iterator[tuple[float, int, Item]]:
             seen.add(passage)
 
 
-def _item(page: Candidate, passage: Passage) -> Item:
-    item = {"page_path": page.path, "title": page.title, "section": passage.heading, "text": passage.text}
-    item["source"] = passage.source
+def _item(page: Candidate, passage: Passage) -> ContextPassage:
+    item = ContextPassage(
+        page_path=page.path, title=page.title, section=passage.heading, text=passage.text, source=passage.source
+    )
     if passage.date:
         item["date"] = passage.date
     if page.is_retired:
@@ -79,14 +89,15 @@ def _item(page: Candidate, passage: Passage) -> Item:
     return item
 
 
-def _cost(item: Item) -> int:
+def _cost(item: ContextPassage) -> int:
     return estimate_tokens(json.dumps(item, ensure_ascii=False, separators=(",", ":")) + ",")
 
 
-def _cut(item: Item, room: int) -> Item | None:
+def _cut(item: ContextPassage, room: int) -> ContextPassage | None:
     """The start of the best passage is better than nothing."""
     text = item["text"]
     while len(text := text[: len(text) * 9 // 10]) >= _SHORTEST_CUT:
-        if _cost(shorter := {**item, "text": text + "…"}) <= room:
+        shorter: ContextPassage = {**item, "text": text + "…"}
+        if _cost(shorter) <= room:
             return shorter
     return None

@@ -50,8 +50,9 @@ class SearchEngine:
         strongest = {page.path: page for page in sorted(found, key=lambda page: (page.convincing, page.nearness))}
         return list(strongest.values()), "+".join(answered)
 
-    def health(self, db: Database) -> list[dict[str, str]]:
-        return [backend.health(db) for backend in self.backends]
+    def health(self, db: Database) -> dict[str, tuple[str, str]]:
+        """The status and the message of each backend, by name."""
+        return {backend.name: backend.health(db) for backend in self.backends}
 
     def close(self) -> None:
         """Stop the background work."""

@@ -75,7 +75,7 @@ class OpenViking(SemanticBackend):
                     # It finds something for any query, unless it holds nothing.
                     raise self._lost()
             except OpenVikingError as error:
-                self._keep(failed_at=time.time(), failure=str(error).removeprefix("OpenViking "))
+                self._keep(failed_at=time.time(), failure=error.reason)
                 raise
         if self._note("failed_at"):
             self._keep(failed_at=None)

@@ -26,6 +26,7 @@ _HINTS = {
 class OpenVikingError(WikiError):
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(f"OpenViking {message}")
+        self.reason = message
         self.status = status
 
 

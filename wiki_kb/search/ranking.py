@@ -115,12 +115,14 @@ class Ranking:
         """Names in the query that only the registry knows. An entity with no page is known by its facets."""
         registry, text = self._resolver.registry, self._query.text
         # Chinese has no spaces, so there a name may start and end at any character.
-        spans = [word.span() for word in re.finditer(r"[A-Za-z0-9+#]+|\w", text)][:100] if registry.entities else []
+        spans = [word.span() for word in re.finditer(r"[A-Za-z0-9+#]+|\w", text)][:100] if len(registry) else []
         for number, (start, _) in enumerate(spans):
             for _, end in spans[number : number + 2 * _NAME_WORDS]:
                 if entity := registry.find(name := text[start:end]):
                     pages = self._resolver.pages_of(entity)
-                    for doc in self._pool.docs_at(pages or facets_about(self._db, entity)[:_NEIGHBOURS]).values():
+                    for doc in self._pool.docs_at(
+                        pages or facets_about(self._resolver.reader, entity)[:_NEIGHBOURS]
+                    ).values():
                         yield doc, run_for(name), name, bool(pages)
 
     def _exactly_named(self) -> set[int]:

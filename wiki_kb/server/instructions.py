@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection
 
 _TOOL_NAME = re.compile(r"\b(?:wiki|entity|kms|knowledge)_[a-z_]+")
+_ON_DIAGNOSTICS = "A write's reply may list `diagnostics`: mend the new ones with their `suggested_actions`."
 # The habit comes first, since some clients keep only the start.
 _SENTENCES = (
     "This is your long-term memory: Markdown in git, shared with people and other agents.",
     "Search it (wiki_search) before you answer from memory or create a page.",
     "When you learn something, add the evidence with its source (wiki_append_timeline), then rewrite the summary if "
     "the picture changed (wiki_update); if it did not, pass `summary_holds`.",
-    "A write's reply may list `diagnostics`: mend the new ones with their `suggested_actions`.",
+    _ON_DIAGNOSTICS,
     "A page (wiki_get) holds the best present understanding above a timeline that only grows; where the two disagree, "
     "the timeline wins.",
     "To gather what is known on a question in one call, use wiki_context.",
@@ -28,4 +29,4 @@ _SENTENCES = (
 def instructions(tools: Collection[str], writes: bool) -> str:
     """The sentences that name no tool outside `tools`."""
     fitting = (text for text in _SENTENCES if all(name in tools for name in _TOOL_NAME.findall(text)))
-    return " ".join(text for text in fitting if writes or "diagnostics" not in text)
+    return " ".join(text for text in fitting if writes or text is not _ON_DIAGNOSTICS)

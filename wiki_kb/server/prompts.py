@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from mcp import MCPError, types
 
 from wiki_kb.agents.roles import ROLES, Role
-from wiki_kb.tools.profiles import ToolSet
+from wiki_kb.catalog import TOOLS
+from wiki_kb.toolkit.profiles import ToolSet
 
 
 def _playable(tool_set: ToolSet) -> dict[str, Role]:
-    return {name: role for name, role in ROLES.items() if role.profile_tools.keys() <= tool_set.tools.keys()}
+    return {name: role for name, role in ROLES.items() if role.profile_among(TOOLS).keys() <= tool_set.tools.keys()}
 
 
 def list_prompts(tool_set: ToolSet) -> types.ListPromptsResult:

@@ -10,14 +10,16 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
+from wiki_kb.catalog import TOOLS, call_tool
 from wiki_kb.core.call import Call, Caller
+from wiki_kb.core.running import run_read
 from wiki_kb.errors import StorageError, WikiError
 from wiki_kb.server import prompts, resources
 from wiki_kb.server.instructions import instructions
 from wiki_kb.server.worker import Worker, logged
-from wiki_kb.tools.declare import TOOLS, Effect, Tool, call_tool
-from wiki_kb.tools.profiles import ToolSet
-from wiki_kb.tools.replies import to_text
+from wiki_kb.toolkit.declare import Effect, Tool
+from wiki_kb.toolkit.profiles import ToolSet
+from wiki_kb.toolkit.replies import to_text
 
 Context = ServerRequestContext[Any, Any]
 T = TypeVar("T")
@@ -45,10 +47,9 @@ class _Handlers:
                     and not tool.is_background,  # A background call would hold up the queue.
                 )
         except WikiError as error:
-            content: list[types.ContentBlock] = [types.TextContent(text=str(error))]
+            content: list[types.ContentBlock] = [types.TextContent(text=error.worded(caller.wording))]
             return types.CallToolResult(content=content, is_error=True, _meta={"wiki-kb/error": error.code})
-        self._tool_set.fit(tool.name, reply)
-        return types.CallToolResult(content=[types.TextContent(text=to_text(reply))], structured_content=reply)
+        return types.CallToolResult(content=[types.TextContent(text=to_text(reply))], structured_content=dict(reply))
 
     async def list_prompts(self, _context: Context, _params: object) -> types.ListPromptsResult:
         return prompts.list_prompts(self._tool_set)
@@ -74,19 +75,23 @@ class _Handlers:
         store, caller = self._store, self._caller(context)
         try:
             with logged(context.method, caller.name):
-                return await self._worker.run(lambda: store.read(lambda db: work(Call(store, db, caller))))
+                return await self._worker.run(lambda: run_read(store, caller, work).value)
         except WikiError as error:
             our_fault = type(error) in (WikiError, StorageError)
-            raise MCPError(types.INTERNAL_ERROR if our_fault else types.INVALID_PARAMS, str(error), about) from None
+            raise MCPError(
+                types.INTERNAL_ERROR if our_fault else types.INVALID_PARAMS, error.worded(caller.wording), about
+            ) from None
 
     def _caller(self, context: Context) -> Caller:
         client = getattr(context.session.client_params, "client_info", None)
         client_name = client.name if client else ""
         if (request := context.request) is None:
-            return Caller(self._agent or client_name)
+            return self._tool_set.caller(self._agent or client_name)
         # Headers arrive as Latin-1. Clients send UTF-8, percent-encoded where they allow only ASCII.
         header = unquote_to_bytes(request.headers.get("x-agent-name", "").encode("latin-1")).decode(errors="replace")
-        return Caller(request.auth.name or header.strip() or client_name or request.headers.get("user-agent", ""))
+        return self._tool_set.caller(
+            request.auth.name or header.strip() or client_name or request.headers.get("user-agent", "")
+        )
 
 
 def create_server(worker: Worker, tool_set: ToolSet, agent: str = "") -> Server[Any]:

@@ -9,7 +9,8 @@ from wiki_kb.core.call import Call
 from wiki_kb.diagnostics.rule import RULES
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.names import is_markdown
-from wiki_kb.tools.replies import RESULT_CHARS, offset_of, paged, text_part
+from wiki_kb.operations.queries import documents
+from wiki_kb.toolkit.replies import RESULT_CHARS, offset_of, paged, text_part
 
 _PAGES = "wiki://page/"
 _MARKDOWN = "text/markdown"
@@ -26,9 +27,10 @@ TEMPLATES = [
 
 
 def list_resources(call: Call, cursor: str) -> types.ListResourcesResult:
-    query = "SELECT path, title FROM pages ORDER BY path LIMIT ? OFFSET ?"
-    rows = call.db.execute(query, (_PER_LIST + 1, offset_of(cursor))).fetchall()
-    pages = ({"uri": _PAGES + quote(path), "name": path, "title": title, "mimeType": _MARKDOWN} for path, title in rows)
+    rows = documents(call, offset_of(cursor), _PER_LIST + 1)
+    pages = (
+        {"uri": _PAGES + quote(row.path), "name": row.path, "title": row.title, "mimeType": _MARKDOWN} for row in rows
+    )
     listed = paged(pages, _PER_LIST, cursor, skipped=True)
     resources = [types.Resource.model_validate(page) for page in listed.result]
     if not cursor:

@@ -5,15 +5,16 @@ from contextlib import closing
 import anyio
 from mcp.server.stdio import stdio_server
 
+from wiki_kb.catalog import offered
 from wiki_kb.core.store import Store
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
 from wiki_kb.settings import Settings
-from wiki_kb.tools.profiles import ToolSet, check_profile
+from wiki_kb.toolkit.profiles import check_profile
 
 
 def serve(settings: Settings, profile: str, agent: str) -> None:
-    tool_set = ToolSet((check_profile(profile),))
+    tool_set = offered(check_profile(profile))
 
     async def converse(store: Store) -> None:
         server = create_server(Worker(store), tool_set, agent)

@@ -13,6 +13,7 @@ import anyio.to_thread
 
 from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
+from wiki_kb.next_steps import NextStep
 from wiki_kb.storage.objects import author_name
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ def logged(action: str, agent: str) -> Iterator[None]:
         logger.error(
             "%s raised %s\n%s", action, type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
         )
-        raise WikiError(f"{action} met an unexpected {type(error).__name__}. Call wiki_health.") from error
+        raise WikiError(f"{action} met an unexpected {type(error).__name__}.", NextStep("wiki_health")) from error
     finally:
         name = json.dumps(author_name(agent), ensure_ascii=False)
         logger.info("tool=%s agent=%s ms=%.0f outcome=%s", action, name, (time.monotonic() - started) * 1000, outcome)

@@ -1,28 +1,50 @@
 """A write in the making: the files that it read, and what it wants them to become."""
 
+from dataclasses import replace
+
 from wiki_kb.storage.folder import Folder
+from wiki_kb.storage.message import Action, Message
 
 
 class Change:
-    def __init__(self, folder: Folder, author: str) -> None:
-        self._folder = folder
+    def __init__(self, folder: Folder, author: str, parent: "Change | None" = None) -> None:
+        """With a `parent`, it starts from the files as that change has them."""
+        self._read = parent.read if parent else folder.read
         self.author = author
-        self.summary = ""
         self.before: dict[str, bytes | None] = {}
         self._after: dict[str, bytes | None] = {}
+        # Every path that it or its parent has written, in order, with repeats.
+        self.writes: list[str] = list(parent.writes) if parent else []
+        self._written = set(self.writes)
         self.renames: dict[str, str] = {}
+        self.relinks: set[str] = set()
         self.undoes: list[str] = []
+        self._message = Message("")
+
+    def record(self, action: Action, *, page: str = "", section: str = "", **details: object) -> None:
+        """Say what the write does. `details` fill in the action's subject."""
+        summary = action.value.format(page=page, section=section, **details)
+        self._message = Message(summary, action=action, page=page, section=section)
+
+    def message(self, change_id: str) -> Message:
+        relinks = {self.renames.get(path, path) for path in self.relinks} & self.files.keys()
+        return replace(self._message, change_id=change_id, undoes=self.undoes, renames=self.renames, relinks=relinks)
 
     def read(self, path: str) -> bytes | None:
         """The file as this change has it so far. The disk is read once."""
         if path not in self.before:
-            self.before[path] = self._folder.read(path)
+            self.before[path] = self._read(path)
         return self._after.get(path, self.before[path])
+
+    def has_written(self, path: str) -> bool:
+        return path in self._written
 
     def write(self, path: str, data: bytes | None) -> None:
         """None deletes."""
         self.read(path)
         self._after[path] = data
+        self.writes.append(path)
+        self._written.add(path)
 
     def move(self, path: str, new_path: str, data: bytes) -> None:
         self.write(path, None)

@@ -25,7 +25,6 @@ from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.git import Git, failure, send_command
 from wiki_kb.storage.git_locks import GitLocks
 from wiki_kb.storage.journal import Intent, Journal, Step
-from wiki_kb.storage.message import Message
 from wiki_kb.storage.objects import Author, CommitBuilder, Objects, TreeEntry
 
 BASELINE_AUTHOR = Author("Wiki KB", "baseline@wiki-kb.invalid")
@@ -141,7 +140,7 @@ class Committer:
         if by_hand := {path: change.before[path] for path in files if before[path] != _blob_at(builder, path)}:
             named = ", ".join(list(by_hand)[:3]) + (" and others" if len(by_hand) > 3 else "")
             builder.commit(by_hand, f"Edited by hand: {one_line(named)}", self._person())
-        message = Message(change.summary, True, f"I{secrets.token_hex(20)}", change.undoes, change.renames)
+        message = change.message(f"I{secrets.token_hex(20)}")
         commit = builder.commit(files, str(message), Author(change.author))
         # Deletions go first, or a rename that changes only letter case would delete its own result on macOS.
         order = sorted(files, key=lambda path: files[path] is not None)

@@ -13,6 +13,7 @@ from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.formats.tree import TREE_PATH
+from wiki_kb.next_steps import NextStep
 
 STATE_FOLDER = ".wiki-kb"
 _UNLISTED = ("raw", "system", "logs")
@@ -97,7 +98,7 @@ class Folder:
         if not (real + os.sep).startswith(inside):
             cause = "is" if ".." in path.split("/") or os.path.isabs(path) else "is behind a symlink that leads"
             raise InvalidInputError(
-                f"Invalid path: {path!r} {cause} outside the wiki. Call wiki_list to see its pages."
+                f"Invalid path: {path!r} {cause} outside the wiki.", NextStep("wiki_list", "to see its pages")
             )
         return real[len(inside) :].replace(os.sep, "/")
 

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import IO
 
 from wiki_kb.errors import AmbiguousError, InvalidInputError, NotFoundError
+from wiki_kb.next_steps import NextStep
 from wiki_kb.storage.folder import is_reachable
 from wiki_kb.storage.git import Git, failure
 from wiki_kb.storage.message import Message, parse_message
@@ -16,6 +17,7 @@ _LOG = (
     *("log", "-z", "--format=%x01%H%x00%P%x00%an%x00%aI%x00%cI%x00%B", "--name-status", "--full-diff"),
     *("--no-renames", "--no-color", "--no-notes", "--no-ext-diff", "--no-mailmap"),
 )
+SEE_COMMITS = NextStep("wiki_log", "to see the commits")
 _COMMIT_ID = re.compile(r"[0-9a-fA-F]{4,64}")
 _ORIGINAL_UNDO = re.compile(r"undo: revert last (\d{1,2}) commit")
 
@@ -85,7 +87,7 @@ class History:
     def find(self, name: str) -> Commit:
         """The commit on this branch whose id starts with `name`."""
         if not _COMMIT_ID.fullmatch(name):
-            raise InvalidInputError(f"{name!r} is not a commit id. Call wiki_log to see the commits.")
+            raise InvalidInputError(f"{name!r} is not a commit id.", SEE_COMMITS)
         candidates = self._git.text("rev-parse", f"--disambiguate={name.lower()}").split()
         head = self._git.head()
         found = [candidate for candidate in candidates if head and self._git.is_ancestor(candidate, head)]
@@ -93,7 +95,7 @@ class History:
             raise AmbiguousError(f"More than one commit starts with {name}: {', '.join(found)}.")
         for commit in self._log(found[0] if found else None):
             return commit
-        raise NotFoundError(f"There is no commit {name} in the wiki's history. Call wiki_log to see the commits.")
+        raise NotFoundError(f"There is no commit {name} in the wiki's history.", SEE_COMMITS)
 
     def head(self) -> str | None:
         return self._git.head()

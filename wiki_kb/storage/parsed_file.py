@@ -54,6 +54,11 @@ class ParsedFile(Generic[T]):
         """A write is about to save `value` as `data`, so there will be no need to parse that."""
         self._primed = Parsed(value, data=data)
 
+    def value_of(self, data: bytes | None) -> T:
+        """Parse a version of the file, unless it is one that is at hand. The value may be shared."""
+        known = (each for each in (self._state, self._primed) if each.data == data and not each.problem)
+        return found.value if (found := next(known, None)) else self.parse(data)
+
     def _load(self) -> Parsed[T]:
         data = None
         try:

@@ -13,12 +13,11 @@ from wiki_kb.formats.merge.page import relinked_alike
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
+from wiki_kb.formats.registry_edit import EditableRegistry
+from wiki_kb.next_steps import NextStep
 from wiki_kb.storage.change import Change
-from wiki_kb.storage.history import Commit, History
+from wiki_kb.storage.history import SEE_COMMITS, Commit, History
 from wiki_kb.storage.objects import Objects
-
-# Besides moves, these writes rewrite the links in other pages.
-_RELINKING = ("merge: ", "rename: ")
 
 
 @dataclass(frozen=True)
@@ -83,8 +82,8 @@ class Undo:
         wanted = self._history.find(name)
         if not wanted.message.by_tool:
             raise InvalidInputError(
-                f"Commit {wanted.id} is a baseline or a person's own work, which undo never touches. "
-                "Call wiki_log to see the agents' commits."
+                f"Commit {wanted.id} is a baseline or a person's own work, which undo never touches.",
+                NextStep("wiki_log", "to see the agents' commits"),
             )
         for commit in self._history.walk():
             self.passed.append(commit)
@@ -95,7 +94,7 @@ class Undo:
                     raise ConflictError(f"Commit {commit.id} is already undone.{redo}")
                 self.chosen.append(commit)
                 return
-        raise NotFoundError(f"Commit {wanted.id} is no longer on the branch. Call wiki_log to see the commits.")
+        raise NotFoundError(f"Commit {wanted.id} is no longer on the branch.", SEE_COMMITS)
 
     def apply(self, change: Change) -> None:
         chosen = {commit.id for commit in self.chosen}
@@ -153,7 +152,8 @@ class Undo:
             conflicting = self._conflicting_commit(commit, trail, after, before)
             raise ConflictError(
                 f"Nothing was undone. Commit {commit.id} ({commit.message.summary}) cannot come out, because "
-                f"{conflict} in {trail.place} was changed again {_describe(conflicting)}"
+                f"{conflict} in {trail.place} was changed again {_describe(conflicting)}",
+                *([NextStep("wiki_diff", "to see either commit")] if conflicting else []),
             ) from None
 
     def _merged(
@@ -170,7 +170,7 @@ class Undo:
     def _relinked(self, path: str, after: bytes | None, before: bytes | None) -> tuple[bytes | None, bytes | None]:
         """Both versions with the links that later renames and merges rewrote, which is no change to what they say."""
         for commit, moved_to in self._later_writes(path):
-            if is_markdown(path) and (commit.message.renames or commit.message.summary.startswith(_RELINKING)):
+            if is_markdown(path) and commit.message.relinked(moved_to):
                 old, new = self._objects.file(commit.parent, path), self._objects.file(commit.id, moved_to)
                 after, before = relinked_alike(after, old, new), relinked_alike(before, old, new)
             path = moved_to
@@ -224,7 +224,7 @@ class Undo:
 def _following(data: bytes | None, moved: list[_PathHistory]) -> bytes | None:
     """A version of the registry with these pages where the undo leaves them, so that the versions agree on that."""
     try:
-        registry = Registry(data)
+        registry = EditableRegistry(Registry(data))
     except WikiError as error:
         raise MergeConflictError(f"the file ({error})") from error
     for trail in moved:
@@ -249,5 +249,5 @@ def _describe(conflicting: Commit | None) -> str:
     advice = "Undo that commit first, or make" if conflicting.message.by_tool else "Make"
     return (
         f"by commit {conflicting.id} ({conflicting.message.summary}, by {conflicting.author}). "
-        f"{advice} the change yourself instead. Call wiki_diff to see either."
+        f"{advice} the change yourself instead."
     )

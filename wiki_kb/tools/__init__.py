@@ -1,14 +1,14 @@
-"""The tools. Importing a module declares those in it, in the order that clients list them."""
+"""The tools that work on the store, by family. They only declare: the work is in `operations`."""
 
-from importlib import import_module
+from wiki_kb.toolkit.declare import declared_in
+from wiki_kb.tools.entities import names, registry
+from wiki_kb.tools.entries import basics, upkeep
+from wiki_kb.tools.history import log, undo
+from wiki_kb.tools.pages import diagnosing, links, moving, reading, searching, status, writing
+from wiki_kb.tools.tree import browsing, facets, nodes
 
-from wiki_kb.tools.declare import TOOLS, Effect, Tool, call_tool
-
-__all__ = ["TOOLS", "Effect", "Tool", "call_tool"]
-
-for _module in (
-    *("searching", "reading", "writing", "review", "moving", "merging", "links", "history", "entities"),
-    *("status", "knowledge", "knowledge_upkeep", "diagnosing", "kms_entities", "kms_knowledge", "kms_index"),
-    *("kms_mounting", "kms_browse", "kms_dispatch"),
-):
-    import_module(f"{__name__}.{_module}")
+# In the order that clients list them.
+STORE_TOOLS = declared_in(
+    *(searching, reading, writing, moving, links, log, undo, registry, status),
+    *(basics, upkeep, diagnosing, names, facets, nodes, browsing),
+)

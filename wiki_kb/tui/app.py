@@ -14,9 +14,9 @@ from textual.widgets import ContentSwitcher, Footer, Static
 from wiki_kb.agents import require_extra
 from wiki_kb.agents.providers import Providers, load_providers
 from wiki_kb.agents.roles import ROLES
+from wiki_kb.catalog import call_tool
 from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
-from wiki_kb.tools.declare import call_tool
 from wiki_kb.tui.chat import Chat, MessageBox
 from wiki_kb.tui.dialogs import Help, SettingsDialog
 from wiki_kb.tui.panels import DiagnosticsPanel, TextPanel, TreePanel, describe_diagnostic, describe_jobs
@@ -188,7 +188,7 @@ class Workbench(App[None]):
             await asyncio.to_thread(call_tool, self._store, PERSON, action["tool"], action["arguments"])
             self.notify(printable(f"Done: {action['description']} wiki-kb undo takes it back."), markup=False)
         except WikiError as error:
-            self._warn(str(error))
+            self._warn(error.worded(PERSON.wording))
         self._stale.set()
 
     def action_settings(self) -> None:

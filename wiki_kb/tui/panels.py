@@ -1,6 +1,6 @@
 """The panels that show the store."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
@@ -12,6 +12,7 @@ from textual.widgets.tree import TreeNode
 from wiki_kb.agents.events import describe_call
 from wiki_kb.agents.jobs import JobRecord
 from wiki_kb.formats import tree as index
+from wiki_kb.toolkit.diagnostics import Diagnostic
 from wiki_kb.tui.text import lines, plain, printable
 
 _STYLES = {
@@ -119,13 +120,13 @@ class DiagnosticsPanel(Choices):
 
     def __init__(self) -> None:
         super().__init__(id="diagnostics")
-        self._diagnostics: list[dict[str, Any]] = []
+        self._diagnostics: list[Diagnostic] = []
 
     @property
-    def selected(self) -> dict[str, Any] | None:
+    def selected(self) -> Diagnostic | None:
         return None if self.highlighted is None else self._diagnostics[self.highlighted]
 
-    def show_diagnostics(self, diagnostics: list[dict[str, Any]], count: int) -> None:
+    def show_diagnostics(self, diagnostics: list[Diagnostic], count: int) -> None:
         self.border_title = f"3 Diagnostics ({count})"
         if diagnostics != self._diagnostics:
             chosen, self._diagnostics = self.selected, diagnostics
@@ -134,17 +135,17 @@ class DiagnosticsPanel(Choices):
                 self.highlighted = diagnostics.index(chosen)
 
 
-def _diagnostic(diagnostic: dict[str, Any]) -> Content:
+def _diagnostic(diagnostic: Diagnostic) -> Content:
     severity = plain(f"{diagnostic['severity']} ", _STYLES.get(diagnostic["severity"].lower(), "$text-muted"))
     fixes = (plain(f"> {action['description']}", "dim") for action in diagnostic["suggested_actions"][:2])
     return lines(severity + plain(diagnostic["message"]), *fixes)
 
 
-def describe_diagnostic(diagnostic: dict[str, Any]) -> Content:
+def describe_diagnostic(diagnostic: Diagnostic) -> Content:
     parts = [plain(diagnostic["code"], "bold"), plain(diagnostic["location"], "$text-muted")]
     parts.append(plain(diagnostic["message"]))
     for action in diagnostic["suggested_actions"]:
-        needs = f" (needs {', '.join(action['needs'])})" if action.get("needs") else ""
+        needs = f" (needs {', '.join(action['needs'])})" if "needs" in action else ""
         parts.append(plain(f"> {action['description']}"))
         parts.append(plain(f"  {describe_call(action['tool'], action['arguments'])}{needs}", "$text-muted"))
     return lines(*parts)

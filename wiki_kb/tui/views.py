@@ -2,19 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from textual.content import Content
 
 from wiki_kb.agents.jobs import JobFiles, JobRecord
+from wiki_kb.catalog import call_tool
 from wiki_kb.core.call import Caller
 from wiki_kb.core.store import Store
 from wiki_kb.errors import NotFoundError, WikiError
 from wiki_kb.formats.tree import TREE_PATH, Node, Tree
-from wiki_kb.tools.declare import call_tool
+from wiki_kb.next_steps import Wording
+from wiki_kb.toolkit.diagnostics import Diagnostic
 from wiki_kb.tui.text import lines, plain
 
-PERSON = Caller("cli", is_person=True)
+PERSON = Caller("cli", is_person=True, wording=Wording({}))
 _DIAGNOSTICS = 100
 _ENTITIES = 20
 _JOBS = 5
@@ -23,7 +24,7 @@ _JOBS = 5
 @dataclass(frozen=True)
 class Snapshot:
     tree: Tree
-    diagnostics: list[dict[str, Any]]
+    diagnostics: list[Diagnostic]
     diagnostic_count: int
     # Those that are running, or else the latest.
     jobs: list[JobRecord]
@@ -43,7 +44,7 @@ def describe_node(store: Store, node: Node) -> Content:
     try:
         return _knowledge(store, node) if node.target else _group(store, node)
     except WikiError as error:
-        return lines(plain(node.title, "bold"), plain(str(error), "$text-error"))
+        return lines(plain(node.title, "bold"), plain(error.worded(PERSON.wording), "$text-error"))
 
 
 def _group(store: Store, node: Node) -> Content:

@@ -12,12 +12,13 @@ from starlette.responses import FileResponse, HTMLResponse, RedirectResponse, Re
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
+from wiki_kb.catalog import offered
 from wiki_kb.core.call import Call
+from wiki_kb.core.running import run_read
 from wiki_kb.errors import InvalidInputError, NotFoundError, ReadOnlyError, WikiError
 from wiki_kb.server.keys import Access, Keyring
 from wiki_kb.server.worker import Worker, logged
-from wiki_kb.tools.declare import Effect, perform_read
-from wiki_kb.tools.profiles import ToolSet
+from wiki_kb.toolkit.declare import Effect
 from wiki_kb.web import forms
 from wiki_kb.web.screens import activity, browse, connect, page, upkeep
 from wiki_kb.web.sessions import Sessions, TokenStore
@@ -75,7 +76,7 @@ class Site:
         self._worker = worker
         self._store = worker.store
         self._keyring = keyring
-        self._server_writes = any(tool.effect is not Effect.READ for tool in ToolSet((profile,)).tools.values())
+        self._server_writes = any(tool.effect is not Effect.READ for tool in offered(profile).tools.values())
         self._sessions = Sessions()
         self._notices: TokenStore[forms.Notice] = TokenStore(_NOTICE_SECONDS)
 
@@ -103,7 +104,7 @@ class Site:
             problem = "Nothing was changed. Log in, and try again." if posted else ""
             response = self._login_form(request, url() if posted else _here(request), problem)
         except WikiError as error:
-            view = View("error", {"code": error.code, "message": str(error)})
+            view = View("error", {"code": error.code, "message": error.worded(WEB.wording)})
             response = HTMLResponse(render(view, self._frame(request)), _STATUSES.get(error.code, 500))
         response.headers.update(_HEADERS)
         response.headers.setdefault("Cache-Control", "no-store")
@@ -145,7 +146,7 @@ class Site:
             return render(screen(call, asked), frame | {"warnings": call.warnings})
 
         with logged(f"ui.{screen.__name__}", WEB.name):
-            return HTMLResponse(await self._worker.run(lambda: perform_read(self._store, WEB, work)["result"]))
+            return HTMLResponse(await self._worker.run(lambda: run_read(self._store, WEB, work).value))
 
     async def _preview_undo(self, request: Request) -> Response:
         self._admit(request, to_write=True)

@@ -40,7 +40,7 @@ class Renderer:
         if len(pages) == 1:
             return Markup('<a href="{}">').format(url("page", id=pages[0]) + place)
         if not pages and (entity := self._resolver.entity(target)):
-            return Markup('<a href="{}">').format(url("entity", id=entity["id"]))
+            return Markup('<a href="{}">').format(url("entity", id=entity.id))
         if not pages and is_attachment(target):
             return Markup('<a class="attachment" title="Attachments are not served">')
         problem = "Several pages have this name" if pages else "No page has this name"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, chain, zip_longest
 
 from wiki_kb.core.call import Call
-from wiki_kb.web.view import title_of
+from wiki_kb.operations.queries import page_row
 
 # More would not leave room for their names. The picture is 320 by 240, about the origin.
 _MOST = 8
@@ -35,7 +35,7 @@ def neighbours(call: Call, targets: list[str], sources: list[str]) -> list[Neigh
         angle = math.tau * number / len(paths)
         x, y = round(_RADII[0] * math.sin(angle)), round(-_RADII[1] * math.cos(angle))
         direction = "in" if path not in out else "both" if path in back else "out"
-        title = title_of(call, path)
+        title = page_row(call, path).title
         placed.append(Neighbour(path, title, _shortened(title), x, y, direction))
     return placed
 

@@ -11,17 +11,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from wiki_kb.formats.entity import Entity
 from wiki_kb.formats.link_syntax import Link, is_attachment, with_links_as
 from wiki_kb.formats.names import words
-from wiki_kb.formats.registry import Entity
 from wiki_kb.search.analysis import STOP_WORDS, is_cjk, query_words, stems
 from wiki_kb.web.vault_syntax import shown_name
 from wiki_kb.web.view import View, url
 
 _COMMIT_ID = re.compile(r"\b([0-9a-f]{40}(?:[0-9a-f]{24})?)\b")
-_ADVICE_TO_AGENTS = re.compile(
-    r"(?<=[.?]) (?:Call|Find pages with|Mend it with|See each commit whole with) \w+_\w+[^.]*\."
-)
 _MARKS = re.compile(r"\*\*|`|^…?(?:[>|-] )+|(?<= )> (?=[>\[-])|(?<!\S)(?:#{1,6}|\[![\w-]+\][+-]?) | \|$")
 _HUES = 6
 
@@ -44,7 +41,7 @@ def _environment() -> Environment:
     )
     static = sorted((Path(__file__).parent / "static").iterdir())
     environment.globals.update(url=url, edition=zlib.crc32(b"".join(path.read_bytes() for path in static)))
-    for own in (hue, counted, when, button_label, other_names, prose, marked, for_people):
+    for own in (hue, counted, when, other_names, prose, marked, with_commit_links):
         environment.filters[own.__name__] = own
     return environment
 
@@ -63,15 +60,9 @@ def when(moment: datetime | str) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(time.isoformat(), f"{time:%Y-%m-%d %H:%M}")
 
 
-def button_label(description: str) -> str:
-    """What a fix does, less the arguments that an agent could add."""
-    label = re.split(", or add `|, unless you are", description)[0].removeprefix("Or ").rstrip(".")
-    return label[:1].upper() + label[1:]
-
-
 def other_names(entity: Entity) -> list[str]:
     """The registry also lists the name itself, in lower case and with hyphens."""
-    return [alias for alias in entity["aliases"] if words(alias) != words(entity["canonical_name"])]
+    return [alias for alias in entity.aliases if words(alias) != words(entity.name)]
 
 
 def prose(text: str) -> str:
@@ -94,9 +85,9 @@ def marked(text: str, query: str) -> Markup:
     return Markup().join(Markup("<mark>{}</mark>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
-def for_people(message: str) -> Markup:
-    """A tool's message, with its commits as links and without its advice on which tool to call."""
-    parts = _COMMIT_ID.split(_ADVICE_TO_AGENTS.sub("", message))
+def with_commit_links(message: str) -> Markup:
+    """A message, with the commit ids in it as links."""
+    parts = _COMMIT_ID.split(message)
     link = Markup('<a href="{}"><code>{}</code></a>')
     return Markup().join(
         link.format(url("change", commit=part), part[:7]) if n % 2 else escape(part) for n, part in enumerate(parts)

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
+from wiki_kb.catalog import TOOLS
 from wiki_kb.core.call import Call, Caller
-from wiki_kb.formats.names import stem_of
-from wiki_kb.tools.declare import TOOLS
-from wiki_kb.tools.replies import Reply, offset_of
+from wiki_kb.next_steps import Wording
+from wiki_kb.toolkit.replies import Reply, offset_of
 
 T = TypeVar("T")
 U = TypeVar("U")
-WEB = Caller("web", is_person=True)
+# A person at the page has no tools to call, so is given no advice on them.
+WEB = Caller("web", is_person=True, wording=Wording({}))
 ROWS = 50
 
 
@@ -48,7 +49,10 @@ class Listing(Generic[T]):
     parameter: str = "cursor"
 
     def each(self, shown: Callable[[T], U]) -> "Listing[U]":
-        return Listing([shown(row) for row in self.rows], self.start, self.size, self.more, self.total, self.parameter)
+        return self.holding([shown(row) for row in self.rows])
+
+    def holding(self, rows: Sequence[U]) -> "Listing[U]":
+        return Listing(rows, self.start, self.size, self.more, self.total, self.parameter)
 
 
 def sliced(rows: Sequence[T], asked: Parameters, size: int = ROWS, parameter: str = "cursor") -> Listing[T]:
@@ -56,11 +60,9 @@ def sliced(rows: Sequence[T], asked: Parameters, size: int = ROWS, parameter: st
     return Listing(rows[start : start + size], start, size, start + size < len(rows), len(rows), parameter)
 
 
-def use(call: Call, tool: str, /, **arguments: Any) -> Reply:
+def use(call: Call, tool: str, /, **arguments: Any) -> Reply[Any]:
     """Run a declared tool, with its own checks, inside a call that is already under way."""
-    declared = TOOLS[tool]
-    outcome = declared.function(call, **declared.arguments.parse(arguments))
-    return outcome if isinstance(outcome, Reply) else Reply(outcome)
+    return TOOLS[tool].within(call, arguments)
 
 
 def check(tool: str, /, **arguments: str) -> None:
@@ -76,8 +78,3 @@ def listed(call: Call, tool: str, asked: Parameters, size: int = ROWS, /, **argu
 def url(screen: str = "", /, **parameters: object) -> str:
     query = urlencode({name: value for name, value in parameters.items() if value}, safe="/:", errors="replace")
     return "/ui" + (f"/{screen}" if screen else "") + (f"?{query}" if query else "")
-
-
-def title_of(call: Call, path: str) -> str:
-    row = call.db.execute("SELECT title FROM pages WHERE path = ?", (path,)).fetchone()
-    return str(row["title"]) if row else stem_of(path)

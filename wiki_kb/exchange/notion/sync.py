@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from wiki_kb.core.call import Call, Caller
+from wiki_kb.core.running import run_read
 from wiki_kb.core.store import Store
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.exchange.notion.api import Notion, NotionError
@@ -16,10 +17,12 @@ from wiki_kb.exchange.notion.database import Database, Row, database_id
 from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.link_syntax import Link
 from wiki_kb.formats.page import FOLDERS, Page
+from wiki_kb.operations.queries import page_hashes, unread_files
 from wiki_kb.settings import Settings
 from wiki_kb.storage.folder import top_folder
 
 T = TypeVar("T")
+_CALLER = Caller("cli")
 _TYPES = {folder: kind for kind, folder in FOLDERS.items()}
 
 
@@ -64,7 +67,7 @@ class _Run:
         self._unreadable: set[str] = set()
 
     def over(self, by_type: dict[str, Database]) -> Counter[str]:
-        self._store.read(lambda db: self._list(Call(self._store, db, Caller("cli")), by_type))
+        run_read(self._store, _CALLER, lambda call: self._list(call, by_type))
         if self._options.delete and not self._items:
             raise InvalidInputError(
                 f"{self._store.folder.root} has no page to sync, so --delete would remove every row."
@@ -92,11 +95,10 @@ class _Run:
 
     def _list(self, call: Call, by_type: dict[str, Database]) -> None:
         call.catch_up()
-        query = "SELECT pages.path, title, type, hash FROM pages JOIN files ON id = doc WHERE kind = 'page' ORDER BY 1"
-        for path, title, kind, digest in call.db.execute(query):
-            if database := by_type.get(_TYPES.get(top_folder(path), kind)):
-                self._items[path] = _Item(path, title, digest, database)
-        for path, problem in call.db.execute("SELECT path, problem FROM files WHERE hash = ''"):
+        for page, digest in page_hashes(call):
+            if database := by_type.get(_TYPES.get(top_folder(page.path), page.type)):
+                self._items[page.path] = _Item(page.path, page.title, digest, database)
+        for path, problem in unread_files(call).items():
             self._unreadable.add(path)
             if _TYPES.get(top_folder(path)) in by_type:
                 self._fail(path, problem)
@@ -132,7 +134,7 @@ class _Run:
     def _send(self, item: _Item) -> None:
         assert item.row
         page, digest = self._page(item)
-        blocks = self._store.read(lambda db: self._blocks(Call(self._store, db, Caller("cli")), page))
+        blocks = run_read(self._store, _CALLER, lambda call: self._blocks(call, page)).value
         if item.is_new:
             append(self._notion, item.row.id, blocks)
         else:

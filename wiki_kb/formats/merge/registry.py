@@ -4,20 +4,21 @@ from typing import Any
 
 from wiki_kb.formats.merge.sequences import ABSENT, MergeConflictError, merge_sets
 from wiki_kb.formats.registry import Registry
+from wiki_kb.formats.registry_edit import EditableRegistry
 
 # Any later write may touch these, and that must not stand in an undo's way.
 _BOOKKEEPING = ("updated", "stats", "format")
 
 
 def merge_registry(base: bytes | None, target: bytes | None, current: bytes | None) -> bytes | None:
-    registry = Registry(current)
-    registry.data = _merge_json(Registry(base).data, Registry(target).data, registry.data, "the registry")
+    old, new, registry = (EditableRegistry(Registry(data)) for data in (base, target, current))
+    known = set(registry.states)
+    registry.document = _merge_json(old.document, new.document, registry.document, "the registry")
     for key in ("alias_index", "page_index"):
-        if stranded := [name for name, owner in registry.data[key].items() if owner not in registry.entities]:
-            known = Registry(current).entities
-            if any(registry.data[key][name] in known for name in stranded):
-                raise MergeConflictError(f"the entity of {stranded[0]!r}")
-    return None if target is None and not registry.entities else registry.encode()
+        stranded = {name: owner for name, owner in registry.document[key].items() if not registry.by_id(owner)}
+        if not known.isdisjoint(stranded.values()):
+            raise MergeConflictError(f"the entity of {next(iter(stranded))!r}")
+    return None if target is None and not len(registry) else registry.encode()
 
 
 def _merge_json(base: Any, target: Any, current: Any, name: str) -> Any:

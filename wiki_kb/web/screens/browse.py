@@ -1,22 +1,30 @@
 """Screens for finding things: search, the pages, the tree, categories and entities."""
 
 import re
-from collections import Counter
 from typing import Any
 
 from wiki_kb.core.call import Call
 from wiki_kb.formats.entry import fields_of
+from wiki_kb.formats.entry_paths import category_name
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.tree import Node
-from wiki_kb.index.cache import starting_with
-from wiki_kb.index.entries import category_counts, entries_under
-from wiki_kb.index.entry_search import matching_entries
-from wiki_kb.index.facets import facets_about
+from wiki_kb.index.entries import Entry
 from wiki_kb.index.mounts import mounted_page
-from wiki_kb.tools.entities import find_entity
-from wiki_kb.tools.tree_paths import node_at
+from wiki_kb.operations.entity_lookup import find_entity
+from wiki_kb.operations.entry_queries import (
+    FieldCount,
+    category_sizes,
+    field_counts,
+    list_entries,
+    load_entries,
+    search_entries,
+    warn_if_empty,
+)
+from wiki_kb.operations.facets import facets_of
+from wiki_kb.operations.queries import page_row, subfolders
+from wiki_kb.operations.tree_paths import node_at
 from wiki_kb.web.markdown import Renderer
-from wiki_kb.web.view import Parameters, View, check, listed, sliced, use
+from wiki_kb.web.view import Parameters, View, check, listed, sliced
 
 _HITS = 20
 _FOLDERS = 40
@@ -32,23 +40,14 @@ def search(call: Call, asked: Parameters) -> View:
 
 def pages(call: Call, asked: Parameters) -> View:
     listing = listed(call, "wiki_list", asked, **asked.only("type", "status", "tag", "path"))
-    rows = listing.each(lambda row: _page(call, row["page_path"]))
+    rows = listing.each(lambda row: page_row(call, row["page_path"]))
     return View("pages", {"pages": rows, "folders": _folders(call, asked["path"].strip("/"))})
 
 
 def _folders(call: Call, parent: str) -> list[tuple[str, str, int]]:
     """The name, path and number of pages of each folder just below `parent`."""
     prefix = f"{parent}/" if parent else ""
-    paths = call.db.execute(
-        "SELECT path FROM pages WHERE kind = 'page' AND path BETWEEN ? AND ?", starting_with(prefix)
-    )
-    counts = Counter(rest.partition("/")[0] for (path,) in paths if "/" in (rest := path[len(prefix) :]))
-    return sorted((name, prefix + name, count) for name, count in counts.most_common(_FOLDERS))
-
-
-def _page(call: Call, path: str) -> dict[str, Any]:
-    row = call.db.execute("SELECT path, title, status, summary FROM pages WHERE path = ?", (path,)).fetchone()
-    return dict(row) if row else {"path": path, "title": path, "status": "", "summary": ""}
+    return sorted((name, prefix + name, count) for name, count in subfolders(call, parent).most_common(_FOLDERS))
 
 
 def tree(call: Call, asked: Parameters) -> View:
@@ -69,25 +68,32 @@ def tree(call: Call, asked: Parameters) -> View:
 
 
 def categories(call: Call, asked: Parameters) -> View:
-    return View("categories", {"categories": sliced(list(category_counts(call.db).items()), asked)})
+    return View("categories", {"categories": sliced(list(category_sizes(call).items()), asked)})
 
 
 def category(call: Call, asked: Parameters) -> View:
     name, query = asked["name"], asked["q"]
     check("knowledge_search", category=name, query=query or name)
-    docs = matching_entries(call.db, name, query) if query else entries_under(call.db, name)
+    found = search_entries(call, name, query) if query else list_entries(call, name)
 
-    def entry(doc: int) -> dict[str, Any]:
-        row = call.db.execute("SELECT path, date FROM entries WHERE doc = ?", (doc,)).fetchone()
-        fields = fields_of(call.page(row["path"]))
-        return {**row, "fields": fields, "renderer": Renderer(call.resolver, row["path"])}
+    def shown(entry: Entry) -> dict[str, object]:
+        fields = fields_of(call.page(entry.path))
+        return {
+            "path": entry.path,
+            "date": entry.date,
+            "fields": fields,
+            "renderer": Renderer(call.resolver, entry.path),
+        }
 
-    counted = [field for own in use(call, "knowledge_stats", category=name).result for field in own["fields"]]
+    warn_if_empty(call, name)
+    counted = field_counts(call, category_name(name))
+    docs = sliced(found.docs, asked, _ENTRIES)
+    entries = docs.holding([shown(entry) for entry in load_entries(call, docs.rows)])
     filters = {field["field"]: choices for field in counted if (choices := _filters(field, query))}
-    return View("category", {"entries": sliced(docs, asked, _ENTRIES).each(entry), "filters": filters})
+    return View("category", {"entries": entries, "filters": filters})
 
 
-def _filters(field: dict[str, Any], query: str) -> list[dict[str, Any]]:
+def _filters(field: FieldCount, query: str) -> list[dict[str, Any]]:
     """A field's commonest values, each with the query that turns it on or off. A field of prose has none."""
 
     def quoted(text: str) -> str:
@@ -111,16 +117,16 @@ def _filters(field: dict[str, Any], query: str) -> list[dict[str, Any]]:
 def entities(call: Call, asked: Parameters) -> View:
     tool, arguments = ("kms_search_entity", {"keyword": asked["q"]}) if asked["q"] else ("entity_list", {})
     listing = listed(call, tool, asked, **arguments)
-    return View("entities", {"entities": listing.each(lambda row: call.registry.entities[row["id"]])})
+    return View("entities", {"entities": listing.each(lambda row: call.registry.by_id(row["id"]))})
 
 
 def entity(call: Call, asked: Parameters) -> View:
-    names = use(call, "kms_get_entity", name=asked["id"]).result["names"]
+    check("kms_get_entity", name=asked["id"])
     own = find_entity(call.registry, asked["id"])
     values = {
         "entity": own,
-        "names": names,
-        "pages": [_page(call, path) for path in call.resolver.pages_of(own)],
-        "facets": sliced(facets_about(call.db, own), asked).each(lambda path: _page(call, path)),
+        "names": own.names,
+        "pages": [page_row(call, path) for path in call.resolver.pages_of(own)],
+        "facets": sliced(facets_of(call, own), asked).each(lambda path: page_row(call, path)),
     }
     return View("entity", values)

@@ -11,14 +11,15 @@ from wiki_kb.formats.markdown import TABLE_RULE, is_placeholder
 from wiki_kb.formats.names import words
 from wiki_kb.formats.page import RELATIONS, Page, Section
 from wiki_kb.formats.registry import REGISTRY_PATH
-from wiki_kb.index.links import incoming, outgoing
-from wiki_kb.tools.diagnosing import current_findings
-from wiki_kb.tools.past import locate_in_history, read_page
-from wiki_kb.tools.replies import to_text
+from wiki_kb.operations.findings import current_findings
+from wiki_kb.operations.history import locate_in_history, read_page
+from wiki_kb.operations.links import backlinks, linked_pages
+from wiki_kb.operations.queries import page_row
+from wiki_kb.toolkit.replies import to_text
 from wiki_kb.web.markdown import Renderer
 from wiki_kb.web.neighbours import neighbours
 from wiki_kb.web.screens.upkeep import shown_finding
-from wiki_kb.web.view import Parameters, View, check, sliced, title_of
+from wiki_kb.web.view import Parameters, View, check, sliced
 
 _PART_CHARS = 100_000
 _OPENING_CHARS = 1_000
@@ -78,17 +79,13 @@ def _parts(text: str) -> list[str]:
 
 
 def _surroundings(call: Call, asked: Parameters, path: str) -> dict[str, Any]:
-    targets = [edge.page for edge in outgoing(call.resolver, path) if edge.page and edge.page != path]
-    contexts: dict[str, str] = {}
-    for edge in incoming(call.resolver, path):
-        if edge.source != path:
-            contexts.setdefault(edge.source, edge.relation or edge.context)
-    backlinks = sliced(list(contexts), asked, _BACKLINKS, "backlinks")
+    targets, contexts = linked_pages(call, path), backlinks(call, path)
+    sources = sliced(list(contexts), asked, _BACKLINKS, "backlinks")
     findings = current_findings(call, path)
     return {
         "neighbours": neighbours(call, targets, list(contexts)),
         "neighbour_count": len({*targets, *contexts}),
-        "backlinks": backlinks.each(lambda own: (own, title_of(call, own), contexts[own])),
+        "backlinks": sources.each(lambda own: (own, page_row(call, own).title, contexts[own])),
         "findings": [shown_finding(finding) for finding in findings[:_FINDINGS]],
         "finding_count": len(findings),
     }

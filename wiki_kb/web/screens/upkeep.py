@@ -5,13 +5,15 @@ from typing import Any
 
 from wiki_kb.core.call import Call
 from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP
-from wiki_kb.diagnostics.engine import StoredFinding
 from wiki_kb.diagnostics.rule import Severity
+from wiki_kb.diagnostics.stored import StoredFinding
 from wiki_kb.formats.gate import gate_failures
 from wiki_kb.index.tables import short_summary
-from wiki_kb.tools.diagnosing import current_findings
-from wiki_kb.web.forms import remedies
-from wiki_kb.web.view import Parameters, View, check, listed, sliced, url, use
+from wiki_kb.operations.findings import current_findings
+from wiki_kb.operations.health import check_health
+from wiki_kb.operations.queries import store_stats
+from wiki_kb.web.forms import fix_id
+from wiki_kb.web.view import Parameters, View, check, listed, sliced, url
 
 _ROWS = 25
 _SCREENS = {FILE: ("page", "id"), ENTITY: ("entity", "id"), GROUP: ("tree", "path")}
@@ -42,9 +44,16 @@ def shown_finding(finding: StoredFinding) -> dict[str, Any]:
         "message": finding.message[:1000],
         "location": finding.location[:300],
         "address": url(screen, **{parameter: name}),
-        "remedies": remedies(finding),
+        "choices": [
+            {
+                "description": fix.description,
+                "label": fix.label or fix.description.rstrip("."),
+                "fix_id": fix_id(finding, fix),
+            }
+            for fix in finding.fixes
+        ],
     }
 
 
 def health(call: Call, asked: Parameters) -> View:
-    return View("health", {"health": use(call, "wiki_health").result, "stats": use(call, "wiki_stats").result})
+    return View("health", {"health": check_health(call), "stats": store_stats(call)})

@@ -1,0 +1,83 @@
+"""Querying the cache, alone or together with the files that a write has changed and not yet committed."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from operator import itemgetter
+
+from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.names import is_markdown
+from wiki_kb.formats.page import Page
+from wiki_kb.index.cache import Database
+from wiki_kb.index.projections import PROJECTIONS
+from wiki_kb.storage.change import Change
+from wiki_kb.storage.folder import Folder
+
+
+class Reader:
+    """Runs queries whose rows each come from one file, and have that file's `path` as a column."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def rows(self, query: str, parameters: Sequence[object] = (), order: Sequence[str] = ()) -> list[sqlite3.Row]:
+        """`order` names columns of the result, which must not be null."""
+        return self.db.execute(query + (f" ORDER BY {', '.join(order)}" if order else ""), parameters).fetchall()
+
+    def any(self, query: str, parameters: Sequence[object] = ()) -> bool:
+        return self.db.execute(query, parameters).fetchone() is not None
+
+
+class ChangeReader(Reader):
+    """Every row of the cache derives from one file, so a changed file's rows can come from another database.
+
+    That one is in memory. Putting them in the cache, even in a transaction, would make other processes' reads wait.
+    """
+
+    def __init__(self, db: Database, folder: Folder, change: Change) -> None:
+        super().__init__(db)
+        self._folder = folder
+        self._change = change
+        self._own: Database | None = None
+        self._writes_seen = 0
+        self._docs: dict[str, int] = {}
+
+    def rows(self, query: str, parameters: Sequence[object] = (), order: Sequence[str] = ()) -> list[sqlite3.Row]:
+        stored = super().rows(query, parameters, order)
+        if (own := self._updated()) is None:
+            return stored
+        rows = [row for row in stored if row["path"] not in self._docs] + own.execute(query, parameters).fetchall()
+        return sorted(rows, key=itemgetter(*order)) if order else rows
+
+    def any(self, query: str, parameters: Sequence[object] = ()) -> bool:
+        if (own := self._updated()) and own.execute(query, parameters).fetchone():
+            return True
+        with closing(self.db.execute(query, parameters)) as stored:
+            return any(row["path"] not in self._docs for row in stored)
+
+    def close(self) -> None:
+        if self._own:
+            self._own.close()
+
+    def _updated(self) -> Database | None:
+        """None until a page has changed. Most writes never ask after that, and so never pay for it."""
+        paths, self._writes_seen = self._change.writes[self._writes_seen :], len(self._change.writes)
+        for path in dict.fromkeys(path for path in paths if is_markdown(path) and self._folder.is_listed(path)):
+            own = self._own = self._own or _empty_database()
+            doc = self._docs.setdefault(path, -1 - len(self._docs))  # Never an id that the cache has.
+            for projection in PROJECTIONS:
+                projection.remove(own, doc)
+            if (data := self._change.read(path)) is not None:
+                page = Page(decode(data).text, path)
+                for projection in PROJECTIONS:
+                    projection.add(own, doc, page)
+        return self._own
+
+
+def _empty_database() -> Database:
+    db = sqlite3.connect(":memory:")
+    db.row_factory = sqlite3.Row
+    for projection in PROJECTIONS:
+        for statement in projection.schema:
+            db.execute(statement)
+    return db

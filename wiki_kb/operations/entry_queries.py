@@ -1,0 +1,90 @@
+"""Finding, reading and counting entries."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypedDict
+
+from wiki_kb.core.call import Call
+from wiki_kb.formats.entry_paths import category_name
+from wiki_kb.formats.names import one_line
+from wiki_kb.index.entries import (
+    Entry,
+    all_entries,
+    category_counts,
+    empty_category_note,
+    entries_by_doc,
+    entries_under,
+    entries_version,
+)
+from wiki_kb.index.entry_search import matching_entries
+
+_LISTED_FIELDS = 30
+_LISTED_VALUES = 5
+_LABEL_CHARS = 60
+
+
+class ValueCount(TypedDict):
+    value: str
+    entries: int
+
+
+class FieldCount(TypedDict):
+    field: str
+    entries: int
+    top_values: list[ValueCount]
+
+
+class Found(NamedTuple):
+    """Entries by their ids in the cache, so that only those that are shown need be read."""
+
+    docs: list[int]
+    # Set where the category has no entries at all.
+    note: str
+
+
+def list_entries(call: Call, category: str, sub_path: str = "") -> Found:
+    return Found(entries_under(call.db, category, sub_path), empty_category_note(call.reader, category))
+
+
+def search_entries(call: Call, category: str, query: str) -> Found:
+    return Found(matching_entries(call.db, category, query), empty_category_note(call.reader, category))
+
+
+def load_entries(call: Call, docs: Iterable[int]) -> Iterator[Entry]:
+    return entries_by_doc(call.db, docs)
+
+
+def warn_if_empty(call: Call, category: str) -> None:
+    if note := empty_category_note(call.reader, category):
+        call.warn(note)
+
+
+def category_sizes(call: Call, only: str = "") -> dict[str, int]:
+    """The number of entries in each category, or in just one."""
+    return {name: count for name, count in category_counts(call.db).items() if not only or name == category_name(only)}
+
+
+def field_counts(call: Call, category: str) -> list[FieldCount]:
+    source = "FROM entries CROSS JOIN entry_fields USING (doc) WHERE category = ?"
+    order = "ORDER BY 2 DESC, 1 LIMIT ?"
+    fields = call.db.execute(f"SELECT name, count(*) {source} GROUP BY name {order}", (category, _LISTED_FIELDS))
+    values = f"SELECT min(value), count(*) {source} AND name = ? GROUP BY key {order}"
+    return [
+        {
+            "field": name[:_LABEL_CHARS],
+            "entries": count,
+            "top_values": [
+                {"value": one_line(value)[:_LABEL_CHARS], "entries": times}
+                for value, times in call.db.execute(values, (category, name, _LISTED_VALUES))
+            ],
+        }
+        for name, count in fields.fetchall()
+    ]
+
+
+def every_entry(call: Call) -> list[Entry]:
+    return all_entries(call.reader)
+
+
+def entries_stamp(call: Call) -> object:
+    """A cheap value that changes when any entry does, in whichever process."""
+    return entries_version(call.db)

@@ -1,0 +1,118 @@
+"""Checking the store as a whole."""
+
+import os
+import shutil
+from collections.abc import Callable
+from datetime import datetime
+from typing import TypedDict
+
+from wiki_kb import limits
+from wiki_kb.core.call import Call
+from wiki_kb.errors import WikiError
+
+# A status and a message.
+CheckResult = tuple[str, str]
+_NAMED = 30
+_LOW_SPACE_BYTES = 500 * limits.MIB
+
+
+class Check(TypedDict):
+    name: str
+    status: str
+    message: str
+
+
+class Health(TypedDict):
+    status: str
+    timestamp: str
+    checks: list[Check]
+
+
+def check_health(call: Call) -> Health:
+    call.catch_up(force=True)
+    results = {name: _run(check, call) for name, check in _CHECKS.items()} | call.store.search.health(call.db)
+    return {
+        "status": "unhealthy" if any(status == "error" for status, _ in results.values()) else "healthy",
+        "timestamp": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "checks": [Check(name=name, status=status, message=message) for name, (status, message) in results.items()],
+    }
+
+
+def _run(check: Callable[[Call], CheckResult], call: Call) -> CheckResult:
+    try:
+        return check(call)
+    except (WikiError, OSError) as error:
+        return "error", str(error)
+
+
+def _some(lines: list[str]) -> str:
+    more = f"; and {len(lines) - _NAMED} more" if len(lines) > _NAMED else ""
+    return "; ".join(line[:400] for line in lines[:_NAMED]) + more
+
+
+def _registry(call: Call) -> CheckResult:
+    state = call.store.registry_file.current()
+    if state.problem:
+        return "error", state.problem
+    if state.value.is_newer_format:
+        return "warning", "The store is in a newer format, so it is open read-only. Upgrade Wiki KB."
+    return "ok", f"Entities: {len(state.value)}"
+
+
+def _entity_pages(call: Call) -> CheckResult:
+    lost = [
+        f"{entity.name} ({entity.primary_page})"
+        for entity in call.resolver.registry
+        if entity.primary_page and not call.resolver.pages_of(entity)
+    ]
+    return ("warning", f"The pages of these entities are gone: {_some(lost)}") if lost else ("ok", "No page is missing")
+
+
+def _disk_writable(call: Call) -> CheckResult:
+    folder = call.store.folder
+    for path in (folder.root, folder.state, call.store.git.git_dir):
+        if not os.access(path, os.W_OK):
+            return "error", f"{path} is not writable, so only reads work"
+    return "ok", "Writable"
+
+
+def _disk_space(call: Call) -> CheckResult:
+    usage = shutil.disk_usage(call.store.folder.root)
+    status = "error" if usage.free < limits.MIB else "warning" if usage.free < _LOW_SPACE_BYTES else "ok"
+    return status, f"{usage.free // limits.MIB:,} MiB free"
+
+
+def _git(call: Call) -> CheckResult:
+    head = call.store.git.head()
+    if obstacle := call.store.committer.locks.obstacle():
+        return "warning", f"Writes must wait: {obstacle}"
+    return "ok", f"At commit {head[:12]}" if head else "No commits yet"
+
+
+def _cache(call: Call) -> CheckResult:
+    watcher = call.store.watcher
+    method = "on each call" if watcher is None else "by polling" if watcher.polling else "by file events"
+    count = call.db.execute("SELECT count(*) FROM pages").fetchone()[0]
+    return "ok", f"Files indexed: {count}; hand edits are noticed {method}"
+
+
+def _pages(call: Call) -> CheckResult:
+    rows = call.db.execute("SELECT path, problem FROM files WHERE problem != '' ORDER BY path").fetchall()
+    if problem := call.store.tree_file.current().problem:
+        return "error", problem
+    return (
+        ("warning", _some([f"{path}: {problem}" for path, problem in rows]))
+        if rows
+        else ("ok", "Every file reads cleanly")
+    )
+
+
+_CHECKS: dict[str, Callable[[Call], CheckResult]] = {
+    "registry": _registry,
+    "entity_registry": _entity_pages,
+    "disk_writable": _disk_writable,
+    "disk_space": _disk_space,
+    "git": _git,
+    "cache": _cache,
+    "pages": _pages,
+}

@@ -1,0 +1,96 @@
+"""Renaming and deleting pages, with all that refers to them."""
+
+import posixpath
+from typing import TypedDict
+
+from wiki_kb.core.call import errors_about
+from wiki_kb.core.edit import Edit
+from wiki_kb.errors import ConflictError
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.names import distinct, fold, stem_of
+from wiki_kb.formats.page import FOLDERS, Page
+from wiki_kb.index.facets import facets_about
+from wiki_kb.index.links import incoming
+from wiki_kb.operations.naming import free_path, merging_step
+from wiki_kb.operations.relinking import Redirect, relink_moved, relink_others
+
+
+class DanglingLink(TypedDict):
+    page_path: str
+    target: str
+
+
+def path_after_rename(edit: Edit, page: Page, title: str, new_type: str = "") -> str:
+    folder = FOLDERS[new_type] if new_type else posixpath.dirname(page.path)
+    edit.require_writable(posixpath.join(folder, posixpath.basename(page.path)))
+    stays = title == page.title and folder == posixpath.dirname(page.path)
+    return page.path if stays else free_path(edit, folder, title, page.path)
+
+
+def rename_page(edit: Edit, page: Page, path: str, title: str, new_type: str = "") -> list[str]:
+    """Move and retitle a page, with all that refers to it. Returns the other pages whose links changed."""
+    redirect = Redirect(page.path, page.title, path, title, is_rename=True)
+    rewritten = relink_others(edit, redirect)
+    with errors_about(page.path):
+        moved = _retitled(relink_moved(edit, page, redirect), page, title)
+        if new_type and new_type != page.frontmatter.text("type").lower():
+            moved = page_edit.with_key(moved, "type", new_type)
+        if path != page.path:
+            former = [old for old in dict.fromkeys([*page.former_paths, page.path]) if old != path]
+            moved = page_edit.with_key(moved, "former_paths", former)
+    # Links are rewritten first, while the entity and the page are still where they lead.
+    _rename_entity(edit, redirect, new_type)
+    edit.save(moved, moved_from=page.path)
+    return rewritten
+
+
+def _retitled(moved: Page, old: Page, title: str) -> Page:
+    if title == old.title:
+        return moved if moved.title == title else page_edit.with_key(moved, "title", title)
+    # Markdown reads the `#` that ends "Issue #" as the heading's closing sign.
+    if (heading := moved.title_heading) and heading.title in (old.title, old.title.rstrip("#").rstrip()):
+        line = moved.text[heading.start : heading.content_start]
+        before, _, after = line.rpartition(old.title if old.title in line else heading.title)
+        moved = Page(
+            moved.text[: heading.start] + before + title + after + moved.text[heading.content_start :], moved.path
+        )
+    if moved.title != title:
+        moved = page_edit.with_key(moved, "title", title)
+    aliases = [
+        alias for alias in distinct([*moved.frontmatter.names("aliases"), old.title]) if fold(alias) != fold(title)
+    ]
+    return moved if aliases == moved.frontmatter.names("aliases") else page_edit.with_key(moved, "aliases", aliases)
+
+
+def _rename_entity(edit: Edit, redirect: Redirect, new_type: str) -> None:
+    if edit.resolver.registry.of_page(redirect.old_path) is None:
+        return
+    entity = edit.registry.of_page(redirect.old_path)
+    if redirect.path != redirect.old_path:
+        edit.registry.move_page(redirect.old_path, redirect.path)
+    if entity is None or entity.primary_page != redirect.path:
+        return
+    if redirect.title != redirect.old_title:
+        if (owner := edit.registry.find(redirect.title)) and owner != entity:
+            raise ConflictError(
+                f"{redirect.title!r} is a name of the entity {owner.id}, not of {entity.id}. Choose another name.",
+                merging_step(entity, owner),
+            )
+        edit.registry.rename(entity, redirect.title)
+    edit.registry.add_aliases(entity, [stem_of(redirect.path)])
+    edit.registry.set_type(entity, new_type or entity.type)
+
+
+def delete_page(edit: Edit, path: str) -> list[DanglingLink]:
+    """Delete a page, and return the links to it. Its mounts go too, and its entity unless that holds more."""
+    edit.catch_up()
+    links = dict.fromkeys((edge.source, edge.target) for edge in incoming(edit.resolver, path) if edge.source != path)
+    if edit.resolver.registry.of_page(path) and (entity := edit.registry.of_page(path)):
+        edit.registry.move_page(path, None)
+        own_definition = entity.definition and not entity.is_defined_by(edit.page(path).description)
+        if not (entity.pages or len(entity.names) > 1 or own_definition or facets_about(edit.reader, entity)):
+            edit.registry.remove(entity)
+    for node in edit.mounts_of(path):
+        edit.tree.remove(node)
+    edit.change.write(path, None)
+    return [{"page_path": source, "target": target} for source, target in links]

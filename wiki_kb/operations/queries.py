@@ -1,0 +1,120 @@
+"""Questions that the cache answers about pages, for tools and doors."""
+
+from collections import Counter
+from typing import NamedTuple, TypedDict
+
+from wiki_kb.core.call import Call
+from wiki_kb.errors import InvalidInputError
+from wiki_kb.formats.names import fold, stem_of
+from wiki_kb.formats.page_types import page_status, page_type
+from wiki_kb.index.cache import starting_with
+from wiki_kb.search.candidates import Filter
+
+
+class PageRow(NamedTuple):
+    path: str
+    title: str
+    type: str = ""
+    status: str = ""
+    updated: str = ""
+    summary: str = ""
+
+
+_ROWS = "SELECT path, title, type, status, updated, summary FROM pages"
+_MOST_ROWS = 1_000
+
+
+def page_filter(call: Call, type: str = "", status: str = "", tag: str = "", path: str = "") -> Filter:
+    conditions, parameters = ["1"], []
+    for column, value, standard in (("type", type, page_type), ("status", status, page_status)):
+        if value:
+            # People's own notes may use any type or status, so whatever the store holds is valid too.
+            own = call.db.execute(f"SELECT 1 FROM pages WHERE {column} = ?", (value.lower(),)).fetchone()
+            conditions.append(f"pages.{column} = ?")
+            parameters.append(value.lower() if own else standard(value))
+    if tag:
+        conditions.append("pages.doc IN (SELECT doc FROM tags WHERE tag = ?)")
+        parameters.append(fold(tag.lstrip("#")))
+    if prefix := path.removeprefix("./").strip("/"):
+        if ".." in prefix.split("/"):
+            raise InvalidInputError(f"Invalid path: {path!r} is outside the wiki. Name a folder in it.")
+        conditions.append("(pages.path IN (?, ?) OR (pages.path > ? AND pages.path < ?))")
+        parameters += [prefix, f"{prefix}.md", f"{prefix}/", f"{prefix}0"]
+    return Filter(" AND ".join(conditions), tuple(parameters))
+
+
+def list_pages(call: Call, only: Filter, offset: int) -> tuple[list[PageRow], int]:
+    """Pages in order of path, from `offset` on and more than a reply holds, and how many there are in all."""
+    where = f"WHERE kind = 'page' AND {only.condition}"
+    total = call.db.execute(f"SELECT count(*) FROM pages {where}", only.parameters).fetchone()[0]
+    rows = call.db.execute(f"{_ROWS} {where} ORDER BY path LIMIT ? OFFSET ?", (*only.parameters, _MOST_ROWS, offset))
+    return [PageRow(*row) for row in rows], total
+
+
+def documents(call: Call, offset: int, count: int) -> list[PageRow]:
+    """Pages, facets and entries alike, in order of path."""
+    return [PageRow(*row) for row in call.db.execute(f"{_ROWS} ORDER BY path LIMIT ? OFFSET ?", (count, offset))]
+
+
+def unarchived_pages(call: Call) -> list[PageRow]:
+    rows = call.db.execute(f"{_ROWS} WHERE kind = 'page' AND status != 'archived' ORDER BY path")
+    return [PageRow(*row) for row in rows]
+
+
+def page_row(call: Call, path: str) -> PageRow:
+    """A page that the cache does not have goes by its file's name."""
+    rows = call.reader.rows(f"{_ROWS} WHERE path = ?", (path,))
+    return PageRow(*rows[0]) if rows else PageRow(path, stem_of(path))
+
+
+def is_empty(call: Call) -> bool:
+    return not call.reader.any("SELECT path FROM pages")
+
+
+def subfolders(call: Call, parent: str) -> Counter[str]:
+    """The number of pages below each folder in `parent`, by its name."""
+    prefix = f"{parent}/" if parent else ""
+    paths = call.db.execute(
+        "SELECT path FROM pages WHERE kind = 'page' AND path BETWEEN ? AND ?", starting_with(prefix)
+    )
+    return Counter(rest.partition("/")[0] for (path,) in paths if "/" in (rest := path[len(prefix) :]))
+
+
+def page_hashes(call: Call) -> list[tuple[PageRow, str]]:
+    """Every page, with the hash of its file."""
+    query = f"SELECT listed.*, hash FROM ({_ROWS} WHERE kind = 'page') AS listed JOIN files USING (path) ORDER BY path"
+    return [(PageRow(*row[:-1]), row["hash"]) for row in call.db.execute(query)]
+
+
+def unread_files(call: Call) -> dict[str, str]:
+    """The files and folders whose bytes the cache does not have, each with the reason."""
+    return dict(call.db.execute("SELECT path, problem FROM files WHERE hash = ''").fetchall())
+
+
+class Stats(TypedDict):
+    total_pages: int
+    pages_by_type: dict[str, int]
+    pages_by_status: dict[str, int]
+    total_facets: int
+    total_entries: int
+    total_entities: int
+    total_aliases: int
+    registry_version: object
+
+
+def store_stats(call: Call) -> Stats:
+
+    def count_by(column: str) -> dict[str, int]:
+        query = f"SELECT {column}, count(*) FROM pages WHERE kind = 'page' GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 100"
+        return dict(call.db.execute(query).fetchall())
+
+    return {
+        "total_pages": call.db.execute("SELECT count(*) FROM pages WHERE kind = 'page'").fetchone()[0],
+        "pages_by_type": count_by("type"),
+        "pages_by_status": count_by("status"),
+        "total_facets": call.db.execute("SELECT count(*) FROM facets").fetchone()[0],
+        "total_entries": call.db.execute("SELECT count(*) FROM entries").fetchone()[0],
+        "total_entities": len(call.registry),
+        "total_aliases": call.registry.alias_count,
+        "registry_version": call.registry.version,
+    }

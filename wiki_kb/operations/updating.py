@@ -1,0 +1,198 @@
+"""Rewriting or extending each kind of section."""
+
+import re
+from collections.abc import Iterable
+
+from wiki_kb import limits
+from wiki_kb.core.call import errors_about
+from wiki_kb.core.edit import Edit, too_large
+from wiki_kb.errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.caller_text import as_body, as_section, without_own_heading
+from wiki_kb.formats.caller_values import json_array
+from wiki_kb.formats.frontmatter import as_text, split_names
+from wiki_kb.formats.gate import gate_failures
+from wiki_kb.formats.link_syntax import links_in
+from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
+from wiki_kb.formats.names import distinct, fold
+from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
+from wiki_kb.formats.page_types import page_status
+from wiki_kb.next_steps import NextStep
+from wiki_kb.operations.naming import add_aliases
+from wiki_kb.operations.rejections import REJECTIONS
+from wiki_kb.operations.reviewing import REVIEW_AGAIN
+from wiki_kb.operations.sections import BODY, Target, find_target
+from wiki_kb.storage.message import Action
+
+# What a reply has room for beside the message.
+_QUOTED_CHARS = limits.REPLY_CHARS - 4_000
+
+
+def update_section(
+    edit: Edit,
+    page_id: str,
+    section: str,
+    content: str,
+    *,
+    append: bool = False,
+    old_text: str = "",
+    replace_all: bool = False,
+    expected_hash: str = "",
+) -> tuple[Page, Target]:
+    """Returns the page as it is saved, and the section as it was found."""
+    if replace_all and not old_text:
+        raise InvalidInputError("`replace_all` needs the `old_text` to replace.")
+    page = edit.open(page_id)
+    target = find_target(page, section, may_create=True)
+    require_hash(edit, page, target, expected_hash)
+    with errors_about(page.path):
+        edit.save(updated(edit, page, target, content, append=append, old_text=old_text, replace_all=replace_all))
+    edit.change.record(Action.UPDATE, page=page.path, section=target.name[: limits.NAME_CHARS])
+    return edit.page(page.path), target
+
+
+def require_hash(edit: Edit, page: Page, target: Target, expected: str) -> None:
+    if expected and expected.lower() != (current := edit.hash_of(page.path)):
+        text = target.text(page)
+        message = (
+            f"Conflict: {page.path} has changed since you read it, so nothing was written. "
+            "Apply your change to the current text and call again."
+        )
+        if len(text) > _QUOTED_CHARS:
+            step = NextStep("wiki_get", lead=f"Read {target.name} again with")
+            raise ConflictError(f"{message} Only its start is below.", step, quoted=text[:_QUOTED_CHARS])
+        raise ConflictError(f"{message} Its content_hash is now {current}, and {target.name} reads:", quoted=text)
+
+
+def as_bullets(facts: Iterable[str]) -> str:
+    bare = (
+        trim(fact[bullet.end() :] if (bullet := LIST_ITEM.match(fact)) and fact[0] in "-*+•" else fact)
+        for fact in facts
+    )
+    return "\n".join(list_item(fact.strip()) for fact in bare if fact.strip())
+
+
+def clean_tags(tags: Iterable[str]) -> list[str]:
+    return distinct(tag.lstrip("#") for tag in tags)
+
+
+def _patched(target: Target, page: Page, old: str, new: str, everywhere: bool, append: bool) -> str:
+    """The section's text, with `new` in place of `old`."""
+    if append:
+        raise InvalidInputError("`old_text` replaces text, so it cannot go with mode 'append'. Pass one of the two.")
+    text = target.text(page)
+    if (first := text.find(old)) < 0:
+        raise NotFoundError(
+            f"`old_text` does not occur in {target.name}. Copy it exactly.", NextStep("wiki_get", lead="Read it with")
+        )
+    if not everywhere and text.find(old, first + 1) >= 0:
+        raise AmbiguousError(
+            f"`old_text` occurs more than once in {target.name}. Include more of the text around it, "
+            "or pass `replace_all`."
+        )
+    if text.count(old) * len(new) > limits.PAGE_BYTES:
+        raise too_large(page)
+    return text.replace(old, new)
+
+
+def updated(
+    edit: Edit, page: Page, target: Target, content: str, *, append: bool, old_text: str, replace_all: bool
+) -> Page:
+    if target.role == TIMELINE:
+        raise InvalidInputError(
+            "Cannot update Timeline: it only grows.", NextStep("wiki_append_timeline", lead="Add an event with")
+        )
+    if old_text:
+        content = _patched(target, page, old_text, content, replace_all, append)
+    if append and (target.role == SUMMARY or (target.name == "status" and not target.is_heading)):
+        raise InvalidInputError(f"{target.name} is rewritten whole, never appended to. Use mode 'replace'.")
+    current = target.text(page)
+    if trim(content) == ("" if append else current) and not target.is_new:
+        return page
+    if target.role == SUMMARY and current and current == page.description:
+        edit.warn("The description still reads as the old summary did. If that is now wrong, update `description`.")
+    if target.is_heading:
+        return _update_heading(edit, page, target, content, append, is_patch=bool(old_text))
+    if target.name == BODY:
+        kept, added = page_edit.joined(current, trim(content), "") if append else ("", content)
+        return page_edit.with_truth(page, as_body(kept + added, edit.warn, current if old_text else ""))
+    if target.name == "status":
+        return _update_status(page, page_status(content))
+    if target.name == "description":
+        return _update_description(edit, page, f"{current} {content}".strip() if append else content.strip())
+    return _update_names(edit, page, target.name, content, append)
+
+
+def _update_description(edit: Edit, page: Page, description: str) -> Page:
+    """The entity's definition follows, unless it was written apart."""
+    entity = edit.resolver.registry.of_page(page.path)
+    if entity and entity.primary_page == page.path and entity.is_defined_by(page.description):
+        edit.registry.set_definition(entity, description[: limits.EVENT_CHARS])
+    return page_edit.with_key(page, "description", description)
+
+
+def _update_heading(edit: Edit, page: Page, target: Target, content: str, append: bool, is_patch: bool) -> Page:
+    if not is_patch:
+        content = without_own_heading(content, target.name)
+        if target.role == FACTS:
+            content = _as_facts(content, append)
+        elif target.role == RELATIONS and _is_bare_relation(content):
+            content = list_item(content)
+        elif target.role == RELATIONS and not append:
+            content = page_edit.as_table(content)
+    kept, added = page_edit.joined(target.text(page), content, target.role) if append else ("", content)
+    text = as_section(kept + added, target.section.level if target.section else 2, edit.warn, len(kept))
+    if target.section is None:
+        return page_edit.with_new_section(page, target.name, text)
+    return page_edit.with_section(page, target.section, text)
+
+
+def _is_bare_relation(content: str) -> bool:
+    """As in `part-of [[Studio]]`, which has a type only as a list item."""
+    first = next(links_in(content), None)
+    return (
+        first is not None
+        and "\n" not in content
+        and re.fullmatch(r"\w[\w-]*:? ?", content[: first.opening]) is not None
+    )
+
+
+def _as_facts(content: str, append: bool) -> str:
+    if (items := json_array(content)) is not None:
+        return as_bullets(map(as_text, items))
+    is_bare_fact = append and content and "\n" not in content and not LIST_ITEM.match(content)
+    return list_item(content) if is_bare_fact else content
+
+
+def _update_status(page: Page, status: str) -> Page:
+    if status == page.status:
+        return page
+    if status == "active":
+        if missing := gate_failures(page):
+            raise InvalidInputError(f"{page.path} cannot be active yet. {'. '.join(missing)}.", REVIEW_AGAIN)
+        page = page_edit.with_key(page, REJECTIONS, None)
+    return page_edit.with_key(page, "status", status)
+
+
+def _typed_names(content: str, known: list[str]) -> list[str]:
+    """Split a list at its commas and lines, except within a name that the page has, such as "Smith, John"."""
+    text = LIST_ITEM.sub("", content.strip())
+    whole = sorted((name for name in known if split_names(name) != [name]), key=len, reverse=True)
+    if not whole:
+        return split_names(text)
+    parts = re.split(rf"(?:^|(?<=[,\n]))[ \t]{{0,9}}({'|'.join(map(re.escape, whole))})(?=[,\n]|$)", text)
+    return distinct(name for n, part in enumerate(parts) for name in ([part] if n % 2 else split_names(part)))
+
+
+def _update_names(edit: Edit, page: Page, key: str, content: str, append: bool) -> Page:
+    items = json_array(content)
+    old = page.frontmatter.names(key)
+    names = _typed_names(content, old) if items is None else distinct(map(as_text, items))
+    if len(names) > limits.LIST_ITEMS or any(len(name) > limits.NAME_CHARS for name in names):
+        raise InvalidInputError(f"Send at most {limits.LIST_ITEMS:,} {key}, of at most {limits.NAME_CHARS} characters.")
+    names = distinct([*(old if append else []), *(clean_tags(names) if key == "tags" else names)])
+    if key == "aliases" and (entity := edit.resolver.registry.of_page(page.path)):
+        edit.registry.remove_aliases(entity, set(map(fold, old)) - set(map(fold, names)))
+        free = add_aliases(edit, entity, [name for name in names if name not in old])
+        names = [name for name in names if name in old or name in free]
+    return page if names == old else page_edit.with_key(page, key, names)

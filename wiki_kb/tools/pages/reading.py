@@ -1,0 +1,134 @@
+"""Tools that read and list pages."""
+
+from typing import Annotated, NotRequired, TypedDict, cast
+
+from wiki_kb.core.call import Call
+from wiki_kb.formats.encoding import content_hash
+from wiki_kb.formats.names import stem_of
+from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE
+from wiki_kb.next_steps import NextStep
+from wiki_kb.operations.events import warn_if_stale
+from wiki_kb.operations.history import read_page
+from wiki_kb.operations.queries import list_pages, page_filter
+from wiki_kb.operations.rejections import Rejection, rejection_history
+from wiki_kb.operations.sections import BODY, read_section
+from wiki_kb.toolkit.argument_types import Cursor, Limit, OptionalPath, PageId, Short, about
+from wiki_kb.toolkit.declare import Effect, tool
+from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, offset_of, paged, text_part, to_text
+
+_LABEL_CHARS = 1_000
+_OPTIONAL_PARTS = ("executive_summary", "key_facts", "relations", "timeline", "frontmatter", "rejection_history")
+
+
+class PageHead(TypedDict):
+    title: str
+    type: str
+    page_path: str
+
+
+class WholePage(PageHead):
+    """The parts that are not required are left out of a page that is too long."""
+
+    stale_summary: bool
+    frontmatter: NotRequired[dict[str, object]]
+    executive_summary: NotRequired[str]
+    key_facts: NotRequired[str]
+    relations: NotRequired[str]
+    timeline: NotRequired[str]
+    content_hash: str
+    rejection_history: NotRequired[list[Rejection]]
+    raw_body: NotRequired[str]
+
+
+class OneSection(PageHead):
+    section: str
+    content: str
+    content_hash: NotRequired[str]
+
+
+class ListedPage(TypedDict):
+    id: str
+    title: str
+    type: str
+    status: str
+    updated: str
+    page_path: str
+
+
+@tool(Effect.READ)
+def wiki_get(
+    call: Call,
+    page_id: PageId,
+    section: Annotated[Short, about("Only this: summary, facts, relations, timeline, body, or a heading.")] = "",
+    as_of: Annotated[Short, about("A date, time or commit: the page as it was then.")] = "",
+    cursor: Cursor = "",
+) -> Reply[WholePage] | Reply[OneSection]:
+    """Read a page: summary, facts, relations and timeline. Pass its `content_hash` to wiki_update."""
+    page, data = read_page(call, page_id, as_of)
+    title_shown, type_shown = page.title[:_LABEL_CHARS], page.type[:_LABEL_CHARS]
+    if section or cursor:
+        title, text = read_section(page, section or BODY)
+        part, next_cursor = text_part(text, cursor, RESULT_CHARS - 3 * _LABEL_CHARS)
+        one = OneSection(
+            title=title_shown, type=type_shown, page_path=page.path, section=title[:_LABEL_CHARS], content=part
+        )
+        # A writer who has seen only part of a section must not replace the whole of it unchallenged.
+        if len(part) == len(text):
+            one["content_hash"] = content_hash(data)
+        return Reply(one, next_cursor=next_cursor)
+    whole: WholePage = {
+        "title": title_shown,
+        "type": type_shown,
+        "page_path": page.path,
+        "stale_summary": warn_if_stale(call, page),
+        "frontmatter": page.frontmatter.values,
+        "executive_summary": page.part(SUMMARY),
+        "key_facts": page.part(FACTS),
+        "relations": page.part(RELATIONS),
+        "timeline": page.part(TIMELINE),
+        "content_hash": content_hash(data),
+        "rejection_history": rejection_history(call, page),
+        "raw_body": page.body,
+    }
+    return Reply(_within_limit(call, whole))
+
+
+def _within_limit(call: Call, page: WholePage) -> WholePage:
+    sizes = {key: len(to_text(value)) for key, value in page.items()}
+    left_out = []
+    for key in ["raw_body", *sorted(_OPTIONAL_PARTS, key=lambda key: -sizes[key])]:
+        if sum(sizes.values()) > RESULT_CHARS:
+            del sizes[key]
+            left_out.append(key)
+    if left_out:
+        call.warn(
+            f"The page is too long for one reply, so these are left out: {', '.join(left_out)}.",
+            NextStep("wiki_get", f"with `section` (such as {left_out[-1]!r}), and follow `next_cursor`"),
+        )
+    return cast(WholePage, {key: value for key, value in page.items() if key in sizes})
+
+
+@tool(Effect.READ)
+def wiki_list(
+    call: Call,
+    type: Annotated[Short, about("concept, entity or person.")] = "",
+    status: Annotated[Short, about("draft, active or archived.")] = "",
+    tag: Short = "",
+    path: Annotated[OptionalPath, about("Only under this folder.")] = "",
+    limit: Limit = 200,
+    cursor: Cursor = "",
+) -> Reply[list[ListedPage]]:
+    """List pages in order of path. To find a page by its subject, use wiki_search."""
+    rows, total = list_pages(call, page_filter(call, type, status, tag, path), offset_of(cursor))
+    items = (
+        ListedPage(
+            id=stem_of(row.path),
+            title=row.title,
+            type=row.type,
+            status=row.status,
+            updated=row.updated,
+            page_path=row.path,
+        )
+        for row in rows
+    )
+    return paged(items, limit, cursor, total, skipped=True)

@@ -1,0 +1,1 @@
+"""Tools for the index tree and its facets."""
