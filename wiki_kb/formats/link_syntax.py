@@ -13,12 +13,13 @@ _ATTACHMENT_ENDING = (
     r"|docx?|xlsx?|pptx?|csv|txt|json|ya?ml|html?|zip|epub)"
 )
 _FILE_ENDING = rf"(?:\.md|{_ATTACHMENT_ENDING})"
-# Possessive and bounded, so that a page of brackets costs linear time. Each form starts with its own sign, which lets
-# the engine skip plain text, and has the target as its last group.
+# Repeats are bounded and give nothing back, so that a page of brackets costs linear time. Groups are atomic, because
+# Python 3.11.2 matches possessive ones wrongly. Each form starts with its own sign, which lets the engine skip plain
+# text, and has the target as its last group.
 _LINK = re.compile(
-    r"""\[(?<!\\\[)\[(?P<wiki>[^\[\]\n|]{1,1000}+)(?:\|(?:[^\[\]\n]|\[(?!\[)|\](?!\])|\](?=\]\])){0,1000}+)?\]\]
-      | \[(?<!\\\[)(?P<label>(?:[^\[\]\n]|\n(?![ \t]{0,99}+\n)|\[[^\[\]\n]{0,200}+\]){0,1000}+)\]\([ ]{0,9}+
-          (?:<(?P<angled>[^<>\n]{1,1000}+)>|(?P<inline>(?:[^\s()\[]|\([^\s()]{0,200}+\)){1,1000}+))
+    r"""\[(?<!\\\[)\[(?P<wiki>[^\[\]\n|]{1,1000}+)(?:\|(?>(?:[^\[\]\n]|\[(?!\[)|\](?!\])|\](?=\]\])){0,1000}))?\]\]
+      | \[(?<!\\\[)(?P<label>(?>(?:[^\[\]\n]|\n(?![ \t]{0,99}+\n)|\[[^\[\]\n]{0,200}+\]){0,1000}))\]\([ ]{0,9}+
+          (?:<(?P<angled>[^<>\n]{1,1000}+)>|(?P<inline>(?>(?:[^\s()\[]|\([^\s()]{0,200}+\)){1,1000})))
           (?:[ ]{1,9}+(?:"[^"\n]{0,1000}+"|'[^'\n]{0,1000}+'))?[ ]{0,9}+\)
       | \[(?:(?<=^\[)|(?<=^[ ]\[)|(?<=^[ ]{2}\[)|(?<=^[ ]{3}\[))(?!\^|Source:)[^\[\]\n]{1,200}+\]:[ ]{1,9}+
           (?:<(?P<defined_angled>[^<>\n]{1,1000}?ENDING(?:\#[^<>\n]{0,1000}+)?)>

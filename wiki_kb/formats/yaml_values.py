@@ -14,7 +14,7 @@ _Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _REMEMBERED_CHARS = 10_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
-_PLAIN = re.compile(r"[^\W_](?:[\w .()/+'@-]|[^\x00-\xa0])*+")
+_PLAIN = re.compile(r"[^\W_](?>(?:[\w .()/+'@-]++|[^\x00-\xa0]++)*)")
 
 
 class PastLimitError(yaml.YAMLError):
