@@ -69,6 +69,17 @@ def test_a_wrong_line_names_its_cause_but_not_its_value(line, cause):
     assert "s3cret" not in str(raised.value)
 
 
+def test_a_guessed_code_page_is_trusted_only_for_ascii_values():
+    comment = "# лето было жарким\nMCP_PORT=9000\n"
+    assert loaded(comment.encode("cp1251")).port == 9000
+    with pytest.raises(InvalidInputError, match="Line 3"):
+        loaded(f"{comment}MCP_API_KEY=пароль\n".encode("cp1251"))
+
+
+def test_a_bad_byte_in_a_comment_does_no_harm():
+    assert loaded(b"# \xff\n" + CLEAN.encode()).exclude == ("草稿", "old notes")
+
+
 def test_a_misspelt_name_is_pointed_out_and_other_programs_names_are_not(caplog):
     loaded("MCP_APIKEY=s3cret\nNOTION_DB_PERSON=1\nOPENAI_API_KEY=2\nPUID=3\n")
     (message,) = caplog.messages

@@ -117,7 +117,9 @@ def _read_env_file(path: Path) -> dict[str, str]:
         raise InvalidInputError(f"Cannot read {path.resolve()}: {error.strerror}.") from None
     values = {}
     for line in parse_stream(io.StringIO(file.text)):
-        garbled = file.problem and "\ufffd" in (line.value or "")
+        value = line.value or ""
+        # In a guessed code page, any character beyond ASCII may be wrong.
+        garbled = file.problem and ("\ufffd" in value if file.encoding.startswith("utf-") else not value.isascii())
         if line.error or garbled or (line.key and (line.value is None or not _VARIABLE_NAME.fullmatch(line.key))):
             typed = line.original.string
             number = line.original.line + typed[: len(typed) - len(typed.lstrip())].count("\n")

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.diff import matching_lines
 
-# UTF-32 comes first, since its little-endian mark starts like UTF-16's.
+# Saving needs the mark and its byte order, which chardet does not report. UTF-32 comes first, since its little-endian
+# mark starts like UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
     (codecs.BOM_UTF32_BE, "utf-32-be"),
@@ -17,6 +18,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _GBK = "gb18030"
+_ASCII_WORDS = re.compile(rb"\s[\x00-\x7f]*\s")
 _NEWLINE = re.compile(r"\r\n|\r|\n")
 
 
@@ -74,7 +76,7 @@ class TextFile:
 def decode(data: bytes) -> TextFile:
     mark, marked = next(((mark, name) for mark, name in _MARKS if data.startswith(mark)), (b"", ""))
     body = data[len(mark) :]
-    encoding = marked or _guess_encoding(body)
+    encoding = marked or _detect_encoding(body)
     problem = ""
     try:
         saved = body.decode(encoding)
@@ -82,29 +84,35 @@ def decode(data: bytes) -> TextFile:
         line = body.count(b"\n", 0, error.start) + 1
         problem = f"line {line} is not valid {encoding.upper()}, so some characters are unknown; save it as UTF-8"
         saved = body.decode(encoding, "replace")
+    # Code pages are too alike to be told apart for certain, and saving in the wrong one would garble the file.
+    if not encoding.startswith(("utf-", _GBK)):
+        problem = f"it is not valid UTF-8 and was read as {encoding.upper()}, which is a guess; save it as UTF-8"
     if "\0" in saved:
         problem = "it holds NUL bytes, so it is not plain text; save it as UTF-8"
         saved = saved.replace("\0", "\ufffd")
     return TextFile(unix_newlines(saved), saved, encoding, mark, problem)
 
 
-def _guess_encoding(data: bytes) -> str:
-    even, odd = data[0:2000:2].count(0), data[1:2000:2].count(0)
-    if max(even, odd) > min(len(data), 2000) / 8 and min(even, odd) * 8 < max(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return _GBK if _looks_like_gbk(data) else "utf-8"
-    return "utf-8"
+def _detect_encoding(data: bytes) -> str:
+    # Imported late, since many commands decode nothing.
+    import chardet
+
+    # ASCII words only mislead chardet, and no option makes it skip them: it obeys a quoted `<meta charset>`, and lets
+    # English outvote a little Chinese. UTF-16 and UTF-32, which it knows by their NUL bytes, must stay whole.
+    sample = data if b"\0" in data else _ASCII_WORDS.sub(b"\n", b"\n%b\n" % data).rstrip()
+    encoding = chardet.detect(
+        sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(sample) + 1,
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]
+    return "utf-8" if encoding in (None, "utf-8") or _is_damaged_utf8(data) else str(encoding)
 
 
-def _looks_like_gbk(data: bytes) -> bool:
-    """Many byte strings are valid GBK by accident; real Chinese is mostly the common characters of GB 2312."""
-    try:
-        text = data.decode(_GBK)
-    except UnicodeDecodeError:
-        return False
-    ascii_count = len(text.encode("ascii", "ignore"))
-    common = (len(text.encode("gb2312", "ignore")) - ascii_count) // 2
-    return common >= 0.75 * (len(text) - ascii_count) and text.encode(_GBK) == data
+def _is_damaged_utf8(data: bytes) -> bool:
+    """One bad byte makes chardet rule UTF-8 out. It may then answer GBK, and an edit would garble the file."""
+    text = data.decode(errors="ignore")
+    valid = len(text.encode())
+    bad, multibyte = len(data) - valid, valid - len(text.encode("ascii", "ignore"))
+    return multibyte > 0 and (bad <= 1 or multibyte >= 4 * bad)
