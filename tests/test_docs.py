@@ -12,6 +12,28 @@ from support import PROJECT, Server, cli, put
 from wiki_kb import limits
 
 DOCS = [PROJECT / "README.md", PROJECT / "SCHEMA.md", *sorted((PROJECT / "docs").glob("*.md"))]
+LIMITS = {name: value for name, value in vars(limits).items() if name.isupper() and name != "MIB"}
+# Each limit's row in docs/guarantees.md, and its unit there.
+LIMIT_ROWS = {
+    "REQUEST_BYTES": ("A request", "MiB"),
+    "PAGE_BYTES": ("A page", "MiB"),
+    "REGISTRY_BYTES": ("`registry.json`", "MiB"),
+    "NAME_CHARS": ("A name, title, tag or alias", "characters"),
+    "FILE_NAME_BYTES": ("A file name", "bytes"),
+    "PATH_CHARS": ("A path", "characters"),
+    "QUERY_CHARS": ("A query", "characters"),
+    "EVENT_CHARS": ("An event or a fact", "characters"),
+    "SOURCE_CHARS": ("A source", "characters"),
+    "DESCRIPTION_CHARS": ("A description", "characters"),
+    "CONTENT_CHARS": ("Content", "characters"),
+    "LIST_ITEMS": ("A list", "items"),
+    "UNDO_COUNT": ("`n` in an undo", ""),
+    "NESTING": ("Nesting of YAML, Markdown and the tree", "levels"),
+    "YAML_ALIAS_CHARS": ("What YAML aliases expand to", "characters"),
+    "LINK_DEPTH": ("The depth of `wiki_links`", ""),
+    "GIT_WAIT_SECONDS": ("A write's wait for your git command", "seconds"),
+    "REPLY_CHARS": ("A reply", "characters"),
+}
 
 
 def test_the_reference_pages_are_current():
@@ -32,10 +54,29 @@ def test_the_readme_lists_every_page_of_the_manual():
 
 
 def test_every_limit_is_stated():
-    stated = (PROJECT / "docs" / "guarantees.md").read_text(encoding="utf-8")
-    values = [value for name, value in vars(limits).items() if name.isupper() and name != "MIB"]
-    spellings = [f"{value // limits.MIB} MiB" if value % limits.MIB == 0 else f"{value:,.0f}" for value in values]
-    assert [text for text in spellings if text not in stated] == []
+    page = (PROJECT / "docs" / "guarantees.md").read_text(encoding="utf-8")
+    assert limit_faults(page, LIMITS) == []
+
+
+@pytest.mark.parametrize("name", [*LIMITS, "NEW_CHARS"])
+def test_a_wrong_or_missing_limit_is_noticed(name):
+    page = (PROJECT / "docs" / "guarantees.md").read_text(encoding="utf-8")
+    # A number that another row states, so that finding it somewhere on the page is not enough.
+    wrong = limits.QUERY_CHARS if name != "QUERY_CHARS" else limits.PATH_CHARS
+    assert limit_faults(page, {**LIMITS, name: wrong}) != []
+
+
+def limit_faults(page, values):
+    table = page.partition("\n## Limits\n")[2]
+    rows = re.findall(r"(?m)^\| (.+?) \| (.+?) \|$", table)[1:]
+    stated = [(what, re.search(r"\d[\d,.]*(?: \w+)?|$", limit)[0]) for what, limit in rows]
+    expected = []
+    for name, value in values.items():
+        what, unit = LIMIT_ROWS.get(name, (f"{name}, which is not in LIMIT_ROWS", ""))
+        number = value / limits.MIB if unit == "MiB" else value
+        expected.append((what, f"{number:,.15g} {unit}".strip()))
+    missing = [f"no row says: {row}" for row in expected if row not in stated]
+    return missing + [f"no limit matches: {row}" for row in stated if row not in expected]
 
 
 def shell_blocks(name):
