@@ -111,7 +111,7 @@ def main() -> int:
             with openviking(program, Path(scratch, mode), mode, root_key, embeddings_url) as url:
                 print(f"OpenViking is up, in the mode {mode}.", flush=True)
                 real = json.dumps({"url": url, "mode": mode, "root_key": root_key, "outage": str(outage)})
-                command = [sys.executable, "-m", "pytest", "tests/test_openviking.py", *for_pytest]
+                command = [sys.executable, "-m", "pytest", "tests/search/test_openviking.py", *for_pytest]
                 failures += subprocess.call(command, cwd=PROJECT, env={**os.environ, "REAL_OPENVIKING": real}) != 0
     return failures
 

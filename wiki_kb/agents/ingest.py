@@ -14,7 +14,7 @@ from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.names import file_stem, numbered, one_line
-from wiki_kb.index.facets import parts_filed
+from wiki_kb.operations.facets import filed_parts
 from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.message import Action
 
@@ -66,7 +66,7 @@ def keep_sources(edit: Edit, sources: Sequence[Source]) -> Kept:
     edit.catch_up(force=True)
     # A copy that is new may have taken the name of another text, which is what such facets came from.
     known = (path for path in paths if edit.change.before[path] is not None)
-    return Kept(paths, {(path, part) for path in known for part in parts_filed(edit.reader, path)})
+    return Kept(paths, {(path, part) for path in known for part in filed_parts(edit, path)})
 
 
 def split_text(text: str, most: int = PART_CHARS) -> Iterator[tuple[str, str]]:

@@ -11,7 +11,7 @@ from wiki_kb.formats.entity import Entity
 from wiki_kb.formats.facet import FACET_FOLDER, entity_references, new_facet
 from wiki_kb.formats.markdown import trim
 from wiki_kb.formats.page import Page
-from wiki_kb.index.facets import facets_about
+from wiki_kb.index.facets import facets_about, parts_filed
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.entity_lookup import find_entities
 from wiki_kb.operations.naming import free_path
@@ -72,3 +72,7 @@ def facets_of(call: Call, entity: Entity) -> list[str]:
 
 def _entity_ids(edit: Edit, names: list[str]) -> list[str]:
     return list(dict.fromkeys(entity.id for entity in find_entities(edit.resolver.registry, names)))
+
+
+def filed_parts(call: Call, source: str) -> set[str]:
+    return parts_filed(call.reader, source)

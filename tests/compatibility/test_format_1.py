@@ -10,7 +10,7 @@ from support import PROJECT, files, git, unchanged
 def old(open_wiki, root):
     root.mkdir()
     git(root, "init", "--initial-branch=main")
-    with (PROJECT / "tests" / "format_1.git-export").open("rb") as stream:
+    with (PROJECT / "tests" / "compatibility" / "format_1.git-export").open("rb") as stream:
         subprocess.run(["git", "fast-import", "--quiet"], cwd=root, stdin=stream, check=True)
     git(root, "reset", "--hard")
     return open_wiki()

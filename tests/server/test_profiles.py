@@ -16,8 +16,8 @@ from wiki_kb.server.protocol import describe
 from wiki_kb.toolkit.declare import Effect
 from wiki_kb.toolkit.profiles import PROFILES
 
-SNAPSHOTS = PROJECT / "tests" / "schemas"
-REFRESH = "REFRESH_SCHEMAS=1 python3 run.py test tests/test_profiles.py"
+SNAPSHOTS = PROJECT / "tests" / "server" / "schemas"
+REFRESH = "REFRESH_SCHEMAS=1 python3 run.py test tests/server/test_profiles.py"
 LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
 

@@ -15,7 +15,7 @@ import pytest
 
 from wiki_kb import Wiki
 
-PROJECT = Path(__file__).parent.parent
+PROJECT = Path(__file__).parents[2]
 SHARED_DATA = PROJECT.parent / "shared" / "data"
 COMMAND = [sys.executable, "-m", "wiki_kb"]
 SUMMARY = "A kiln is an insulated chamber that fires clay until it turns into ceramic."

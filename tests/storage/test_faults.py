@@ -236,7 +236,8 @@ def test_a_real_disk_that_fills_up_and_one_that_is_read_only(tmp_path):
     with suppress(FileNotFoundError):
         if not subprocess.run([*private, "mount", "-t", "tmpfs", "none", tmp_path], capture_output=True).returncode:
             done = subprocess.run(
-                [*private, sys.executable, PROJECT / "tests" / "small_disk.py", tmp_path], capture_output=True
+                [*private, sys.executable, PROJECT / "tests" / "helpers" / "small_disk.py", tmp_path],
+                capture_output=True,
             )
             assert done.returncode == 0, done.stderr.decode()
             return

@@ -9,9 +9,9 @@ from mcp import Client
 from support import FACTS, SUMMARY, Server, put
 
 import wiki_kb
+from wiki_kb.catalog import TOOLS
 from wiki_kb.cli import knowledge, main
 from wiki_kb.settings import Settings
-from wiki_kb.tools import TOOLS
 
 PROFILES = ("", "core", "wiki", "knowledge", "compose", "parallel", "retrieval", "readonly")
 SCREENS = "change page source history search pages tree categories category entities entity drafts diagnostics health"
