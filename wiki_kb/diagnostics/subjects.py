@@ -18,7 +18,7 @@ from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.tree import Node, Tree
 from wiki_kb.index.mounts import Mounts, mount_key
-from wiki_kb.index.tables import names_of
+from wiki_kb.index.name_tables import names_of
 from wiki_kb.storage.folder import Folder
 
 Exports = set[tuple[str, str]]

@@ -10,7 +10,7 @@ from wiki_kb.formats.entry_paths import category_of, logical_path, paths_before_
 from wiki_kb.formats.names import fold, without_extension
 from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import Database
-from wiki_kb.index.tables import Tier
+from wiki_kb.index.name_tables import Tier
 
 
 class EntryTables:

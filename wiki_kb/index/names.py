@@ -9,8 +9,8 @@ from wiki_kb.formats.links import link_key
 from wiki_kb.formats.names import fold, is_markdown, without_extension
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.suggestions import near_matches
+from wiki_kb.index.name_tables import Tier
 from wiki_kb.index.reader import Reader
-from wiki_kb.index.tables import Tier
 
 
 class Resolver:

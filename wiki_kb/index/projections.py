@@ -2,6 +2,7 @@
 
 from wiki_kb.index.entry_tables import EntryTables
 from wiki_kb.index.facet_tables import FacetTables
+from wiki_kb.index.name_tables import NameTables
 from wiki_kb.index.tables import PageTables, Projection
 
-PROJECTIONS: list[Projection] = [PageTables(), EntryTables(), FacetTables()]
+PROJECTIONS: list[Projection] = [PageTables(), NameTables(), EntryTables(), FacetTables()]

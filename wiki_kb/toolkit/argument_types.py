@@ -54,3 +54,6 @@ LOWER_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(v
 TreePath = Annotated[str, text_of(limits.PATH_CHARS, 1), about("A tree path: /A/B.")]
 NodeRef = Annotated[str, text_of(limits.PATH_CHARS, 1), about("A tree path or a node's title.")]
 CurrentPath = Annotated[OptionalPath, about("Where relative paths start.")]
+
+
+Source = Annotated[str, text_of(limits.SOURCE_CHARS), about("Where it comes from.")]

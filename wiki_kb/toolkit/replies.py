@@ -14,6 +14,8 @@ from wiki_kb.toolkit.diagnostics import DiagnosticChanges, diagnostic_changes
 
 # What a result may take, leaving room for the warnings and diagnostics beside it.
 RESULT_CHARS = limits.REPLY_CHARS - 4_000
+# How much of a caller's own text a write's result repeats.
+ECHO_CHARS = 20_000
 _WARNINGS = 10
 _WARNING_CHARS = 600
 

@@ -1,20 +1,18 @@
-"""Tools that read and list pages."""
+"""The tool that reads a page."""
 
 from typing import Annotated, NotRequired, TypedDict, cast
 
 from wiki_kb.core.call import Call
 from wiki_kb.formats.encoding import content_hash
-from wiki_kb.formats.names import stem_of
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.events import warn_if_stale
 from wiki_kb.operations.history import read_page
-from wiki_kb.operations.queries import list_pages, page_filter
 from wiki_kb.operations.rejections import Rejection, rejection_history
 from wiki_kb.operations.sections import BODY, read_section
-from wiki_kb.toolkit.argument_types import Cursor, Limit, OptionalPath, PageId, Short, about
+from wiki_kb.toolkit.argument_types import Cursor, PageId, Short, about
 from wiki_kb.toolkit.declare import Effect, tool
-from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, offset_of, paged, text_part, to_text
+from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, text_part, to_text
 
 _LABEL_CHARS = 1_000
 _OPTIONAL_PARTS = ("executive_summary", "key_facts", "relations", "timeline", "frontmatter", "rejection_history")
@@ -44,15 +42,6 @@ class OneSection(PageHead):
     section: str
     content: str
     content_hash: NotRequired[str]
-
-
-class ListedPage(TypedDict):
-    id: str
-    title: str
-    type: str
-    status: str
-    updated: str
-    page_path: str
 
 
 @tool(Effect.READ)
@@ -106,29 +95,3 @@ def _within_limit(call: Call, page: WholePage) -> WholePage:
             NextStep("wiki_get", f"with `section` (such as {left_out[-1]!r}), and follow `next_cursor`"),
         )
     return cast(WholePage, {key: value for key, value in page.items() if key in sizes})
-
-
-@tool(Effect.READ)
-def wiki_list(
-    call: Call,
-    type: Annotated[Short, about("concept, entity or person.")] = "",
-    status: Annotated[Short, about("draft, active or archived.")] = "",
-    tag: Short = "",
-    path: Annotated[OptionalPath, about("Only under this folder.")] = "",
-    limit: Limit = 200,
-    cursor: Cursor = "",
-) -> Reply[list[ListedPage]]:
-    """List pages in order of path. To find a page by its subject, use wiki_search."""
-    rows, total = list_pages(call, page_filter(call, type, status, tag, path), offset_of(cursor))
-    items = (
-        ListedPage(
-            id=stem_of(row.path),
-            title=row.title,
-            type=row.type,
-            status=row.status,
-            updated=row.updated,
-            page_path=row.path,
-        )
-        for row in rows
-    )
-    return paged(items, limit, cursor, total, skipped=True)

@@ -7,7 +7,7 @@ from pydantic import Field
 from wiki_kb import limits
 from wiki_kb.core.call import Call
 from wiki_kb.next_steps import NextStep
-from wiki_kb.operations.queries import page_filter
+from wiki_kb.operations.filters import page_filter
 from wiki_kb.operations.searching import Hit, searching
 from wiki_kb.search.context import ContextPassage
 from wiki_kb.toolkit.argument_types import Cursor, Limit, OptionalPath, Short, about, text_of

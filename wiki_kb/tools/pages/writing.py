@@ -1,4 +1,4 @@
-"""Tools that create pages, add to them and review them."""
+"""Tools that create pages and rewrite them."""
 
 import json
 from typing import Annotated, Literal, TypedDict
@@ -7,30 +7,35 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from wiki_kb import limits
 from wiki_kb.core.edit import Edit
-from wiki_kb.formats.markdown import trim
 from wiki_kb.formats.page_types import page_status
-from wiki_kb.formats.timeline import timeline_entry
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.creating import NewPage, create_page
-from wiki_kb.operations.events import append_event, event_date
-from wiki_kb.operations.reviewing import Verdict, confirm_summary, review_page
 from wiki_kb.operations.sections import find_target
 from wiki_kb.operations.updating import update_section
-from wiki_kb.toolkit.argument_types import Content, Name, Names, PageId, PageType, Short, about, or_list, text_of
+from wiki_kb.toolkit.argument_types import (
+    Content,
+    Name,
+    Names,
+    PageId,
+    PageType,
+    Short,
+    Source,
+    about,
+    or_list,
+    text_of,
+)
 from wiki_kb.toolkit.declare import Effect, tool
-from wiki_kb.toolkit.replies import cut
+from wiki_kb.toolkit.replies import ECHO_CHARS, cut
 
 Facts = Annotated[
     list[Annotated[str, text_of(limits.EVENT_CHARS)]],
     Field(max_length=limits.LIST_ITEMS),
     or_list(lambda text: text.split("\n")),
 ]
-Source = Annotated[str, text_of(limits.SOURCE_CHARS), about("Where it comes from.")]
 # An array sent for `content` means what the same array sent as a string does.
 _ARRAY_AS_TEXT = BeforeValidator(
     lambda value: json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
 )
-_ECHO_CHARS = 20_000
 
 
 class Created(TypedDict):
@@ -48,12 +53,6 @@ class Updated(TypedDict):
     updated_sections: list[str]
     section_content: str
     hash_warning: None
-    content_hash: str
-
-
-class Appended(TypedDict):
-    page_path: str
-    timeline_entry: str
     content_hash: str
 
 
@@ -81,7 +80,7 @@ def wiki_create(
         "page_path": page.path,
         "entity_id": entity.id,
         "status": page.status,
-        "description": cut(description, _ECHO_CHARS),
+        "description": cut(description, ECHO_CHARS),
         "title": name,
         "type": type,
         "content_hash": edit.hash_of(page.path),
@@ -117,7 +116,7 @@ def wiki_update(
         expected_hash=expected_hash,
     )
     text = find_target(page, section, may_create=True).text(page)
-    if len(echo := cut(text, _ECHO_CHARS)) < len(text):
+    if len(echo := cut(text, ECHO_CHARS)) < len(text):
         edit.warn(
             "The whole section is saved, but `section_content` is cut short.", NextStep("wiki_get", lead="Read it with")
         )
@@ -128,28 +127,3 @@ def wiki_update(
         "hash_warning": None,
         "content_hash": edit.hash_of(page.path),
     }
-
-
-@tool(Effect.WRITE)
-def wiki_append_timeline(
-    edit: Edit,
-    page_id: PageId,
-    event: Annotated[str, text_of(limits.EVENT_CHARS, 1), about("What happened, or what was learnt.")],
-    source: Source = "",
-    date: Annotated[Short, about("YYYY-MM-DD; today by default.")] = "",
-    summary_holds: Annotated[bool, about("True if it leaves the summary true.")] = False,
-) -> Appended:
-    """Add dated evidence to a page's timeline, which only grows. If it changes the picture, rewrite the summary."""
-    entry = timeline_entry(event_date(edit, date), trim(event), source)
-    path = append_event(edit, page_id, entry, summary_holds=summary_holds)
-    return {"page_path": path, "timeline_entry": cut(entry, _ECHO_CHARS), "content_hash": edit.hash_of(path)}
-
-
-@tool(Effect.WRITE)
-def wiki_review(
-    edit: Edit,
-    page_id: PageId,
-    summary_holds: Annotated[bool, about("Instead, confirm that newer events leave the summary true.")] = False,
-) -> Verdict:
-    """Promote a draft to active. It needs a summary of 50 characters or more, and 2 key facts or more."""
-    return confirm_summary(edit, page_id) if summary_holds else review_page(edit, page_id)

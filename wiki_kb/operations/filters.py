@@ -1,0 +1,26 @@
+"""Narrowing the pages down."""
+
+from wiki_kb.core.call import Call
+from wiki_kb.errors import InvalidInputError
+from wiki_kb.formats.names import fold
+from wiki_kb.formats.page_types import page_status, page_type
+from wiki_kb.search.candidates import Filter
+
+
+def page_filter(call: Call, type: str = "", status: str = "", tag: str = "", path: str = "") -> Filter:
+    conditions, parameters = ["1"], []
+    for column, value, standard in (("type", type, page_type), ("status", status, page_status)):
+        if value:
+            # People's own notes may use any type or status, so whatever the store holds is valid too.
+            own = call.db.execute(f"SELECT 1 FROM pages WHERE {column} = ?", (value.lower(),)).fetchone()
+            conditions.append(f"pages.{column} = ?")
+            parameters.append(value.lower() if own else standard(value))
+    if tag:
+        conditions.append("pages.doc IN (SELECT doc FROM tags WHERE tag = ?)")
+        parameters.append(fold(tag.lstrip("#")))
+    if prefix := path.removeprefix("./").strip("/"):
+        if ".." in prefix.split("/"):
+            raise InvalidInputError(f"Invalid path: {path!r} is outside the wiki. Name a folder in it.")
+        conditions.append("(pages.path IN (?, ?) OR (pages.path > ? AND pages.path < ?))")
+        parameters += [prefix, f"{prefix}.md", f"{prefix}/", f"{prefix}0"]
+    return Filter(" AND ".join(conditions), tuple(parameters))

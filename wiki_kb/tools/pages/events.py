@@ -1,0 +1,44 @@
+"""Tools that add to a timeline and review a page."""
+
+from typing import Annotated, TypedDict
+
+from wiki_kb import limits
+from wiki_kb.core.edit import Edit
+from wiki_kb.formats.markdown import trim
+from wiki_kb.formats.timeline import timeline_entry
+from wiki_kb.operations.events import append_event, event_date
+from wiki_kb.operations.reviewing import Verdict, confirm_summary, review_page
+from wiki_kb.toolkit.argument_types import PageId, Short, Source, about, text_of
+from wiki_kb.toolkit.declare import Effect, tool
+from wiki_kb.toolkit.replies import ECHO_CHARS, cut
+
+
+class Appended(TypedDict):
+    page_path: str
+    timeline_entry: str
+    content_hash: str
+
+
+@tool(Effect.WRITE)
+def wiki_append_timeline(
+    edit: Edit,
+    page_id: PageId,
+    event: Annotated[str, text_of(limits.EVENT_CHARS, 1), about("What happened, or what was learnt.")],
+    source: Source = "",
+    date: Annotated[Short, about("YYYY-MM-DD; today by default.")] = "",
+    summary_holds: Annotated[bool, about("True if it leaves the summary true.")] = False,
+) -> Appended:
+    """Add dated evidence to a page's timeline, which only grows. If it changes the picture, rewrite the summary."""
+    entry = timeline_entry(event_date(edit, date), trim(event), source)
+    path = append_event(edit, page_id, entry, summary_holds=summary_holds)
+    return {"page_path": path, "timeline_entry": cut(entry, ECHO_CHARS), "content_hash": edit.hash_of(path)}
+
+
+@tool(Effect.WRITE)
+def wiki_review(
+    edit: Edit,
+    page_id: PageId,
+    summary_holds: Annotated[bool, about("Instead, confirm that newer events leave the summary true.")] = False,
+) -> Verdict:
+    """Promote a draft to active. It needs a summary of 50 characters or more, and 2 key facts or more."""
+    return confirm_summary(edit, page_id) if summary_holds else review_page(edit, page_id)
