@@ -27,6 +27,8 @@ services:
       - PGID
       - TZ
       - WIKI_EXCLUDE
+      - WIKI_REQUIRE_EXISTING
+      - WIKI_FILE_NAMES
       - WIKI_PEOPLE_WRITABLE
       - WIKI_LANGUAGES
       - WIKI_DISABLED_RULES
@@ -36,6 +38,7 @@ services:
       - MCP_API_KEY
       - MCP_API_KEYS
       - MCP_ALLOWED_HOSTS
+      - MCP_PUBLIC_URL
       - OPENVIKING_ENDPOINT
       - OPENVIKING_HOST
       - OPENVIKING_PORT

@@ -57,6 +57,7 @@ def _absolute(path: Path) -> Path:
 
 
 Location = Annotated[Path, AfterValidator(_absolute)]
+FileNames = Annotated[Literal["slug", "title"], BeforeValidator(str.lower)]
 Level = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)]
 
 
@@ -65,6 +66,8 @@ class Settings(BaseModel):
 
     root: Location = Field(default=Path("~/wiki"), alias="WIKI_ROOT")
     exclude: CommaList = Field(default=(), alias="WIKI_EXCLUDE")
+    require_existing: bool = Field(default=False, alias="WIKI_REQUIRE_EXISTING")
+    file_names: FileNames = Field(default="slug", alias="WIKI_FILE_NAMES")
     people_writable: bool = Field(default=False, alias="WIKI_PEOPLE_WRITABLE")
     languages: CommaList = Field(default=("en",), alias="WIKI_LANGUAGES")
     disabled_rules: CommaList = Field(default=(), alias="WIKI_DISABLED_RULES")
@@ -79,6 +82,7 @@ class Settings(BaseModel):
     port: int = Field(default=8764, ge=0, le=65535, alias="MCP_PORT")
     api_key: SecretStr = Field(default=SecretStr(""), alias="MCP_API_KEY")
     api_keys: Annotated[tuple[NamedKey, ...], BeforeValidator(_named_keys)] = Field(default=(), alias="MCP_API_KEYS")
+    public_url: str = Field(default="", alias="MCP_PUBLIC_URL")
     allowed_hosts: CommaList = Field(default=(), alias="MCP_ALLOWED_HOSTS")
     providers_file: Location = Field(default=Path("~/.config/wiki-kb/settings.json"), alias="WIKI_PROVIDERS_FILE")
     agent_steps: int = Field(default=100, ge=1, alias="WIKI_AGENT_STEPS")

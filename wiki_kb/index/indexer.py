@@ -18,7 +18,7 @@ from wiki_kb.index.tables import FILE_SCHEMA, Projection
 from wiki_kb.storage.folder import Folder, is_settled, signature
 
 # Raise this when the same file would now give other rows.
-_PARSER_VERSION = "2"
+_PARSER_VERSION = "3"
 # Small enough that a writer in another process is not kept waiting.
 _BATCH = 500
 _PROGRESS_SECONDS = 2

@@ -21,6 +21,8 @@ class Action(Enum):
     CREATE = "create: {page}"
     UPDATE = "update {section}: {page}"
     APPEND = "timeline: {page}"
+    WRITE = "write: {page}"
+    SET_PROPERTY = "set {section}: {page}"
     MEND = "mend: {page}"
     RENAME = "rename: {old} to {page}"
     MERGE = "merge: {old} into {page}"
@@ -50,6 +52,8 @@ class Action(Enum):
     PRUNE = "prune: {count} older than {days} days"
     IMPORT = "import: {name}"
     INGEST = "ingest: keep {name}"
+    ADD_SOURCE = "source: {page}"
+    BATCH = "batch: {name}"
     REPORT = "report: {page}"
     UNDO = "undo: {name}"
 

@@ -1,0 +1,41 @@
+"""What any note says of itself, whichever tool wrote it: its date and its open tasks."""
+
+import re
+from datetime import date
+
+from wiki_kb.formats.dates import leading_date
+from wiki_kb.formats.names import without_extension
+from wiki_kb.formats.page import Page
+
+_DATE_KEYS = ("date", "day", "published", "created")
+_DATE_START = re.compile(r"(?<!\d)(?=(?:19|20)\d\d)")
+_OPEN_TASK = re.compile(
+    r"^[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[ \]|TODO|DOING|NOW|LATER)[ \t]+(\S[^\n]*)", re.MULTILINE
+)
+
+
+def note_date(page: Page) -> date | None:
+    """From `date`, else from the file's name or folders (a daily note), else from `day`, `published` or `created`.
+
+    A page in our format is rewritten as time goes by, so the day that it was created does not date it.
+    """
+    first, *others = (page.frontmatter.text(key).strip("[]") for key in _DATE_KEYS)
+    path = without_extension(page.path)
+    name = path.rpartition("/")[2]
+    in_name = [name, *(name[start.start() :] for start in _DATE_START.finditer(name))]
+    typed = [first, *in_name, "/".join(path.split("/")[-3:]), *(others[:-1] if page.follows_schema else others)]
+    return next(filter(None, map(_date_of, filter(None, typed))), None)
+
+
+def _date_of(text: str) -> date | None:
+    try:
+        found = leading_date(text)
+    except ValueError:
+        return None
+    return found[0] if found else None
+
+
+def open_tasks(page: Page) -> list[str]:
+    """The first line of each unticked box, and of each of Logseq's tasks that is not done."""
+    tasks = _OPEN_TASK.finditer(page.text, page.body_start)
+    return [task[1].strip() for task in tasks if not page.blocks.in_code(task.start())]
