@@ -8,7 +8,7 @@ from wiki_kb.cli.common import Root, say
 
 app = typer.Typer()
 Profile = Annotated[
-    str, typer.Option(help="ToolSet only these tools: core, wiki, knowledge, compose, parallel, retrieval or readonly.")
+    str, typer.Option(help="Offer only these tools: core, wiki, knowledge, compose, parallel, retrieval or readonly.")
 ]
 Agent = Annotated[str, typer.Option(help="The author of this client's commits. Default: the client's name.")]
 

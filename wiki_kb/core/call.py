@@ -33,6 +33,8 @@ class Caller:
     # The tools that it may call, or None for all.
     tools: Collection[str] | None = None
     wording: Wording = field(default_factory=Wording)
+    # Whether its replies are cut down for a model to read. Scripts get them in full.
+    lean: bool = False
 
     def may_call(self, tool: str) -> bool:
         return self.tools is None or tool in self.tools

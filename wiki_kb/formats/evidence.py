@@ -6,6 +6,8 @@ of evidence. A summary with another hash has been rewritten by hand, and counts 
 
 import re
 from contextlib import suppress
+from datetime import date
+from itertools import pairwise, takewhile
 
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats import page_edit
@@ -36,6 +38,23 @@ def uncovered(page: Page) -> int:
     """How many pieces of evidence have come since the summary was last rewritten."""
     covered = _covered(page)
     return 0 if covered is None else max(len(evidence(page)) - covered, 0)
+
+
+def uncovered_events(page: Page) -> list[TimelineEntry]:
+    """The evidence that the summary may not have taken in, newest first.
+
+    We append, so that is the timeline's end. People also add at the top, which shows as a start that runs backwards.
+    """
+    if not (count := uncovered(page)):
+        return []
+    events = evidence(page)
+    backwards = takewhile(lambda pair: _day(pair[0]) > _day(pair[1]), pairwise(events[: count + 1]))
+    on_top = [first for first, _ in backwards if first.date]
+    return sorted(dict.fromkeys([*reversed(events[-count:]), *on_top]), key=_day, reverse=True)
+
+
+def _day(entry: TimelineEntry) -> date:
+    return entry.date or date.max
 
 
 def with_coverage(page: Page, old: Page | None) -> Page:

@@ -1,7 +1,7 @@
 """The shape and the size of replies."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Generic, NotRequired, TypedDict, TypeVar, cast
@@ -30,10 +30,12 @@ class Reply(Generic[T]):
     total: int | None = None
     next_cursor: str | None = None
     backend: str | None = None
+    # The dates that a question about time was taken to mean.
+    window: Mapping[str, str] | None = None
 
     def holding(self, result: U) -> "Reply[U]":
         """The same page of a list, inside a larger result."""
-        return Reply(result, self.total, self.next_cursor, self.backend)
+        return Reply(result, self.total, self.next_cursor, self.backend, self.window)
 
 
 class Envelope(TypedDict):
@@ -46,6 +48,7 @@ class Envelope(TypedDict):
     next_cursor: NotRequired[str]
     total: NotRequired[int]
     backend: NotRequired[str]
+    window: NotRequired[dict[str, str]]
 
 
 def as_reply(value: object) -> Reply[Any]:
@@ -71,6 +74,7 @@ def envelope(outcome: Outcome[object], caller: Caller) -> Envelope:
         "next_cursor": reply.next_cursor,
         "total": reply.total,
         "backend": reply.backend,
+        "window": reply.window and dict(reply.window),
     }
     return cast(Envelope, {"result": reply.result} | {key: each for key, each in beside.items() if each is not None})
 
