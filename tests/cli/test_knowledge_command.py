@@ -8,9 +8,8 @@ import sys
 from datetime import datetime
 
 import pytest
+from entry_support import LONG, entry, fill, folder_sizes, stored
 from support import Server, assert_cache_is_fresh, cache_rows, cli, eventually, files, put, subjects
-from test_entries import entry
-from test_entries_upkeep import LONG, fill, folder_sizes, stored
 
 KNOWLEDGE = [shutil.which("knowledge", path=os.path.dirname(sys.executable))]
 PITFALL = entry(tool="fastapi", severity="high", source="UVicorn timeout drops calls on busy hosts", fix="Wait=300")

@@ -5,8 +5,8 @@ from random import Random
 import anyio
 import pytest
 from mcp import Client
+from random_calls import NAMES, REFUSALS, random_call
 from support import FACTS, SUMMARY, Agent, files, put
-from test_properties import NAMES, REFUSALS, random_call
 
 from wiki_kb import InvalidInputError
 from wiki_kb.catalog import offered

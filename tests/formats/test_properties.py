@@ -9,17 +9,16 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from random_calls import NAMES, random_call
 from strategies import hostile
 from support import Agent, assert_cache_is_fresh, files, git, put
 
-from wiki_kb import AmbiguousError, ConflictError, DamagedFileError, InvalidInputError, NotFoundError
+from wiki_kb import DamagedFileError, NotFoundError
 from wiki_kb.formats.diff import unified
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.frontmatter_edit import set_key
 from wiki_kb.formats.merge.sequences import MergeConflictError, merge_items, merge_prose
 from wiki_kb.formats.page import SKELETON, Page, role_of
-
-REFUSALS = (AmbiguousError, ConflictError, InvalidInputError, NotFoundError)
 
 
 @settings(max_examples=300)
@@ -110,32 +109,6 @@ def test_any_text_through_any_tool_stays_text(shared_wiki, name, text, more, sec
     assert wiki.wiki_get(page_id=path)["timeline"] == timeline
     wiki.wiki_undo(n=50)
     assert files(wiki.root) == {}
-
-
-NAMES = ["Kiln", "Clay", "Glaze", "窑", "Wheel", "Note"]
-
-
-def random_call(wiki, random):
-    one, other = random.sample(NAMES, 2)
-    text = f"{random.choice(NAMES)} [[{other}]] {random.random()}"
-    calls = [
-        *[("wiki_create", {"name": one, "type": "entity", "description": text, "content": text * 3})] * 3,
-        *[("wiki_append_timeline", {"page_id": one, "event": text})] * 2,
-        ("wiki_update", {"page_id": one, "section": random.choice(["summary", "## More", "body"]), "content": text}),
-        (
-            "wiki_update",
-            {"page_id": one, "section": random.choice(["facts", "tags"]), "content": text, "mode": "append"},
-        ),
-        ("wiki_review", {"page_id": one}),
-        ("wiki_rename", {"page_id": one, "new_name": other, "type": random.choice(["concept", ""])}),
-        ("wiki_delete", {"page_id": one}),
-        ("entity_register", {"name": one, "type": "entity", "aliases": [f"{other} two"]}),
-        ("entity_merge", {"id1": one, "id2": other}),
-        ("wiki_undo", {}),
-    ]
-    tool, arguments = random.choice(calls)
-    with suppress(*REFUSALS):
-        wiki.wiki.call(tool, **arguments)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,13 +1,10 @@
 """Writing, reading and searching entries."""
 
 import pytest
+from entry_support import entry
 from support import assert_cache_is_fresh, put, subjects, unchanged
 
 from wiki_kb import InvalidInputError
-
-
-def entry(**fields):
-    return "\n\n".join(f"## {name}\n{value}" for name, value in fields.items())
 
 
 def test_an_entry_files_itself_and_is_part_of_the_wiki(wiki, root):

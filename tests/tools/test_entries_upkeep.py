@@ -2,32 +2,14 @@
 
 import os
 import random
-from collections import Counter
-from datetime import date, timedelta
 from itertools import combinations
 
 import pytest
+from entry_support import LONG, entry, fill, folder_sizes, stored
 from support import assert_cache_is_fresh, files, git, put, unchanged
-from test_entries import entry
 
 from wiki_kb import ConflictError
 from wiki_kb.index.entry_duplicates import near_duplicates
-
-LONG = "the worker pool stalls whenever a slow client keeps its socket open past the deadline during deploys at night"
-
-
-def stored(root, path, days_old=0, **fields):
-    created = date.today() - timedelta(days_old)
-    put(root, f"knowledge/{path}.md", f"---\nkind: entry\ncreated: {created}\n---\n\n{entry(**fields)}\n")
-
-
-def fill(root, count=50, areas=5):
-    for number in range(count):
-        stored(root, f"c/git/n{number}", tool="git", area=f"Area {number % areas}", title=f"n{number}")
-
-
-def folder_sizes(root):
-    return Counter(path.rpartition("/")[0] for path in files(root) if path.startswith("knowledge/"))
 
 
 def test_a_split_is_one_commit_and_changes_no_answer(open_wiki, root):
