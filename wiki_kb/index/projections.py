@@ -4,6 +4,14 @@ from wiki_kb.index.entry_tables import EntryTables
 from wiki_kb.index.event_tables import EventTables
 from wiki_kb.index.facet_tables import FacetTables
 from wiki_kb.index.name_tables import NameTables
+from wiki_kb.index.property_tables import PropertyTables
 from wiki_kb.index.tables import PageTables, Projection
 
-PROJECTIONS: list[Projection] = [PageTables(), NameTables(), EntryTables(), FacetTables(), EventTables()]
+PROJECTIONS: list[Projection] = [
+    PageTables(),
+    NameTables(),
+    EntryTables(),
+    FacetTables(),
+    EventTables(),
+    PropertyTables(),
+]
