@@ -75,7 +75,7 @@ class Watcher:
         )
         unannounced: set[str] = set()
         for number, events in enumerate(batches):
-            paths = set(filter(self._folder.is_listed, (self._relative(path) for _, path in events)))
+            paths = set(filter(self._folder.is_indexed, (self._relative(path) for _, path in events)))
             if unannounced and not paths:
                 logger.warning("File events do not arrive for %s, so it is polled.", self._folder.root)
                 return

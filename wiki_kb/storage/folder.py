@@ -12,11 +12,12 @@ from wiki_kb import limits
 from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.registry import REGISTRY_PATH
+from wiki_kb.formats.sources import in_source_folder
 from wiki_kb.formats.tree import TREE_PATH
 from wiki_kb.next_steps import NextStep
 
 STATE_FOLDER = ".wiki-kb"
-_UNLISTED = ("raw", "system", "logs")
+_UNLISTED = ("system", "logs")
 
 
 def is_reachable(path: str) -> bool:
@@ -55,7 +56,11 @@ class Folder:
             ignore.write_bytes(b"*\n")
 
     def is_listed(self, path: str) -> bool:
-        """Whether a file or folder is indexed, searched and listed."""
+        """Whether a file or folder is searched and listed."""
+        return self.is_indexed(path) and not in_source_folder(path)
+
+    def is_indexed(self, path: str) -> bool:
+        """Whether the cache knows of a file or folder: what is listed, and the sources."""
         return not (path.startswith(".") or "/." in path or self._excluded.match(path))
 
     def scan(self, *, everything: bool = False) -> Iterator[tuple[str, os.stat_result]]:
