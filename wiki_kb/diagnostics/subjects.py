@@ -16,6 +16,7 @@ from wiki_kb.formats.entity import Entity
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import Registry
+from wiki_kb.formats.sources import is_source
 from wiki_kb.formats.tree import Node, Tree
 from wiki_kb.index.mounts import Mounts, mount_key
 from wiki_kb.index.name_tables import names_of
@@ -67,13 +68,13 @@ def load(subject: str, folder: Folder, registry: Registry, outline: TreeSummary)
         return "group" if group else "", group
     path = subject.removeprefix(FILE)
     try:
-        data = folder.read(path) if folder.is_listed(path) else None
+        data = folder.read(path) if folder.is_indexed(path) else None
     except WikiError:
         data = None  # wiki_health names the files that cannot be read.
     if data is None:
         return "", None
     page = Page(decode(data).text, path)
-    return page.kind, page
+    return "source" if is_source(path) else page.kind, page
 
 
 def exports_of(value: Page | Entity | Group | None) -> Exports:
@@ -81,6 +82,9 @@ def exports_of(value: Page | Entity | Group | None) -> Exports:
         return set()
     if isinstance(value, Group):
         return {(MOUNTED + mount_key(child), child.target) for child in value.node.children if child.target}
+    if isinstance(value, Page) and is_source(value.path):
+        # Links lead to its headings too, so the rules that looked it up run again whenever it changes.
+        return {(link_key(value.path), content_hash(value.text.encode())[:16])}
     if isinstance(value, Page):
         named = {(link_key(name), f"{tier:d} {value.kind} {name}") for tier, name in names_of(value)}
         if value.kind == "entry":
