@@ -13,6 +13,7 @@ from wiki_kb.errors import WikiError
 from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
+from wiki_kb.formats.sources import is_source
 from wiki_kb.index.cache import Cache, Database, larger_page_cache, transaction
 from wiki_kb.index.tables import FILE_SCHEMA, Projection
 from wiki_kb.storage.folder import Folder, is_settled, signature
@@ -27,11 +28,18 @@ progress.setLevel(logging.INFO)
 
 
 class Indexer:
-    def __init__(self, folder: Folder, path: Path, projections: Sequence[Projection]) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        path: Path,
+        projections: Sequence[Projection],
+        source_projections: Sequence[Projection] = (),
+    ) -> None:
         self._folder = folder
         self._projections = projections
-        schema = [*FILE_SCHEMA, *(statement for projection in projections for statement in projection.schema)]
-        self.cache = Cache(path, schema, _PARSER_VERSION)
+        self._source_projections = source_projections
+        statements = (statement for each in (*projections, *source_projections) for statement in each.schema)
+        self.cache = Cache(path, [*FILE_SCHEMA, *dict.fromkeys(statements)], _PARSER_VERSION)
         # Told of the paths that this process has just indexed. They must return at once.
         self.listeners: list[Callable[[list[str]], None]] = []
         self._sweeping = threading.Lock()
@@ -78,7 +86,7 @@ class Indexer:
 
     def refresh(self, db: Database, paths: Iterable[str]) -> list[str]:
         """Read these files again, and return those whose content had changed."""
-        listed = [path for path in paths if self._folder.is_listed(path) or self._row(db, path)]
+        listed = [path for path in paths if self._folder.is_indexed(path) or self._row(db, path)]
         changed, told = [], time.monotonic()
         for start in range(0, len(listed), _BATCH):
             # Reading inside the transaction means that, of two processes, the later one stores the later text.
@@ -94,7 +102,7 @@ class Indexer:
     def is_current(self, db: Database, path: str, data: bytes | None) -> bool:
         """Whether the cache was made from exactly these bytes."""
         row = self._row(db, path)
-        return not self._folder.is_listed(path) or (row and row[1]) == (None if data is None else content_hash(data))
+        return not self._folder.is_indexed(path) or (row and row[1]) == (None if data is None else content_hash(data))
 
     def _row(self, db: Database, path: str) -> tuple[int, str, str] | None:
         row = db.execute("SELECT id, hash, problem FROM files WHERE path = ?", (_storable(path),)).fetchone()
@@ -109,8 +117,9 @@ class Indexer:
         if row and status and row[1] == digest and (digest or row[2] == problem):
             db.execute("UPDATE files SET signature = ? WHERE id = ?", (seen, row[0]))
             return False
+        projections = self._source_projections if is_source(path) else self._projections
         if row:
-            for projection in self._projections:
+            for projection in projections:
                 projection.remove(db, row[0])
             db.execute("DELETE FROM files WHERE id = ?", (row[0],))
         if status is None:
@@ -119,18 +128,19 @@ class Indexer:
         if data is not None:
             file = decode(data)
             page = Page(file.text, path)
-            problem = "; ".join(filter(None, [file.note, *page.problems]))
+            # Nobody is to mend a source.
+            problem = "" if is_source(path) else "; ".join(filter(None, [file.note, *page.problems]))
         values = (row[0] if row else None, _storable(path), seen, digest, problem)
         doc = db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", values).lastrowid
         if page and doc:
-            for projection in self._projections:
+            for projection in projections:
                 projection.add(db, doc, page)
         return True
 
     def _status(self, path: str) -> os.stat_result | None:
         """The file's status, if a scan would find it."""
         status = self._folder.status(path)
-        if status is None or not self._folder.is_listed(path):
+        if status is None or not self._folder.is_indexed(path):
             return None
         if stat.S_ISDIR(status.st_mode):
             return status if path.endswith("/") and not os.access(self._folder.root / path, os.R_OK) else None

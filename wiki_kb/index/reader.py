@@ -8,8 +8,10 @@ from operator import itemgetter
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
+from wiki_kb.formats.sources import is_source
 from wiki_kb.index.cache import Database
 from wiki_kb.index.projections import PROJECTIONS
+from wiki_kb.index.source_tables import SourceTables
 from wiki_kb.storage.change import Change
 from wiki_kb.storage.folder import Folder
 
@@ -62,14 +64,15 @@ class ChangeReader(Reader):
     def _updated(self) -> Database | None:
         """None until a page has changed. Most writes never ask after that, and so never pay for it."""
         paths, self._writes_seen = self._change.writes[self._writes_seen :], len(self._change.writes)
-        for path in dict.fromkeys(path for path in paths if is_markdown(path) and self._folder.is_listed(path)):
+        for path in dict.fromkeys(path for path in paths if is_markdown(path) and self._folder.is_indexed(path)):
             own = self._own = self._own or _empty_database()
             doc = self._docs.setdefault(path, -1 - len(self._docs))  # Never an id that the cache has.
-            for projection in PROJECTIONS:
+            projections = [SourceTables()] if is_source(path) else PROJECTIONS
+            for projection in projections:
                 projection.remove(own, doc)
             if (data := self._change.read(path)) is not None:
                 page = Page(decode(data).text, path)
-                for projection in PROJECTIONS:
+                for projection in projections:
                     projection.add(own, doc, page)
         return self._own
 
@@ -77,7 +80,7 @@ class ChangeReader(Reader):
 def _empty_database() -> Database:
     db = sqlite3.connect(":memory:")
     db.row_factory = sqlite3.Row
-    for projection in PROJECTIONS:
+    for projection in (*PROJECTIONS, SourceTables()):
         for statement in projection.schema:
             db.execute(statement)
     return db
