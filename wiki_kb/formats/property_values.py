@@ -92,9 +92,7 @@ def _items(value: Any) -> Iterator[str]:
 def _names(text: str) -> Iterator[str]:
     """A link stands for its page's name, its path and its label. Among other words, it also stands for itself."""
     if "[" not in text:
-        yield text
-        if tag := _TAG.fullmatch(text):
-            yield tag[1]
+        yield from (tag[1], text) if (tag := _TAG.fullmatch(text)) else (text,)
         return
     if _LINK.sub("", text).strip(" ,#") or not _LINK.search(text):
         yield _LINK.sub(lambda link: link[2] or link[1] or link[3] or "", text)

@@ -115,7 +115,7 @@ class Indexer:
         digest = "" if data is None else content_hash(data)
         seen = signature(status) if status and is_settled(status) else ""
         if row and status and row[1] == digest and (digest or row[2] == problem):
-            db.execute("UPDATE files SET signature = ? WHERE id = ?", (seen, row[0]))
+            db.execute("UPDATE files SET signature = ?, changed = ? WHERE id = ?", (seen, _saved_at(status), row[0]))
             return False
         projections = self._source_projections if is_source(path) else self._projections
         if row:
@@ -130,8 +130,8 @@ class Indexer:
             page = Page(file.text, path)
             # Nobody is to mend a source.
             problem = "" if is_source(path) else "; ".join(filter(None, [file.note, *page.problems]))
-        values = (row[0] if row else None, _storable(path), seen, digest, problem)
-        doc = db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", values).lastrowid
+        values = (row[0] if row else None, _storable(path), seen, digest, problem, _saved_at(status))
+        doc = db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", values).lastrowid
         if page and doc:
             for projection in projections:
                 projection.add(db, doc, page)
@@ -160,6 +160,11 @@ class Indexer:
             return self._folder.read(path), ""
         except WikiError as error:
             return None, "it is a symlink that leaves the wiki" if stat.S_ISLNK(status.st_mode) else str(error)
+
+
+def _saved_at(status: os.stat_result) -> str:
+    """In local time, like the dates that people write in their notes."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(status.st_mtime))
 
 
 def _storable(path: str) -> str:

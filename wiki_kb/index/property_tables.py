@@ -24,6 +24,10 @@ class PropertyTables:
                 doc INTEGER, key TEXT, position INTEGER, value, typed TEXT,
                 PRIMARY KEY (doc, key, position)) WITHOUT ROWID""",
             "CREATE INDEX properties_by_value ON properties (key, value)",
+            # For `file.backlinks`. They depend on other pages, so the diagnostics engine fills them.
+            "CREATE TABLE backlinks (subject TEXT, target TEXT, PRIMARY KEY (subject, target)) WITHOUT ROWID",
+            "CREATE TABLE backlink_counts (target TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID",
+            "CREATE INDEX backlink_counts_in_order ON backlink_counts (count)",
         ]
 
     def add(self, db: Database, doc: int, page: Page) -> None:

@@ -12,7 +12,8 @@ LABEL_CHARS = 1_000
 FILE_SCHEMA = [
     """CREATE TABLE files (
         id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, signature TEXT NOT NULL, hash TEXT NOT NULL,
-        problem TEXT NOT NULL)""",
+        problem TEXT NOT NULL, changed TEXT NOT NULL)""",
+    "CREATE INDEX files_by_change ON files (changed)",
     "CREATE INDEX files_with_problems ON files (path) WHERE problem != ''",
 ]
 

@@ -1,13 +1,18 @@
 """Narrowing the pages down."""
 
+from collections.abc import Sequence
+
 from wiki_kb.core.call import Call
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page_types import page_status, page_type
+from wiki_kb.operations.property_queries import PropertyQueries
 from wiki_kb.search.candidates import Filter
 
 
-def page_filter(call: Call, type: str = "", status: str = "", tag: str = "", path: str = "") -> Filter:
+def page_filter(
+    call: Call, type: str = "", status: str = "", tag: str = "", path: str = "", where: Sequence[str] = ()
+) -> Filter:
     conditions, parameters = ["1"], []
     for column, value, standard in (("type", type, page_type), ("status", status, page_status)):
         if value:
@@ -23,4 +28,7 @@ def page_filter(call: Call, type: str = "", status: str = "", tag: str = "", pat
             raise InvalidInputError(f"Invalid path: {path!r} is outside the wiki. Name a folder in it.")
         conditions.append("(pages.path IN (?, ?) OR (pages.path > ? AND pages.path < ?))")
         parameters += [prefix, f"{prefix}.md", f"{prefix}/", f"{prefix}0"]
+    for meeting in PropertyQueries(call, call.db).meeting(where):
+        conditions.append(meeting.condition)
+        parameters += meeting.parameters
     return Filter(" AND ".join(conditions), tuple(parameters))

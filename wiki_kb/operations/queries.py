@@ -1,11 +1,16 @@
 """Questions that the cache answers about pages, for tools and doors."""
 
+import json
 from collections import Counter
-from typing import NamedTuple, TypedDict
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import islice
+from typing import Any, NamedTuple, TypedDict
 
 from wiki_kb.core.call import Call
 from wiki_kb.formats.names import stem_of
 from wiki_kb.index.cache import starting_with
+from wiki_kb.operations.property_queries import PropertyQueries
 from wiki_kb.search.candidates import Filter
 
 
@@ -18,16 +23,29 @@ class PageRow(NamedTuple):
     summary: str = ""
 
 
-_ROWS = "SELECT path, title, type, status, updated, summary FROM pages"
+_COLUMNS = "path, title, type, status, updated, summary"
+_ROWS = f"SELECT {_COLUMNS} FROM pages"
 _MOST_ROWS = 1_000
 
 
-def list_pages(call: Call, only: Filter, offset: int) -> tuple[list[PageRow], int]:
-    """Pages in order of path, from `offset` on and more than a reply holds, and how many there are in all."""
-    where = f"WHERE kind = 'page' AND {only.condition}"
-    total = call.db.execute(f"SELECT count(*) FROM pages {where}", only.parameters).fetchone()[0]
-    rows = call.db.execute(f"{_ROWS} {where} ORDER BY path LIMIT ? OFFSET ?", (*only.parameters, _MOST_ROWS, offset))
-    return [PageRow(*row) for row in rows], total
+def list_pages(
+    call: Call, only: Filter, offset: int, count: int = _MOST_ROWS, sort: str = "", fields: Sequence[str] = ()
+) -> tuple[list[tuple[PageRow, dict[str, Any]]], int]:
+    """Up to `count` pages from `offset` on, each with the values of `fields`, and how many there are in all."""
+    db, properties = call.db, PropertyQueries(call, call.db)
+    only = Filter(f"pages.kind = 'page' AND {only.condition}", only.parameters)
+    total = db.execute(f"SELECT count(*) FROM pages WHERE {only.condition}", only.parameters).fetchone()[0]
+    if sort:
+        ordered = properties.in_order(only, sort)
+    else:
+        query = f"SELECT doc FROM pages WHERE {only.condition} ORDER BY path"
+        ordered = (row[0] for row in db.execute(query, only.parameters))
+    with closing(ordered):
+        docs = list(islice(ordered, offset, offset + min(count, _MOST_ROWS)))
+    values = properties.values(docs, fields)
+    query = f"SELECT doc, {_COLUMNS} FROM pages WHERE doc IN (SELECT value FROM json_each(?))"
+    rows = {doc: PageRow(*row) for doc, *row in db.execute(query, (json.dumps(docs),))}
+    return [(rows[doc], values[doc]) for doc in docs if doc in rows], total
 
 
 def documents(call: Call, offset: int, count: int) -> list[PageRow]:
