@@ -33,6 +33,7 @@ LIMIT_ROWS = {
     "LINK_DEPTH": ("The depth of `wiki_links`", ""),
     "GIT_WAIT_SECONDS": ("A write's wait for your git command", "seconds"),
     "REPLY_CHARS": ("A reply", "characters"),
+    "LEAN_REPLY_BYTES": ("A lean reply", "bytes"),
 }
 
 

@@ -54,7 +54,10 @@ def test_a_printed_configuration_gets_in_and_names_its_agent(server, monkeypatch
 def test_the_defaults_are_this_machine_and_the_clients_own_key(monkeypatch):
     monkeypatch.setenv("MCP_HOST", "0.0.0.0")
     monkeypatch.setenv("MCP_PORT", "9000")
-    assert address_and_headers("cursor", connect("cursor")) == ("http://127.0.0.1:9000/mcp", {"X-Agent-Name": "cursor"})
+    assert address_and_headers("cursor", connect("cursor")) == (
+        "http://127.0.0.1:9000/mcp",
+        {"X-Agent-Name": "cursor", "X-Wiki-Replies": "lean"},
+    )
     monkeypatch.setenv("MCP_API_KEYS", "codex:one:write,cursor:two:read")
     assert address_and_headers("cursor", connect("cursor"))[1]["Authorization"] == "Bearer two"
     with pytest.raises(WikiError, match="one of: codex, cursor"):

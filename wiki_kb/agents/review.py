@@ -15,7 +15,7 @@ class Review:
 
     def see(self, tool: str, reply: Envelope) -> None:
         if tool in ("kms_get_knowledge", "kms_get_entity_knowledge"):
-            for item in reply["result"].get("knowledges", [reply["result"]]):
+            for item in [reply["result"]] if tool == "kms_get_knowledge" else reply["result"].get("knowledges", []):
                 for name in (item["title"], item["id"], item["id"].removesuffix(".md")):
                     self._read[fold(name)] = item["title"], item["id"]
 

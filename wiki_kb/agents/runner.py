@@ -122,7 +122,7 @@ class Run:
                 raise ToolFailed(refusal) from None
             logger.info("tool=%s agent=%s outcome=ok", tool.name, self._toolbox.caller.name)
             self._review.see(tool.name, reply)
-            for diagnostic in reply["diagnostics"]["new"] if "diagnostics" in reply else ():
+            for diagnostic in reply["diagnostics"].get("new", ()) if "diagnostics" in reply else ():
                 self._tell(Event("note", f"{diagnostic['severity']}: {diagnostic['message']}"))
             return to_text(reply)
 

@@ -15,7 +15,7 @@ from wiki_kb.operations.findings import findings_among
 from wiki_kb.toolkit.declare import Effect, Tool
 from wiki_kb.toolkit.diagnostics import Diagnostic, diagnostic
 from wiki_kb.toolkit.profiles import caller_with
-from wiki_kb.toolkit.replies import Envelope, envelope
+from wiki_kb.toolkit.replies import Envelope
 
 
 class Toolbox:
@@ -24,7 +24,7 @@ class Toolbox:
     ) -> None:
         self.store = store
         self.tools = tools
-        self.caller = caller_with(author, tools)
+        self.caller = caller_with(author, tools, lean=True)
         # The errors and warnings that its writes have raised.
         self.raised: set[Identity] = set()
         self._confinement = confinement
@@ -43,7 +43,7 @@ class Toolbox:
             outcome = self._write(lambda edit: tool.function(edit, **values))
             new = outcome.diagnostics.new if outcome.diagnostics else []
             self.raised.update(finding.identity for finding in new if finding.severity <= Severity.WARNING)
-        return envelope(outcome, self.caller)
+        return tool.reply(outcome, self.caller, arguments)
 
     def unmended(self) -> list[Diagnostic]:
         """The errors and warnings that the agent's writes raised, and that still stand."""

@@ -32,14 +32,19 @@ def serve(
 
 
 @app.command()
-def stdio(root: Root = None, profile: Profile = "", agent: Agent = "") -> None:
+def stdio(
+    root: Root = None,
+    profile: Profile = "",
+    agent: Agent = "",
+    replies: Annotated[str, typer.Option(help="lean, for a model, or full.")] = "full",
+) -> None:
     """Serve the wiki over MCP to the program that started this one."""
     from wiki_kb.cli.logs import start_log
     from wiki_kb.server import stdio
     from wiki_kb.settings import load_settings
 
     start_log(settings := load_settings(root=root))
-    stdio.serve(settings, profile, agent)
+    stdio.serve(settings, profile, agent, replies)
 
 
 @app.command()

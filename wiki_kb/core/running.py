@@ -22,6 +22,7 @@ class Outcome(Generic[Value]):
     # None for a read, and for a write that changed nothing.
     commit: str | None = None
     diagnostics: Delta | None = None
+    change: Change | None = None
 
 
 def run_read(store: Store, caller: Caller, work: Callable[[Call], T]) -> Outcome[T]:
@@ -40,14 +41,14 @@ def run_read(store: Store, caller: Caller, work: Callable[[Call], T]) -> Outcome
 def run_write(store: Store, caller: Caller, work: Callable[[Edit], T]) -> Outcome[T]:
     """Make one commit of whatever `work` changes. Every door writes through here."""
 
-    def run(db: Database, change: Change) -> tuple[T, list[str]]:
+    def run(db: Database, change: Change) -> tuple[T, Edit]:
         edit = Edit(store, db, caller, change)
-        return edit.apply(work), edit.warnings
+        return edit.apply(work), edit
 
     late_warnings: list[str] = []
     written = store.write(caller.name, run, late_warnings.append)
-    value, warnings = written.outcome
-    return Outcome(value, warnings + late_warnings, written.commit, written.diagnostics)
+    value, edit = written.outcome
+    return Outcome(value, edit.warnings + late_warnings, written.commit, written.diagnostics, edit.change)
 
 
 def run_plan(store: Store, caller: Caller, work: Callable[[Edit], T]) -> Outcome[Plan[T]]:

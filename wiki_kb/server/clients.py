@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.settings import Settings
+from wiki_kb.toolkit.lean import REPLIES_HEADER
 
 _NAME = "wiki-kb"
 _URL = re.compile(r"(https?://[^\s/?#@]+(?:/[^\s?#]*?)??)(?:/mcp(?:/(\w+))?)?/?")
@@ -38,7 +39,7 @@ def configuration(settings: Settings, client: str, *, agent: str = "", url: str 
     agent = agent.strip() or client
     if client == "claude-desktop" and not url:
         # It starts servers with little of PATH and no known working folder, so every path is absolute.
-        arguments = ["-m", "wiki_kb", "stdio", "--root", str(settings.root), "--agent", agent]
+        arguments = ["-m", "wiki_kb", "stdio", "--root", str(settings.root), "--agent", agent, "--replies", "lean"]
         arguments += ["--profile", profile] if profile else []
         return _json("mcpServers", {"command": sys.executable, "args": arguments})
     remote = _Remote(_endpoint(settings, url, profile), _headers(settings, agent))
@@ -66,7 +67,7 @@ def _endpoint(settings: Settings, url: str, profile: str) -> str:
 
 
 def _headers(settings: Settings, agent: str) -> dict[str, str]:
-    headers = {"X-Agent-Name": quote(agent)}
+    headers = {"X-Agent-Name": quote(agent), REPLIES_HEADER: "lean"}
     own = next((key.secret for key in settings.api_keys if key.name == agent), settings.api_key)
     if secret := own.get_secret_value():
         headers["Authorization"] = f"Bearer {secret}"

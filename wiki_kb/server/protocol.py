@@ -18,8 +18,9 @@ from wiki_kb.server import prompts, resources
 from wiki_kb.server.instructions import instructions
 from wiki_kb.server.worker import Worker, logged
 from wiki_kb.toolkit.declare import Effect, Tool
+from wiki_kb.toolkit.lean import REPLIES_HEADER, wants_lean
 from wiki_kb.toolkit.profiles import ToolSet
-from wiki_kb.toolkit.replies import to_text
+from wiki_kb.toolkit.replies import sized_for, to_text
 
 Context = ServerRequestContext[Any, Any]
 T = TypeVar("T")
@@ -27,11 +28,12 @@ _version = cache(version)
 
 
 class _Handlers:
-    def __init__(self, worker: Worker, tool_set: ToolSet, agent: str) -> None:
+    def __init__(self, worker: Worker, tool_set: ToolSet, agent: str, lean: bool) -> None:
         self._worker = worker
         self._store = worker.store
         self._tool_set = tool_set
         self._agent = agent
+        self._lean = lean
 
     async def list_tools(self, _context: Context, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[describe(tool) for tool in self._tool_set.tools.values()])
@@ -74,7 +76,7 @@ class _Handlers:
     async def _read(self, context: Context, work: Callable[[Call], T], about: dict[str, str] | None = None) -> T:
         store, caller = self._store, self._caller(context)
         try:
-            with logged(context.method, caller.name):
+            with logged(context.method, caller.name), sized_for(caller):
                 return await self._worker.run(lambda: run_read(store, caller, work).value)
         except WikiError as error:
             our_fault = type(error) in (WikiError, StorageError)
@@ -86,17 +88,19 @@ class _Handlers:
         client = getattr(context.session.client_params, "client_info", None)
         client_name = client.name if client else ""
         if (request := context.request) is None:
-            return self._tool_set.caller(self._agent or client_name)
+            return self._tool_set.caller(self._agent or client_name, lean=self._lean)
         # Headers arrive as Latin-1. Clients send UTF-8, percent-encoded where they allow only ASCII.
         header = unquote_to_bytes(request.headers.get("x-agent-name", "").encode("latin-1")).decode(errors="replace")
-        return self._tool_set.caller(
-            request.auth.name or header.strip() or client_name or request.headers.get("user-agent", "")
-        )
+        name = request.auth.name or header.strip() or client_name or request.headers.get("user-agent", "")
+        try:
+            return self._tool_set.caller(name, lean=wants_lean(request.headers.get(REPLIES_HEADER, "full")))
+        except WikiError as error:
+            raise MCPError(types.INVALID_REQUEST, f"{REPLIES_HEADER}: {error}") from None
 
 
-def create_server(worker: Worker, tool_set: ToolSet, agent: str = "") -> Server[Any]:
-    """`agent` names the caller where there is no HTTP request to do so."""
-    handlers, tools = _Handlers(worker, tool_set, agent), tool_set.tools
+def create_server(worker: Worker, tool_set: ToolSet, agent: str = "", *, lean: bool = False) -> Server[Any]:
+    """`agent` and `lean` describe the caller where there is no HTTP request to do so."""
+    handlers, tools = _Handlers(worker, tool_set, agent, lean), tool_set.tools
     return Server(
         "wiki-kb",
         version=_version("wiki-kb"),

@@ -10,14 +10,15 @@ from wiki_kb.core.store import Store
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
 from wiki_kb.settings import Settings
+from wiki_kb.toolkit.lean import wants_lean
 from wiki_kb.toolkit.profiles import check_profile
 
 
-def serve(settings: Settings, profile: str, agent: str) -> None:
-    tool_set = offered(check_profile(profile))
+def serve(settings: Settings, profile: str, agent: str, replies: str) -> None:
+    tool_set, lean = offered(check_profile(profile)), wants_lean(replies)
 
     async def converse(store: Store) -> None:
-        server = create_server(Worker(store), tool_set, agent)
+        server = create_server(Worker(store), tool_set, agent, lean=lean)
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -14,7 +14,8 @@ from wiki_kb.core.store import Store
 from wiki_kb.errors import NotFoundError
 from wiki_kb.formats.suggestions import did_you_mean, near_matches
 from wiki_kb.toolkit.arguments import Arguments
-from wiki_kb.toolkit.replies import Envelope, Reply, as_reply, envelope
+from wiki_kb.toolkit.lean import lean_reply
+from wiki_kb.toolkit.replies import Envelope, Reply, as_reply, envelope, sized_for
 
 
 class Effect(Enum):
@@ -54,10 +55,18 @@ class Tool:
     def call(self, store: Store, caller: Caller, arguments: Mapping[str, object]) -> Envelope:
         """Run it as a request of its own."""
         values = self.arguments.parse(arguments)
-        if self.is_background:
-            return envelope(Outcome(self.function(BackgroundCall(store, caller), **values)), caller)
         run = run_read if self.effect is Effect.READ else run_write
-        return envelope(run(store, caller, lambda call: self.function(call, **values)), caller)
+        with sized_for(caller):
+            if self.is_background:
+                outcome = Outcome(self.function(BackgroundCall(store, caller), **values))
+            else:
+                outcome = run(store, caller, lambda call: self.function(call, **values))
+        return self.reply(outcome, caller, arguments)
+
+    def reply(self, outcome: Outcome[object], caller: Caller, arguments: Mapping[str, object]) -> Envelope:
+        full = envelope(outcome, caller)
+        with sized_for(caller):
+            return lean_reply(self.name, full, arguments, outcome.change) if caller.lean else full
 
     def within(self, call: Call, arguments: Mapping[str, object]) -> Reply[Any]:
         """Run it inside a request that is already under way, which must be an Edit unless the tool only reads."""

@@ -37,9 +37,9 @@ def check_profile(name: str) -> str:
     return name
 
 
-def caller_with(name: str, tools: Collection[str]) -> Caller:
+def caller_with(name: str, tools: Collection[str], *, lean: bool = False) -> Caller:
     """An agent who has only these tools, and so is advised to call no other."""
-    return Caller(name, tools=tools, wording=Wording({tool: tool for tool in tools}))
+    return Caller(name, tools=tools, wording=Wording({tool: tool for tool in tools}), lean=lean)
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class ToolSet:
     def tools(self) -> dict[str, Tool]:
         return {name: tool for name, tool in self.catalog.items() if self._refusal(tool) is None}
 
-    def caller(self, name: str) -> Caller:
-        return caller_with(name, self.tools)
+    def caller(self, name: str, *, lean: bool = False) -> Caller:
+        return caller_with(name, self.tools, lean=lean)
 
     def require(self, name: str) -> Tool:
         tool = self.catalog.get(name) or find_tool(self.tools, name)

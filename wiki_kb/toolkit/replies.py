@@ -1,7 +1,9 @@
 """The shape and the size of replies."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Generic, NotRequired, TypedDict, TypeVar, cast
@@ -18,7 +20,7 @@ RESULT_CHARS = limits.REPLY_CHARS - 4_000
 ECHO_CHARS = 20_000
 _WARNINGS = 10
 _WARNING_CHARS = 600
-
+_counts_bytes = ContextVar("counts_bytes", default=False)
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -43,6 +45,8 @@ class Envelope(TypedDict):
 
     result: Any
     commit: NotRequired[str]
+    # Only in a lean reply: the lines that a write changed, by path.
+    changed: NotRequired[dict[str, str]]
     diagnostics: NotRequired[DiagnosticChanges]
     warnings: NotRequired[list[str]]
     next_cursor: NotRequired[str]
@@ -58,6 +62,22 @@ def as_reply(value: object) -> Reply[Any]:
 
 def to_text(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+@contextmanager
+def sized_for(caller: Caller) -> Iterator[None]:
+    """Make `size_of`, and so all paging, keep to this caller's limit."""
+    token = _counts_bytes.set(caller.lean)
+    try:
+        yield
+    finally:
+        _counts_bytes.reset(token)
+
+
+def size_of(value: object) -> int:
+    """How much of a reply's room a value takes: its characters, or for a lean reply its bytes on the same scale."""
+    text = to_text(value)
+    return -(-len(text.encode()) * limits.REPLY_CHARS // limits.LEAN_REPLY_BYTES) if _counts_bytes.get() else len(text)
 
 
 def shown_warnings(warnings: Sequence[str]) -> list[str]:
@@ -94,7 +114,7 @@ def paged(
     page: list[T] = []
     room = RESULT_CHARS - reserve
     for item in islice(items, 0 if skipped else offset, None):
-        room -= len(to_text(item)) + 1
+        room -= size_of(item) + 1
         if len(page) >= limit or (page and room < 0):
             return Reply(page, total, str(offset + len(page)))
         page.append(item)
@@ -102,9 +122,9 @@ def paged(
 
 
 def cut(text: str, room: int) -> str:
-    """The longest start of `text` that takes at most about `room` characters as JSON."""
+    """The longest start of `text` that takes at most about `room`."""
     text = text[:room]
-    while (size := len(to_text(text))) > room + 2:
+    while text and (size := size_of(text)) > room + 2:
         text = text[: len(text) * room // size]
     return text
 

@@ -22,7 +22,7 @@ from wiki_kb.operations.entry_queries import (
 from wiki_kb.operations.entry_writing import write_entry
 from wiki_kb.toolkit.argument_types import Content, Cursor, Limit, Name, OptionalPath, Short, about, text_of
 from wiki_kb.toolkit.declare import Effect, tool
-from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, cut, paged, to_text
+from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, cut, paged, size_of
 
 # The number of an entry and, where a reply ended inside it, how much of it was sent.
 _CURSOR = re.compile(r"([0-9]{1,11})(?:\.([0-9]{1,11}))?")
@@ -83,7 +83,7 @@ def _assembled(call: Call, found: Found, limit: int, cursor: str, if_none: str) 
     room = RESULT_CHARS
     for entry in load_entries(call, docs[first : first + limit]):
         text = entry.body if texts else entry.body[sent:]
-        room -= len(to_text(text + SEPARATOR))
+        room -= size_of(text + SEPARATOR)
         if room < 0 and texts:
             break
         if room < 0 and (part := cut(text, RESULT_CHARS)) != text:

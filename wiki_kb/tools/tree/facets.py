@@ -28,7 +28,7 @@ from wiki_kb.toolkit.argument_types import (
     about,
 )
 from wiki_kb.toolkit.declare import Effect, tool
-from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, cut, first_few, offset_of, paged, text_part, to_text
+from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, cut, first_few, offset_of, paged, size_of, text_part
 
 Entities = Annotated[Titles, about("Names or ids of the entities that it mentions, the main one first.")]
 _LISTED_CONTENT_CHARS = 10_000
@@ -139,7 +139,7 @@ def kms_get_knowledge(call: Call, title: FacetRef, cursor: Cursor = "") -> Reply
     for key in ("source_document_id", "source_chunk_idx"):
         if page.frontmatter.text(key):
             facet[key] = page.frontmatter.get(key)
-    facet["content"], next_cursor = text_part(page.body, cursor, RESULT_CHARS - len(to_text(facet)))
+    facet["content"], next_cursor = text_part(page.body, cursor, RESULT_CHARS - size_of(facet))
     if facet["content"] == page.body:
         facet["content_hash"] = content_hash(data)
     return Reply(facet, next_cursor=next_cursor)

@@ -1,0 +1,57 @@
+"""The lines that a write changed, in a few words: how a lean reply acknowledges it."""
+
+from collections.abc import Iterator, Sequence
+
+from rapidfuzz.distance import Prefix
+
+from wiki_kb.formats.diff import hunks, lines_of
+from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.evidence import COVERS
+from wiki_kb.formats.names import is_markdown
+from wiki_kb.storage.change import Change
+
+_FILES = 5
+_LINES = 6
+_LINE_CHARS = 160
+# How much of two lines' common start is shown before the place where they differ.
+_LEAD_CHARS = 30
+_BOOKKEEPING = ("updated:", "rejections:", f"{COVERS}:")
+
+
+def changed_lines(change: Change) -> dict[str, str]:
+    """By path. A file that is new or gone is left out, since the result names it and its text is known."""
+    origins = {new: old for old, new in change.renames.items()}
+    changed: dict[str, str] = {}
+    for path, data in change.files.items():
+        before = change.before[origins.get(path, path)]
+        if before is None or data is None or not is_markdown(path):
+            continue
+        if len(changed) == _FILES:
+            return changed | {"…": "More files changed."}
+        if text := _signed(*(lines_of(decode(each).text) for each in (before, data))):
+            changed[path] = text
+    return changed
+
+
+def _signed(old: Sequence[str], new: Sequence[str]) -> str:
+    removed: list[str] = []
+    added: list[str] = []
+    for hunk in hunks(old, new):
+        gone, come = (_of_note(lines) for lines in (old[hunk.start : hunk.end], hunk.lines))
+        if gone and come and max(len(gone[0]), len(come[0])) > _LINE_CHARS:
+            start = Prefix.similarity(gone[0], come[0]) - _LEAD_CHARS
+            gone[0], come[0] = ("…" + line[start:] if start > 0 else line for line in (gone[0], come[0]))
+        removed += gone
+        added += come
+    return "\n".join([*_shown("-", removed), *_shown("+", added)])
+
+
+def _of_note(lines: Sequence[str]) -> list[str]:
+    return [line for line in lines if line.strip() and not line.startswith(_BOOKKEEPING)]
+
+
+def _shown(sign: str, lines: Sequence[str]) -> Iterator[str]:
+    for line in lines[:_LINES]:
+        yield sign + (line if len(line) <= _LINE_CHARS else line[:_LINE_CHARS] + "…")
+    if len(lines) > _LINES:
+        yield f"{sign}… and {len(lines) - _LINES} more lines"

@@ -1,0 +1,178 @@
+"""Lean replies, for a model: each thing once, nothing empty or constant, and within a limit in bytes."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+from typing import Any, cast
+
+from wiki_kb import limits
+from wiki_kb.errors import InvalidInputError
+from wiki_kb.formats.evidence import COVERS
+from wiki_kb.storage.change import Change
+from wiki_kb.toolkit.changed_lines import changed_lines
+from wiki_kb.toolkit.diagnostics import Diagnostic, DiagnosticChanges
+from wiki_kb.toolkit.replies import RESULT_CHARS, Envelope, cut, size_of, to_text
+
+Json = dict[str, Any]
+REPLIES_HEADER = "X-Wiki-Replies"
+
+# What a key means when it is absent.
+_USUAL = {
+    **dict.fromkeys(("undone", "existed", "truncated", "stale", "stale_summary", "dry_run"), False),
+    "kind": "page",
+    "type": "unknown",
+    "status": "unknown",
+    "backend": "local",
+    "depth": 1,
+    "success": True,
+}
+_OF_NO_USE = {"code_description", "score", "registry_version", "timestamp"}
+# These hold the user's own keys, where an empty or usual value means something.
+_VERBATIM = {"arguments", "frontmatter", "fields"}
+# The text of a write, which `changed` stands for.
+_ECHOES = {"section_content", "timeline_entry", "description"}
+# Kept even where the caller has sent the same.
+_ALWAYS_SAID = {"page_path", "id", "status", "dry_run"}
+_PAGE_PARTS = ("executive_summary", "key_facts", "relations", "timeline")
+_CUT_SHORT = "The reply was too long, so part of it is left out. Ask for less at a time."
+
+
+def wants_lean(replies: str) -> bool:
+    if (form := replies.strip().lower()) not in ("lean", "full"):
+        raise InvalidInputError(f"Replies are 'lean' or 'full', not {replies[:100]!r}.")
+    return form == "lean"
+
+
+def lean_reply(tool: str, reply: Envelope, arguments: Mapping[str, object], change: Change | None) -> Envelope:
+    """`change` is None for a read."""
+    beside: Json = {key: value for key, value in reply.items() if key != "result"}
+    if "diagnostics" in reply:
+        beside["diagnostics"] = _diagnostic_changes(reply["diagnostics"])
+    if change:
+        beside["changed"] = changed_lines(change)
+    if isinstance(reply["result"], list) and beside.get("total") == len(reply["result"]):
+        del beside["total"]
+    return _fitted(lean_result(tool, reply["result"], arguments, is_write=change is not None), _pruned(beside))
+
+
+def lean_result(tool: str, result: object, arguments: Mapping[str, object], *, is_write: bool) -> object:
+    if is_write and isinstance(result, dict):
+        result = {
+            key: value
+            for key, value in result.items()
+            if key in _ALWAYS_SAID or not (key in _ECHOES or (isinstance(value, str) and value in arguments.values()))
+        }
+    return _pruned(_SAYING_ONCE[tool](result) if tool in _SAYING_ONCE else result)
+
+
+def _pruned(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_pruned(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = ((key, item if key in _VERBATIM else _pruned(item)) for key, item in value.items() if key not in _OF_NO_USE)
+    return {key: item for key, item in kept if item not in (None, "", [], {}) and item != _USUAL.get(key)}
+
+
+def _without(item: Mapping[str, Any], *keys: str) -> Json:
+    return {key: value for key, value in item.items() if key not in keys}
+
+
+def _page(page: Json) -> Json:
+    if "frontmatter" in page:
+        said = [key for key in ("title", "type") if page["frontmatter"].get(key) == page[key]]
+        page = page | {"frontmatter": _without(page["frontmatter"], *said, COVERS, "rejections")}
+    return _without(page, *_PAGE_PARTS) if "raw_body" in page else page
+
+
+def _hits(hits: list[Json]) -> list[Json]:
+    """Of a summary and a snippet that say the same, the longer stays."""
+
+    def once(hit: Json) -> Json:
+        summary, snippet = (hit.get(key, "").strip("… .") for key in ("summary", "snippet"))
+        return _without(hit, *(["summary"] if summary in snippet else ["snippet"] if snippet in summary else []))
+
+    return [once(hit) for hit in hits]
+
+
+def _passages(passages: list[Json]) -> list[Json]:
+    """Neighbours that differ only in their text become one, and a page's title is given once."""
+    joined: list[Json] = []
+    for common, alike in groupby(passages, lambda passage: _without(passage, "text")):
+        is_titled = any(earlier["page_path"] == common["page_path"] for earlier in joined)
+        text = "\n".join(passage["text"] for passage in alike)
+        joined.append((_without(common, "title") if is_titled else common) | {"text": text})
+    return joined
+
+
+def _grouped(diagnostics: Sequence[Diagnostic], brief: Callable[[Diagnostic], object]) -> list[Json]:
+    """The first of each rule in full, with the rest under `others`."""
+    groups: dict[str, Json] = {}
+    for each in diagnostics:
+        if group := groups.get(each["code"]):
+            group["others"].append(brief(each))
+        else:
+            groups[each["code"]] = {**each, "others": []}
+    return list(groups.values())
+
+
+def _with_own_actions(diagnostic: Diagnostic) -> Json:
+    actions = [_without(action, "description") for action in diagnostic["suggested_actions"]]
+    return _without(diagnostic, "code", "severity") | {"suggested_actions": actions}
+
+
+def _diagnostic_changes(changes: DiagnosticChanges) -> Json:
+    """Nothing at all, for a write that raised nothing and resolved nothing."""
+    if not (changes["new"] or changes["resolved"]):
+        return {}
+    return {
+        "new": _grouped(changes["new"], lambda each: each["message"]),
+        "resolved": dict(Counter(each["code"] for each in changes["resolved"])),
+        "omitted": changes.get("omitted"),
+        "totals": {severity: count for severity, count in changes["totals"].items() if count},
+    }
+
+
+def _findings(result: list[Any]) -> list[Any]:
+    return _grouped(result, _with_own_actions) if result and "suggested_actions" in result[0] else result
+
+
+_SAYING_ONCE: dict[str, Callable[[Any], object]] = {
+    "wiki_get": _page,
+    "wiki_search": _hits,
+    "wiki_context": _passages,
+    "wiki_list": lambda pages: [_without(page, "id") for page in pages],
+    "wiki_diagnostics": _findings,
+}
+
+
+def _fitted(result: object, beside: Json) -> Envelope:
+    """What stands beside the result gives way first, since a page of a list must stay whole for its cursor to hold."""
+    if len(to_text({"result": result} | beside).encode()) > limits.LEAN_REPLY_BYTES:
+        room = limits.REPLY_CHARS - size_of({"result": None, "warnings": [_CUT_SHORT]})
+        result = _shrunk(result, RESULT_CHARS + 100)
+        beside = _shrunk(beside, room - size_of(result))
+        beside["warnings"] = [*beside.get("warnings", []), _CUT_SHORT]
+    return cast(Envelope, {"result": result} | beside)
+
+
+def _shrunk(value: Any, room: int) -> Any:
+    """A text or a list loses its end, and an object some of its largest members."""
+    if size_of(value) <= room:
+        return value
+    if isinstance(value, str):
+        return cut(value, max(room - 10, 0)) + "…"
+    if isinstance(value, list):
+        kept: list[Any] = []
+        for item in value:
+            if (room := room - size_of(item) - 1) < 2:
+                return kept or [_shrunk(item, room + size_of(item) - 2)]
+            kept.append(item)
+        return kept
+    if isinstance(value, dict):
+        value = dict(value)
+        for key in sorted(value, key=lambda key: -size_of(value[key]))[:10]:
+            if (excess := size_of(value) - room) > 0:
+                value[key] = _shrunk(value[key], size_of(value[key]) - excess)
+        return dict(_shrunk(list(map(list, value.items())), room)) if size_of(value) > room > 100 else value
+    return value
