@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from wiki_kb import limits
 from wiki_kb.diagnostics.context import RuleContext
 from wiki_kb.diagnostics.rule import PER_PAGE, Finding, Fix, Severity, rule, update
-from wiki_kb.formats.evidence import evidence, uncovered
+from wiki_kb.formats.evidence import evidence, uncovered, uncovered_events
+from wiki_kb.formats.facts import facts_touched_by
 from wiki_kb.formats.names import fold, one_line
 from wiki_kb.formats.page import Page
 
@@ -34,4 +35,7 @@ def stale_summary(context: RuleContext, page: Page) -> Iterator[Finding]:
                 label="Confirm that it still holds",
             ),
         ]
-        yield Finding(f"The timeline of {page.title!r} has {count} event(s) newer than its summary.", fixes)
+        message = f"The timeline of {page.title!r} has {count} event(s) newer than its summary."
+        if facts := facts_touched_by(page, "\n".join(entry.event for entry in uncovered_events(page))):
+            message += f" Check these key facts too: {'; '.join(repr(fact[:150]) for fact in facts)}."
+        yield Finding(message, fixes)

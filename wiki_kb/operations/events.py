@@ -1,5 +1,6 @@
 """Adding evidence to a timeline, and keeping track of what the summary has taken in."""
 
+from dataclasses import dataclass
 from datetime import date
 
 from wiki_kb.core.call import Call, errors_about
@@ -7,8 +8,13 @@ from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.dates import whole_date
-from wiki_kb.formats.evidence import uncovered, with_coverage
-from wiki_kb.formats.page import Page
+from wiki_kb.formats.evidence import uncovered, uncovered_events, with_coverage
+from wiki_kb.formats.facts import facts_outdated, with_fact_replaced
+from wiki_kb.formats.names import fold, one_line
+from wiki_kb.formats.page import FACTS, SUMMARY, Page
+from wiki_kb.next_steps import NextStep
+from wiki_kb.operations.sections import find_target
+from wiki_kb.operations.updating import as_bullets, updated
 from wiki_kb.storage.message import Action
 
 
@@ -20,15 +26,56 @@ def event_date(edit: Edit, typed: str) -> date:
     return day
 
 
-def append_event(edit: Edit, page_id: str, entry: str, *, summary_holds: bool = False) -> str:
+@dataclass(frozen=True)
+class NewTruth:
+    """What an event does to the text above the timeline."""
+
+    summary: str = ""
+    summary_holds: bool = False
+    fact: str = ""
+    # With no `fact`, this one is removed.
+    replaces_fact: str = ""
+
+
+def append_event(edit: Edit, page_id: str, entry: str, truth: NewTruth) -> str:
     """Returns the page's path."""
-    page = edit.open(page_id)
-    with errors_about(page.path):
-        grown = page_edit.with_entry(page, entry)
-        # It speaks for this event alone, so a summary that was stale stays so.
-        edit.save(with_coverage(grown, None) if summary_holds and not uncovered(page) else grown)
+    if truth.summary and truth.summary_holds:
+        raise InvalidInputError("Pass a new `summary`, or `summary_holds` if the old one stays true, but not both.")
+    before = edit.open(page_id)
+    with errors_about(before.path):
+        page = page_edit.with_entry(before, entry)
+        if truth.replaces_fact:
+            page = with_fact_replaced(page, truth.replaces_fact, truth.fact)
+        elif truth.fact and fold(truth.fact) not in map(fold, page.facts):
+            page = _with_part(edit, page, FACTS, as_bullets([truth.fact]), append=True)
+        if truth.summary:
+            page = _with_part(edit, page, SUMMARY, truth.summary, append=False)
+            _warn_of_unseen_events(edit, before)
+            _warn_of_dropped_words(edit, before, page)
+        # `summary_holds` speaks for this event alone, so a summary that was stale stays so.
+        is_covered = truth.summary or (truth.summary_holds and not uncovered(before))
+        edit.save(with_coverage(page, None) if is_covered else page)
     edit.change.record(Action.APPEND, page=page.path)
     return page.path
+
+
+def _with_part(edit: Edit, page: Page, role: str, content: str, *, append: bool) -> Page:
+    target = find_target(page, role, may_create=True)
+    return updated(edit, page, target, content, append=append, old_text="", replace_all=False)
+
+
+def _warn_of_dropped_words(edit: Edit, before: Page, page: Page) -> None:
+    """With the summary current, no rule will point at a fact that still says what the old one did."""
+    if facts := facts_outdated(page, before.part(SUMMARY)):
+        listed = "; ".join(repr(fact[:150]) for fact in facts)
+        step = NextStep("wiki_update", lead="If one is no longer true, correct it with")
+        edit.warn(f"These key facts have words that the summary has dropped: {listed}.", step)
+
+
+def _warn_of_unseen_events(edit: Edit, before: Page) -> None:
+    if events := uncovered_events(before):
+        listed = "; ".join(f"{each.date}: {one_line(each.event)[:120]}" for each in events[:3])
+        edit.warn(f"The new summary also counts as covering {len(events)} earlier event(s). Check them: {listed}")
 
 
 def warn_if_stale(call: Call, page: Page) -> bool:

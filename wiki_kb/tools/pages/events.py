@@ -6,11 +6,13 @@ from wiki_kb import limits
 from wiki_kb.core.edit import Edit
 from wiki_kb.formats.markdown import trim
 from wiki_kb.formats.timeline import timeline_entry
-from wiki_kb.operations.events import append_event, event_date
+from wiki_kb.operations.events import NewTruth, append_event, event_date
 from wiki_kb.operations.reviewing import Verdict, confirm_summary, review_page
-from wiki_kb.toolkit.argument_types import PageId, Short, Source, about, text_of
+from wiki_kb.toolkit.argument_types import Content, PageId, Short, Source, about, text_of
 from wiki_kb.toolkit.declare import Effect, tool
 from wiki_kb.toolkit.replies import ECHO_CHARS, cut
+
+Fact = Annotated[str, text_of(limits.EVENT_CHARS)]
 
 
 class Appended(TypedDict):
@@ -27,10 +29,13 @@ def wiki_append_timeline(
     source: Source = "",
     date: Annotated[Short, about("YYYY-MM-DD; today by default.")] = "",
     summary_holds: Annotated[bool, about("True if it leaves the summary true.")] = False,
+    summary: Annotated[Content, about("If not, the whole new summary.")] = "",
+    fact: Annotated[Fact, about("A key fact to add.")] = "",
+    replaces_fact: Annotated[Fact, about("Words of the key fact that is no longer true. It goes.")] = "",
 ) -> Appended:
-    """Add dated evidence to a page's timeline, which only grows. If it changes the picture, rewrite the summary."""
+    """Record something learnt: dated evidence for a page's timeline, which only grows, with what is now true."""
     entry = timeline_entry(event_date(edit, date), trim(event), source)
-    path = append_event(edit, page_id, entry, summary_holds=summary_holds)
+    path = append_event(edit, page_id, entry, NewTruth(summary.strip(), summary_holds, fact, replaces_fact))
     return {"page_path": path, "timeline_entry": cut(entry, ECHO_CHARS), "content_hash": edit.hash_of(path)}
 
 

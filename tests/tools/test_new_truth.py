@@ -1,0 +1,79 @@
+"""Recording a change in one call, and what is said of facts that an event may have outdated."""
+
+import pytest
+from support import put, subjects, unchanged
+
+from wiki_kb import AmbiguousError, InvalidInputError, NotFoundError
+from wiki_kb.formats.evidence import uncovered_events
+from wiki_kb.formats.page import Page
+
+OLD = "Atlas is our map service. It is hosted on Heroku."
+NEW = "Atlas is our map service. It is hosted on Fly.io."
+FACTS = ["Written in Go", "Hosted on Heroku", "Written by the maps team"]
+
+
+@pytest.fixture
+def atlas(wiki):
+    return wiki.create("Atlas", content=OLD, key_facts=FACTS)
+
+
+def test_the_evidence_and_the_new_truth_are_one_commit(wiki, root, atlas):
+    before, commits = (root / atlas).read_bytes(), len(subjects(root))
+    change = {"summary": NEW, "fact": "Hosted on Fly.io", "replaces_fact": "on heroku"}
+    wiki.wiki_append_timeline(page_id=atlas, event="Moved to Fly.io", source="chat", **change)
+    assert (wiki.reply["diagnostics"]["new"], wiki.warnings, len(subjects(root))) == ([], "", commits + 1)
+    page = wiki.wiki_get(page_id=atlas)
+    assert (page["executive_summary"], page["stale_summary"]) == (NEW, False)
+    assert page["key_facts"] == "- Written in Go\n- Hosted on Fly.io\n- Written by the maps team"
+    wiki.wiki_undo()
+    assert (root / atlas).read_bytes() == before
+
+
+def test_a_fact_is_added_once_or_removed(wiki, atlas):
+    for _ in range(2):
+        wiki.wiki_append_timeline(page_id=atlas, event="Got a cache", fact="Has a cache", summary_holds=True)
+    wiki.wiki_append_timeline(page_id=atlas, event="The team left", replaces_fact="- Written by the maps team")
+    page = wiki.wiki_get(page_id=atlas)
+    assert page["key_facts"] == "- Written in Go\n- Hosted on Heroku\n- Has a cache"
+    assert page["stale_summary"]
+
+
+def test_a_replaced_fact_keeps_its_bullet_and_the_items_below_it(wiki, root, atlas):
+    facts = "1. 托管在 Heroku\n   （欧洲区）\n   - 两个实例\n2. 用 Go 编写"
+    wiki.wiki_update(page_id=atlas, section="facts", content=facts)
+    wiki.wiki_append_timeline(page_id=atlas, event="迁移", fact="托管在 Fly.io\n## 东京", replaces_fact="托管在")
+    assert wiki.wiki_get(page_id=atlas)["key_facts"] == "1. 托管在 Fly.io\n   ## 东京\n   - 两个实例\n2. 用 Go 编写"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "says"),
+    [
+        ({"replaces_fact": "Written"}, AmbiguousError, "fits 2 facts"),
+        ({"replaces_fact": "Hosted at Heroku"}, NotFoundError, "nearest are:\n\n- Hosted on Heroku"),
+        ({"summary": NEW, "summary_holds": True}, InvalidInputError, "not both"),
+    ],
+)
+def test_a_change_that_is_unclear_writes_nothing(wiki, root, atlas, arguments, error, says):
+    with unchanged(root), pytest.raises(error, match=says):
+        wiki.wiki_append_timeline(page_id=atlas, event="Moved", fact="Hosted on Fly.io", **arguments)
+
+
+def test_a_new_summary_warns_of_what_it_may_have_missed(wiki, atlas):
+    wiki.wiki_append_timeline(page_id=atlas, event="Rewritten in Rust")
+    wiki.wiki_append_timeline(page_id=atlas, event="Moved to Fly.io", summary=NEW)
+    assert "Rewritten in Rust" in wiki.warnings
+    assert "has dropped: 'Hosted on Heroku'." in wiki.warnings
+
+
+def test_a_stale_summary_shows_the_likeliest_facts_first(wiki):
+    page = wiki.create("Atlas", content=OLD, key_facts=[*(f"Has {n} layers" for n in range(9)), "Hosted on Heroku"])
+    wiki.wiki_append_timeline(page_id=page, event="Changed hosting to Fly.io", source="chat")
+    (stale,) = wiki.reply["diagnostics"]["new"]
+    assert "key facts too: 'Hosted on Heroku'; 'Has 0 layers'" in stale["message"]
+
+
+def test_an_event_that_a_person_puts_at_the_top_is_uncovered(wiki, root, atlas):
+    for day in ("2026-01-01", "2026-02-01"):
+        wiki.wiki_append_timeline(page_id=atlas, event=f"Checked on {day}", date=day, summary_holds=True)
+    text = (root / atlas).read_text().replace("## Timeline\n\n", "## Timeline\n\n- **2026-03-01** | Moved\n")
+    assert uncovered_events(Page(put(root, atlas, text).read_text(), atlas))[0].event == "Moved"

@@ -1,0 +1,102 @@
+"""Single items of Key Facts: replacing one, and guessing which an event has outdated."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
+
+from wiki_kb.errors import AmbiguousError, NotFoundError
+from wiki_kb.formats import page_edit
+from wiki_kb.formats.entry import word_set
+from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
+from wiki_kb.formats.names import fold, one_line
+from wiki_kb.formats.page import FACTS, SUMMARY, Page
+
+_LISTED = 5
+
+
+class _Fact(NamedTuple):
+    """`start` is after its bullet, and `end` before any items below it. Both count from the section's text."""
+
+    line_start: int
+    start: int
+    end: int
+    text: str
+
+
+def with_fact_replaced(page: Page, old: str, new: str) -> Page:
+    """`old` is the fact, or words that only one fact has. An empty `new` removes it."""
+    section, text = page.section(FACTS), page.part(FACTS)
+    fact = _named(page.path, _facts_in(text), _bare(old))
+    assert section
+    if new := _bare(new):
+        indent = " " * (fact.start - fact.line_start)
+        edited = text[: fact.start] + list_item(new)[2:].replace("\n  ", "\n" + indent) + text[fact.end :]
+    else:
+        edited = trim(text[: fact.line_start] + text[fact.end + 1 :])
+    return page_edit.with_section(page, section, edited)
+
+
+def facts_touched_by(page: Page, events: str) -> list[str]:
+    """A few facts, those that share the rarest words with the events first.
+
+    Others make up the number, since "Moved to Fly.io" has no word of "Hosted on Heroku".
+    """
+    told = _word_starts(events)
+    shared = {fact: _word_starts(fact) & told for fact in page.facts}
+    counts = Counter(word for words in shared.values() for word in words)
+    return sorted(shared, key=lambda fact: -sum(len(word) / counts[word] for word in shared[fact]))[:_LISTED]
+
+
+def facts_outdated(page: Page, old_summary: str) -> list[str]:
+    """The facts that have a word of the old summary which the present one lacks, short words apart."""
+    dropped = _words(old_summary) - _words(page.part(SUMMARY))
+    telling = {word for word in dropped if len(word) > 4 or not word.isalpha() or not word.isascii()}
+    return [fact for fact in page.facts if _words(fact) & telling][:_LISTED]
+
+
+def _word_starts(text: str) -> set[str]:
+    return {word[:4] for word in _words(text)}
+
+
+def _words(text: str) -> frozenset[str]:
+    return word_set({"": text})
+
+
+def _bare(fact: str) -> str:
+    fact = fact.strip()
+    return fact[bullet.end() :].strip() if (bullet := LIST_ITEM.match(fact)) and fact[0] in "-*+•" else fact
+
+
+def _facts_in(text: str) -> list[_Fact]:
+    """An item goes on over the indented lines below it, up to the next item at any depth."""
+    facts: list[_Fact] = []
+    offset = 0
+    for line in text.split("\n"):
+        indent, end = len(line) - len(line.lstrip()), offset + len(line)
+        if bullet := LIST_ITEM.match(line[indent:]):
+            facts.append(_Fact(offset, offset + indent + bullet.end(), end, ""))
+        elif indent and line.strip() and facts and facts[-1].end == offset - 1:
+            facts[-1] = facts[-1]._replace(end=end)
+        offset = end + 1
+    return [fact._replace(text=one_line(text[fact.start : fact.end])) for fact in facts]
+
+
+def _named(path: str, facts: Sequence[_Fact], typed: str) -> _Fact:
+    wanted = fold(one_line(typed))
+    exact = [fact for fact in facts if fold(fact.text) == wanted]
+    found = exact[:1] or [fact for fact in facts if wanted and wanted in fold(fact.text)]
+    if len(found) > 1:
+        message = f"`replaces_fact` fits {len(found)} facts of {path}. Give more of its words:"
+        raise AmbiguousError(message, quoted=_listed([fact.text for fact in found]))
+    if not found:
+        texts = [fact.text for fact in facts]
+        nearest = [text for text, *_ in process.extract(wanted, texts, scorer=fuzz.WRatio, processor=fold)]
+        hint = " The nearest are:" if nearest else " It has no key facts."
+        raise NotFoundError(f"No key fact of {path} has the words of `replaces_fact`.{hint}", quoted=_listed(nearest))
+    return found[0]
+
+
+def _listed(facts: Sequence[str]) -> str:
+    return "\n".join(f"- {fact[:300]}" for fact in facts[:_LISTED])
