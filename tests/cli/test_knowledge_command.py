@@ -48,7 +48,7 @@ def test_a_category_from_first_write_to_removal_by_hand(knowledge, root):
     assert knowledge("stats", "test").startswith("test: 1 entry")
     shutil.rmtree(root / "knowledge" / "test")
     assert knowledge("read", "test") == ""
-    assert "no field" in knowledge("append", "test", "prose", fails=True)
+    assert "no field" in knowledge("append", "test", "## prose", fails=True)
 
 
 def test_dedup_and_prune(knowledge, root):

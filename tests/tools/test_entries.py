@@ -61,10 +61,16 @@ def test_names_are_unique_in_the_category_and_capture_no_link(wiki):
     assert wiki.knowledge_write(category="c", content=entry(title="Glaze")) == "knowledge/c/glaze-2.md"
 
 
+@pytest.mark.parametrize("text", ["Dry the pots in C:\\new first", "```\n## a\nb\n```", "先晾干陶坯"])
+def test_plain_text_is_an_entry_with_one_field(wiki, text):
+    wiki.knowledge_write(category="c", content=text)
+    assert wiki.knowledge_read(category="c") == entry(note=text)
+
+
 def test_bad_input_is_refused(wiki, root):
     wiki.create()
     with unchanged(root):
-        for content in ("", "just prose", "## heading only", "```\n## a\nb\n```"):
+        for content in ("", " \n", "## heading only"):
             with pytest.raises(InvalidInputError, match="no field"):
                 wiki.knowledge_write(category="c", content=content)
         for category in ("../x", "..", "a\\b", "/"):

@@ -38,7 +38,7 @@ class CategoryCount(TypedDict):
 def knowledge_write(
     edit: Edit,
     category: Annotated[Name, about("Such as pitfalls, fixes, facts or workflows.")],
-    content: Annotated[Content, about("`## field` lines, each above its value: tool, severity, title, fix or any.")],
+    content: Annotated[Content, about("A sentence, or `## field` lines (tool, severity, fix or any) above values.")],
 ) -> str:
     """Jot down a short entry, which files itself. Returns its path."""
     return write_entry(edit, category, content)
@@ -82,7 +82,9 @@ def _assembled(call: Call, found: Found, limit: int, cursor: str, if_none: str) 
     texts: list[str] = []
     room = RESULT_CHARS
     for entry in load_entries(call, docs[first : first + limit]):
-        text = entry.body if texts else entry.body[sent:]
+        # A model may want to correct or cite what it finds.
+        text = f"path: {entry.path}\n{entry.body}" if call.caller.lean else entry.body
+        text = text if texts else text[sent:]
         room -= size_of(text + SEPARATOR)
         if room < 0 and texts:
             break
