@@ -8,9 +8,9 @@ from wiki_kb.core.store import Store
 from wiki_kb.toolkit.declare import declared_in, find_tool
 from wiki_kb.toolkit.profiles import ToolSet
 from wiki_kb.toolkit.replies import Envelope
-from wiki_kb.tools import STORE_TOOLS
+from wiki_kb.tools import STORE_TOOLS, batch
 
-TOOLS = STORE_TOOLS | declared_in(dispatch_tools)
+TOOLS = STORE_TOOLS | declared_in(batch, dispatch_tools)
 
 
 def call_tool(store: Store, caller: Caller, name: str, arguments: Mapping[str, object]) -> Envelope:
