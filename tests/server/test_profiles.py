@@ -37,7 +37,7 @@ def test_each_profile_lists_its_own_tools(server):
     assert listed(server) == set(TOOLS) == set().union(*families)
     assert sum(map(len, families)) == len(TOOLS)
     assert {"wiki_search", "wiki_get", "wiki_create", "wiki_update", "wiki_append_timeline"} <= offered["core"]
-    assert (len(offered["core"]), len(offered["compose"]), len(offered["retrieval"])) == (10, 25, 8)
+    assert (len(offered["core"]), len(offered["compose"]), len(offered["retrieval"])) == (16, 25, 8)
     assert offered["parallel"] - offered["compose"] == {name for name in TOOLS if "dispatch" in name}
     assert offered["retrieval"] <= offered["readonly"] & offered["compose"]
     assert {TOOLS[name].effect for name in offered["readonly"]} == {Effect.READ}
@@ -65,7 +65,7 @@ def test_a_server_started_with_a_profile_offers_no_more_at_any_address(root):
         assert {"wiki_get", "wiki_create"} & listed(server, "core") == {"wiki_get"}
 
 
-@pytest.mark.parametrize(("profile", "budget"), [("", 40_000), ("core", 8_000)])
+@pytest.mark.parametrize(("profile", "budget"), [("", 40_000), ("core", 12_000)])
 def test_the_list_is_within_its_budget(server, profile, budget):
     assert len(server.http.post(f"{server.url}/{profile}", json=LIST).content) <= budget
 
@@ -81,6 +81,7 @@ def test_the_instructions_are_short_and_name_only_tools_on_offer(server, profile
     assert set(re.findall(r"\w+", text)) & set(TOOLS) <= listed(server, profile)
     if profile in ("", "core"):
         assert all(step in text[:512] for step in ("wiki_search", "source", "rewrite the summary", "diagnostics"))
+        assert re.search(r"wiki_\w+", text)[0] == "wiki_brief"
 
 
 def test_each_tool_matches_its_snapshot():

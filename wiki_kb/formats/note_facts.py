@@ -17,13 +17,14 @@ _OPEN_TASK = re.compile(
 def note_date(page: Page) -> date | None:
     """From `date`, else from the file's name or folders (a daily note), else from `day`, `published` or `created`.
 
-    A page in our format is rewritten as time goes by, so the day that it was created does not date it.
+    A facet, or a page in our format, is rewritten as time goes by, so the day that it was created does not date it.
     """
     first, *others = (page.frontmatter.text(key).strip("[]") for key in _DATE_KEYS)
     path = without_extension(page.path)
     name = path.rpartition("/")[2]
     in_name = [name, *(name[start.start() :] for start in _DATE_START.finditer(name))]
-    typed = [first, *in_name, "/".join(path.split("/")[-3:]), *(others[:-1] if page.follows_schema else others)]
+    is_rewritten = page.follows_schema or page.kind == "facet"
+    typed = [first, *in_name, "/".join(path.split("/")[-3:]), *(others[:-1] if is_rewritten else others)]
     return next(filter(None, map(_date_of, filter(None, typed))), None)
 
 

@@ -12,6 +12,7 @@ from wiki_kb.toolkit.declare import Effect, Tool, find_tool
 _CORE = {
     *("wiki_search", "wiki_context", "wiki_get", "wiki_list", "wiki_diagnostics"),
     *("wiki_create", "wiki_update", "wiki_append_timeline", "wiki_review", "wiki_undo"),
+    *("wiki_brief", "wiki_timeline", "wiki_batch", "wiki_write", "wiki_set_property", "wiki_add_source"),
 }
 _RETRIEVAL = {
     *("kms_search_entity", "kms_get_entity", "kms_get_entity_knowledge", "kms_get_knowledge"),

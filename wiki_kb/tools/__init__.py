@@ -4,11 +4,22 @@ from wiki_kb.toolkit.declare import declared_in
 from wiki_kb.tools.entities import names, registry
 from wiki_kb.tools.entries import basics, upkeep
 from wiki_kb.tools.history import log, undo
-from wiki_kb.tools.pages import diagnosing, events, links, listing, moving, reading, searching, status, writing
+from wiki_kb.tools.pages import (
+    diagnosing,
+    events,
+    links,
+    listing,
+    moving,
+    reading,
+    recalling,
+    searching,
+    status,
+    writing,
+)
 from wiki_kb.tools.tree import browsing, facets, nodes
 
 # In the order that clients list them.
 STORE_TOOLS = declared_in(
-    *(searching, reading, listing, writing, events, moving, links, log, undo, registry, status),
+    *(recalling, searching, reading, listing, writing, events, moving, links, log, undo, registry, status),
     *(basics, upkeep, diagnosing, names, facets, nodes, browsing),
 )
