@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 
-from wiki_kb.formats.markdown import Blocks, Heading, trim
+from wiki_kb.formats.blocks import Blocks, Heading
+from wiki_kb.formats.markdown import trim
 from wiki_kb.formats.names import fold
-from wiki_kb.formats.page import TIMELINE, role_of
+from wiki_kb.formats.page import names_timeline, role_of
 from wiki_kb.formats.splicing import spliced
 
 Warn = Callable[[str], None]
@@ -20,12 +21,15 @@ def without_own_heading(text: str, title: str) -> str:
     return text
 
 
-def as_section(text: str, level: int, warn: Warn, start: int = 0) -> str:
+def as_section(text: str, level: int, warn: Warn, start: int = 0, *, is_summary: bool = False) -> str:
     """Demote the headings, from offset `start` on, that would end a section of this level."""
-    level = max(level, 2)
     marker = "#" * (level + 1) if level < 6 else "\\######"
     warning = f"Headings in the text became `{marker}`, so that they stay inside the section."
-    return _demote(_close_fence(text, warn), lambda h: h.level <= level and h.start >= start, marker, warning, warn)
+
+    def ends_it(heading: Heading) -> bool:
+        return heading.level <= level and heading.start >= start and not (is_summary and heading.underlined)
+
+    return _demote(_closed(text, warn, start), ends_it, marker, warning, warn)
 
 
 def as_body(text: str, warn: Warn, was: str = "") -> str:
@@ -36,27 +40,30 @@ def as_body(text: str, warn: Warn, was: str = "") -> str:
     if was and _hazards(text) == _hazards(was):
         return trim(text)
     warning = "A timeline heading in the text became `###`. Events are appended, one at a time."
-    return _demote(_close_fence(text, warn), _is_timeline, "###", warning, warn)
+    return _demote(_closed(text, warn), _is_timeline, "###", warning, warn)
 
 
 def _is_timeline(heading: Heading) -> bool:
-    return heading.level == 2 and role_of(heading.title) == TIMELINE
+    return heading.level <= 2 and not (heading.level == 1 and heading.start == 0) and names_timeline(heading.title)
 
 
-def _hazards(text: str) -> tuple[bool, int]:
+def _hazards(text: str) -> tuple[bool, int, int]:
     blocks = Blocks(text)
-    return blocks.open_fence is not None, sum(map(_is_timeline, blocks.headings()))
+    return blocks.open_fence is not None, len(blocks.unclosed), sum(map(_is_timeline, blocks.headings()))
 
 
-def _close_fence(text: str, warn: Warn) -> str:
+def _closed(text: str, warn: Warn, start: int = 0) -> str:
+    """With nothing left open that could run on into the rest of the page."""
     text = trim(text)
     if fence := Blocks(text).open_fence:
         warn("A code fence was left open, and has been closed.")
-        return f"{text}\n{fence.marker}"
-    return text
+        text = f"{text}\n{fence.marker}"
+    if unclosed := [offset for offset in Blocks(text).unclosed if offset >= start]:
+        warn("A comment or a block was opened and never closed, so a backslash keeps its sign as text.")
+    return spliced(text, ((offset, offset, "\\") for offset in unclosed))
 
 
 def _demote(text: str, chosen: Callable[[Heading], bool], marker: str, warning: str, warn: Warn) -> str:
     if headings := list(filter(chosen, Blocks(text).headings())):
         warn(warning)
-    return spliced(text, ((h.start + h.indent, h.start + h.indent + h.level, marker) for h in headings))
+    return spliced(text, (heading.marked(marker) for heading in headings))

@@ -1,18 +1,32 @@
 """Reading a page's frontmatter, however it was typed."""
 
+import json
+import math
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from datetime import date, time
+from typing import Any, Literal, NamedTuple
 
 import yaml
 
+from wiki_kb import limits
 from wiki_kb.formats import yaml_values
 from wiki_kb.formats.markdown import line_number
 from wiki_kb.formats.names import distinct
 
+Language = Literal["YAML", "TOML", "JSON"]
+
 _OPENING = re.compile(r"(?:[ \t]*\n)*---+[ \t]*\n")
 _CLOSING = re.compile(r"^(?:---+|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
+# Hugo's, Zola's and Eleventy's: the language, what opens it and what closes it.
+_OTHER_LANGUAGES: list[tuple[Language, re.Pattern[str], re.Pattern[str]]] = [
+    ("TOML", re.compile(r"\n*\+\+\+[ \t]*\n"), re.compile(r"^\+\+\+[ \t]*(?:\n|\Z)", re.MULTILINE)),
+    ("TOML", re.compile(r"---toml\n"), _CLOSING),
+    ("JSON", re.compile(r"---json\n"), _CLOSING),
+    ("JSON", re.compile(r'(?=\{\n\s*")'), re.compile(r"(?<=\n\})(?:\n|\Z)")),
+]
 _KEY = re.compile(r"""^(["']?)(\w[^:：\n"']{0,200})\1[ \t]*(?::(?=\s)|：)""", re.MULTILINE)
 _KEY_LINES = re.compile(r"(?:(?:\w[^:\n]*:|[ \t]+\S|- )[^\n]*(?:\n|\Z))*")
 _PAGE_TEXT = re.compile(r"^\n#{1,6} |^## ", re.MULTILINE)
@@ -31,19 +45,20 @@ class KeySpan(NamedTuple):
 @dataclass(frozen=True)
 class Frontmatter:
     values: dict[str, Any] = field(default_factory=dict)
-    # The YAML runs from `start` to `end`. All three offsets are 0 where a page has none.
+    # Its text runs from `start` to `end`. All three offsets are 0 where a page has none.
     start: int = 0
     end: int = 0
     body_start: int = 0
     problem: str = ""
     # False where nobody can tell which text is frontmatter, so no edit to the page is safe.
     editable: bool = True
+    language: Language = "YAML"
 
     def spelling(self, key: str) -> str | None:
         """The page's own spelling of a key, whatever its letter case."""
         if key in self.values:
             return key
-        return next((own for own in self.values if own.strip().lower() == key), None)
+        return next((own for own in self.values if own.strip().lower() == key.lower()), None)
 
     def get(self, key: str) -> Any:
         return self.values.get(self.spelling(key) or key)
@@ -72,7 +87,7 @@ def split_names(text: str) -> list[str]:
 
 def read_frontmatter(text: str) -> Frontmatter:
     if not (opening := _OPENING.match(text)):
-        return Frontmatter()
+        return _in_other_language(text)
     start = opening.end()
     if not (closing := _CLOSING.search(text, start)):
         return _unclosed(text, start)
@@ -97,6 +112,35 @@ def read_frontmatter(text: str) -> Frontmatter:
     if "\n## " in block and re.match(r"\s*## ", text[body_start : body_start + 100]) and "\n\n#" in block:
         return _unclosed(text, start)
     return Frontmatter(values or {}, start, end, body_start)
+
+
+def _in_other_language(text: str) -> Frontmatter:
+    for language, opener, closer in _OTHER_LANGUAGES:
+        if not (opening := opener.match(text)) or not (closing := closer.search(text, opening.end())):
+            continue
+        start, (end, body_start) = opening.end(), closing.span()
+        try:
+            values = _plain((tomllib.loads if language == "TOML" else json.loads)(text[start:end]))
+        except (ValueError, RecursionError) as error:
+            if not opening[0]:
+                break  # Only a text that starts with a brace.
+            problem = f"its frontmatter is not valid {language} ({error})"
+            return Frontmatter({}, start, end, body_start, problem, language=language)
+        return Frontmatter(values if isinstance(values, dict) else {}, start, end, body_start, language=language)
+    return Frontmatter()
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """With dates as text, which is how those in YAML are read."""
+    if depth > limits.NESTING:
+        raise ValueError(f"it is nested more than {limits.NESTING} levels deep")
+    if isinstance(value, dict):
+        return {key: _plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value.isoformat() if isinstance(value, date | time) else value
 
 
 def key_spans(text: str, start: int, end: int) -> Iterator[KeySpan]:

@@ -25,6 +25,8 @@ def set_key(text: str, key: str, value: Value | None) -> str:
         raise DamagedFileError(before.problem)
     if value is None and before.spelling(key) is None:
         return text
+    if before.language != "YAML":
+        raise DamagedFileError(f"its frontmatter is {before.language}; set `{key}` by hand")
     if not before.body_start:
         return set_key(EMPTY_FRONTMATTER + text, key, value)
     key = before.spelling(key) or key

@@ -30,6 +30,8 @@ def with_sound_frontmatter(page: Page) -> Page:
     frontmatter, text = page.frontmatter, page.text
     if not frontmatter.problem:
         return page
+    if frontmatter.language != "YAML":
+        raise DamagedFileError(f"{frontmatter.problem}. A person has to mend this one")
     if frontmatter.end == frontmatter.body_start:
         text = text[: frontmatter.end].removesuffix("\n") + "\n---\n" + text[frontmatter.end :]
     for span in reversed(list(key_spans(text, frontmatter.start, frontmatter.end))):

@@ -4,13 +4,18 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any
 
-from wiki_kb.formats.frontmatter import read_frontmatter, split_names
+from wiki_kb.formats.blocks import Blocks, Heading
+from wiki_kb.formats.frontmatter import Frontmatter, read_frontmatter
 from wiki_kb.formats.link_syntax import Link
 from wiki_kb.formats.links import find_links, relation_of
-from wiki_kb.formats.markdown import LIST_ITEM, Blocks, Heading, is_placeholder, trim
+from wiki_kb.formats.markdown import LIST_ITEM, is_placeholder, trim
 from wiki_kb.formats.names import distinct, fold, one_line, stem_of
+from wiki_kb.formats.outliner import PropertyLine, property_lines
 from wiki_kb.formats.splicing import spliced
+from wiki_kb.formats.tags import inline_tags
 from wiki_kb.formats.timeline import STANDARD_ENTRY, TimelineEntry, read_entries
 
 SUMMARY, FACTS, RELATIONS, TIMELINE = "Executive Summary", "Key Facts", "Relations", "Timeline"
@@ -28,7 +33,12 @@ _ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling 
 # The original wiki-kb wrote new entries on the heading's own line.
 _GLUED = re.compile(r"Timeline(?=- \*\*)")
 _DIVIDER = re.compile(r" {0,3}-{3,}")
-_OUTLINER_PROPERTIES = re.compile(r"(?:[\w-]+:: [^\n]*(?:\n|\Z))*")
+_TIMELINE_OPENING = re.compile(r"\n---\n\n## Timeline\n*- \*\*")
+_TIMELINE_WORD = re.compile(rf"(?<![a-z])(?:{_SPELLINGS[TIMELINE].replace(',', '|')})(?![a-z])")
+# As in "Timeline (append-only)" and "📅 Timeline", but not "Timeline of Rome".
+_QUALIFIED_TIMELINE = re.compile(rf"[\W\d_]*{_TIMELINE_WORD.pattern}[\s*_]*(?:$|[^\w\s-]|-\s)")
+_PLUGIN_DATA = re.compile(r"%%(?: ?[\w-]+:\w+\n|\n#+ (?:Drawing|Excalidraw Data|Text Elements)\n)")
+_DRAWING_HEADINGS = ("Excalidraw Data", "Text Elements", "Drawing")
 
 
 @dataclass(frozen=True)
@@ -52,22 +62,60 @@ def role_of(title: str) -> str:
     return roles.pop() if len(roles) == 1 else ""
 
 
+def names_timeline(title: str) -> bool:
+    return role_of(title) == TIMELINE or _QUALIFIED_TIMELINE.match(fold(title[:200])) is not None
+
+
 class Page:
     def __init__(self, text: str, path: str = "") -> None:
         self.text = text
         self.path = path
         self.frontmatter = read_frontmatter(text)
         self.body_start = self.frontmatter.body_start
-        self.blocks = Blocks(text, self.body_start)
-        # A heading indented by two or more belongs to a list item, such as an event.
-        headings = [heading for heading in self.blocks.headings() if heading.indent < 2]
+        # A sign in an event must not close a comment that a slip in the summary has opened.
+        opening = _TIMELINE_OPENING.search(text, self.body_start)
+        self.blocks = Blocks(text, self.body_start, opening.end() if opening else 0)
+        headings = self._section_headings()
+        # Plugins look for their data at the very end of the file, so it lies in no section, and edits stay above it.
+        self.data_start = self._find_plugin_data()
+        self.content_end = self.data_start
+        if self.frontmatter.spelling("excalidraw-plugin"):
+            self.content_end = min([self.data_start, *(h.start for h in headings if h.title in _DRAWING_HEADINGS)])
         self.timeline = self._find_timeline(headings)
         self.divider = self._divider_above(self.timeline.start) if self.timeline else None
-        self.truth_end = len(text)
+        self.truth_end = self.content_end
         if self.timeline:
             self.truth_end = self.timeline.start if self.divider is None else self.divider
         self.sections = self._outline(headings)
         self._by_role = {each.role: each for each in (*self.sections, self.timeline) if each and each.role}
+
+    def _section_headings(self) -> list[Heading]:
+        headings = [heading for heading in self.blocks.headings() if not heading.nested]
+        if not any(heading.underlined for heading in headings):
+            return headings
+        marked = [heading for heading in headings if not heading.underlined]
+        tops = [heading for heading in marked if heading.level <= 2]
+        # Writers rule off a summary's paragraphs with `---`, and all of it is still the summary.
+        summary = next(((a.start, b.start) for a, b in pairwise(tops) if (a.title, b.title) == (SUMMARY, FACTS)), None)
+        dividers = {self._divider_above(h.start) for h in [h for h in tops if names_timeline(h.title)][:20]}
+        return [
+            heading
+            for heading in headings
+            if not (heading.underlined and summary and summary[0] < heading.start < summary[1])
+            and not (heading.underlined and self.text.rfind("\n", 0, heading.end) + 1 in dividers)
+        ]
+
+    @property
+    def has_whole_summary(self) -> bool:
+        """Whether the summary runs to Key Facts, whatever is underlined in it."""
+        summary, facts = self.section(SUMMARY), self.section(FACTS)
+        return bool(summary and facts and (summary.title, facts.title, summary.end) == (SUMMARY, FACTS, facts.start))
+
+    def _find_plugin_data(self) -> int:
+        """Where the comment starts in which Kanban or Excalidraw keeps its data, or else the end of the text."""
+        start, end = self.blocks.comments[-1] if self.blocks.comments else (0, 0)
+        is_data = end and _PLUGIN_DATA.match(self.text, start) and self.text[start - 1 : start] in ("", "\n")
+        return start if is_data and not self.text[end:].strip() else len(self.text)
 
     def _divider_above(self, offset: int) -> int | None:
         above = self.text[self.body_start : offset].rstrip(" \t\n")
@@ -75,8 +123,7 @@ class Page:
         return start if _DIVIDER.fullmatch(self.text, start, self.body_start + len(above)) else None
 
     def _find_timeline(self, headings: list[Heading]) -> Section | None:
-        named = [heading for heading in headings if heading.level == 2 and role_of(heading.title) == TIMELINE]
-        if not named:
+        if not (named := self._timeline_headings(headings)):
             return None
         marked = next(
             (h for h in named[:20] if _GLUED.match(h.title) or self._divider_above(h.start) is not None), None
@@ -86,15 +133,34 @@ class Page:
         if _GLUED.match(title):
             title, content_start = TIMELINE, self.text.index(TIMELINE, heading.start) + len(TIMELINE)
         # The original wrote events unescaped, so a heading that has entries below it is part of an event.
-        entries = (entry.start() for entry in STANDARD_ENTRY.finditer(self.text, heading.start))
-        last = max((start for start in entries if not self.blocks.in_code(start)), default=heading.start)
-        end = next((h.start for h in headings if h.start > last and h.level <= 2), len(self.text))
-        return Section(title, 2, TIMELINE, heading.start, content_start, end)
+        end = self.content_end if heading.start < self.content_end else self.data_start
+        later = [h.start for h in headings if heading.start < h.start < end and h.level <= heading.level]
+        entries = (entry.start() for entry in STANDARD_ENTRY.finditer(self.text, later[0] if later else end, end))
+        last = max((start for start in entries if not self.blocks.is_literal(start)), default=heading.start)
+        end = next((start for start in later if start > last), end)
+        return Section(title, heading.level, TIMELINE, heading.start, min(content_start, end), end)
+
+    def _timeline_headings(self, headings: list[Heading]) -> list[Heading]:
+        """Those that could be the timeline's. A plain name goes before a longer one."""
+        tops = [h for number, h in enumerate(headings) if h.level == 2 or (h.level == 1 and number)]
+        named = [heading for heading in tops if _TIMELINE_WORD.search(fold(heading.title[:200]))]
+        plain = [heading for heading in named if role_of(heading.title) == TIMELINE]
+        return (
+            [heading for heading in plain if heading.level == 2 and not heading.underlined]
+            or plain
+            or [heading for heading in named if names_timeline(heading.title)]
+            or [heading for heading in named[:20] if self._opens_with_event(heading, tops)]
+        )
+
+    def _opens_with_event(self, heading: Heading, tops: list[Heading]) -> bool:
+        end = next((other.start for other in tops if other.start > heading.start), len(self.text))
+        entries = read_entries(self.text[heading.end : min(end, heading.end + 2_000)])
+        return bool(entries and entries[0].date)
 
     def _outline(self, headings: list[Heading]) -> list[Section]:
-        """Every heading outside the timeline. A title's section is only the text before the first `##`."""
+        """Every heading outside the timeline. A `#` section is only the text before the next `##`."""
         sections: list[Section] = []
-        next_start = [len(self.text)] * 7
+        next_start = [self.data_start] * 7
         for heading in reversed(headings):
             if self.in_timeline(heading.start):
                 continue
@@ -163,12 +229,22 @@ class Page:
         relations = self.section(RELATIONS)
         return relation_of(self.text, link) if relations and relations.start <= link.start < relations.end else ""
 
-    @property
+    @cached_property
     def follows_schema(self) -> bool:
-        """Whether this is one of our pages, rather than an ordinary note that happens to have a `type`."""
+        """Whether this is plainly one of our pages. Other vaults use the same types, folders and common headings."""
+        frontmatter = self.frontmatter
+        if self.kind != "page" or frontmatter.text("type").lower() not in FOLDERS:
+            return False
+        if frontmatter.spelling("summary_covers") or len(frontmatter.text("content_hash")) == 16:
+            return True
+        parts, summary = self._by_role.keys(), self.section(SUMMARY)
+        has_only_ours = all(section.role for section in self.sections if section.level == 2)
+        if summary and fold(summary.title) == fold(SUMMARY) and (has_only_ours or parts & {FACTS, RELATIONS}):
+            return True
         at_home = self.path.partition("/")[0] in FOLDERS.values()
-        has_our_heading = any(section.title == SUMMARY for section in self.sections)
-        return self.kind == "page" and self.frontmatter.text("type").lower() in FOLDERS and (at_home or has_our_heading)
+        if at_home and parts >= {SUMMARY, FACTS, TIMELINE} and (has_only_ours or RELATIONS in parts):
+            return True
+        return self.glued or any(entry.source in ("wiki_create", "wiki_mcp_server") for entry in self.entries)
 
     @property
     def facts(self) -> list[str]:
@@ -184,23 +260,31 @@ class Page:
         return first if first and first.level == 1 and not self.text[self.body_start : first.start].strip() else None
 
     @cached_property
-    def _properties(self) -> dict[str, str]:
+    def property_lines(self) -> list[PropertyLine]:
         """The `key:: value` lines with which Logseq starts a page."""
-        block = _OUTLINER_PROPERTIES.match(self.text, self.body_start)
-        pairs = (line.partition(":: ") for line in (block[0] if block else "").split("\n"))
-        return {key.lower(): value.replace("[[", "").replace("]]", "") for key, _, value in pairs}
+        return list(property_lines(self.text, self.body_start))
+
+    @cached_property
+    def keys(self) -> Frontmatter:
+        """For looking up a property, whether it is in the frontmatter or in Logseq's lines."""
+        if not self.property_lines:
+            return self.frontmatter
+        own = {line.key: line.value for line in self.property_lines if not self.frontmatter.spelling(line.key.lower())}
+        return replace(self.frontmatter, values=self.frontmatter.values | own)
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        return self.keys.values
 
     @cached_property
     def title(self) -> str:
         heading = self.title_heading.title if self.title_heading else ""
-        return one_line(
-            self.frontmatter.text("title") or self._properties.get("title") or heading or stem_of(self.path)
-        )
+        return one_line(self.keys.text("title") or heading or stem_of(self.path))
 
     @property
     def type(self) -> str:
         by_folder = next((kind for kind, folder in FOLDERS.items() if self.path.startswith(folder + "/")), "unknown")
-        return self.frontmatter.text("type").lower() or (by_folder if self.kind == "page" else self.kind)
+        return self.keys.text("type").lower() or (by_folder if self.kind == "page" else self.kind)
 
     @property
     def kind(self) -> str:
@@ -209,25 +293,33 @@ class Page:
 
     @property
     def status(self) -> str:
-        return self.frontmatter.text("status").lower() or "unknown"
+        return self.keys.text("status").lower() or "unknown"
 
     @property
     def description(self) -> str:
-        return self.frontmatter.text("description")
+        return self.keys.text("description")
+
+    def _names(self, *keys: str) -> list[str]:
+        lines = Frontmatter({line.key: line.value for line in self.property_lines})
+        return [name for place in (self.frontmatter, lines) for key in keys for name in place.names(key)]
 
     @property
+    def listed_tags(self) -> list[str]:
+        """The tags among its properties. `#a #b` is two, and a link stands for its page's name."""
+        parts = (part for tag in self._names("tags", "tag") for part in re.split(r"\s#", tag))
+        return distinct(part.lstrip("#").removeprefix("[[").removesuffix("]]") for part in parts)
+
+    @cached_property
     def tags(self) -> list[str]:
-        tags = self.frontmatter.names("tags") + split_names(self._properties.get("tags", ""))
-        return distinct(tag.lstrip("#") for tag in tags)
+        return distinct([*self.listed_tags, *inline_tags(self.text, self.body_start, self.blocks)])
 
     @property
     def aliases(self) -> list[str]:
-        listed = self.frontmatter.names("aliases") + self.frontmatter.names("alias")
-        return distinct(listed + split_names(self._properties.get("alias", "")))
+        return distinct(self._names("aliases", "alias"))
 
     @property
     def former_paths(self) -> list[str]:
-        return self.frontmatter.names("former_paths")
+        return self.keys.names("former_paths")
 
     @property
     def problems(self) -> list[str]:

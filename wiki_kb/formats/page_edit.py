@@ -4,10 +4,11 @@ import re
 from datetime import date
 
 from wiki_kb.errors import DamagedFileError, InvalidInputError
+from wiki_kb.formats.dates import leading_date
 from wiki_kb.formats.frontmatter_edit import EMPTY_FRONTMATTER, Value, new_frontmatter, set_key
 from wiki_kb.formats.link_syntax import Link, escaped_address
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder, trim, trimmed_span
-from wiki_kb.formats.page import FOLDERS, RELATIONS, SKELETON, TIMELINE, Page, Section
+from wiki_kb.formats.page import RELATIONS, SKELETON, TIMELINE, Page, Section
 from wiki_kb.formats.splicing import spliced
 
 _RELATIONS_HEADER = "| Relation | Target | Note |\n|---|---|---|\n"
@@ -51,8 +52,9 @@ def with_timeline_heading(page: Page) -> Page:
     if page.timeline:
         return page
     # A rule at the very top would open a frontmatter block.
-    above = ending_in_blank_line(page.text) if page.text.strip() else f"{page.text}# {page.title}\n\n"
-    opened = Page(above + _TIMELINE_OPENING, page.path)
+    text, data = page.text[: page.content_end], page.text[page.content_end :]
+    above = ending_in_blank_line(text) if text.strip() else f"{text}# {page.title}\n\n"
+    opened = Page(above + _TIMELINE_OPENING + (f"\n{data}" if data else ""), page.path)
     # Or the divider would close a block that a rule at the top of the text had opened.
     return opened if page.body_start or not opened.body_start else Page(EMPTY_FRONTMATTER + opened.text, page.path)
 
@@ -132,12 +134,22 @@ def stamped(page: Page, today: date) -> Page:
     try:
         if frontmatter.spelling("content_hash") and len(frontmatter.text("content_hash")) == 16:
             page = with_key(with_divider(page), "content_hash", None)
-        wants_date = frontmatter.spelling("updated") or frontmatter.text("type").lower() in FOLDERS
-        if wants_date and not frontmatter.text("updated").startswith(today.isoformat()):
+        if _wants_date(page) and not frontmatter.text("updated").startswith(today.isoformat()):
             page = with_key(page, "updated", today)
     except DamagedFileError:
         pass  # The date is a courtesy: frontmatter that cannot take it must not stop the write.
     return page
+
+
+def _wants_date(page: Page) -> bool:
+    """A template's placeholder, a link or a count of seconds is another tool's to fill in."""
+    if not page.frontmatter.spelling("updated"):
+        return page.follows_schema
+    typed = page.frontmatter.text("updated")
+    try:
+        return not typed or leading_date(typed) is not None or (page.follows_schema and typed[0] not in "<{")
+    except ValueError:
+        return True
 
 
 def with_divider(page: Page) -> Page:

@@ -6,9 +6,10 @@ from datetime import date
 
 from wiki_kb.errors import ConflictError
 from wiki_kb.formats import page_edit
+from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.evidence import COVERS, is_bookkeeping
 from wiki_kb.formats.frontmatter import key_spans
-from wiki_kb.formats.markdown import Blocks, block_quote, is_placeholder, split_items, trim
+from wiki_kb.formats.markdown import block_quote, is_placeholder, split_items, trim
 from wiki_kb.formats.names import distinct, fold
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, Page, Section
 from wiki_kb.formats.splicing import spliced
@@ -38,7 +39,7 @@ def with_duplicate(page: Page, duplicate: Page, today: date, notes: Sequence[str
         page = page_edit.with_key(page, "source", f"{cited}; {source}")
     names = [name for name in (duplicate.title, *duplicate.aliases) if fold(name) != fold(page.title)]
     paths = [*duplicate.former_paths, duplicate.path]
-    for key, more in (("tags", duplicate.tags), ("aliases", names), ("former_paths", paths)):
+    for key, more in (("tags", duplicate.listed_tags), ("aliases", names), ("former_paths", paths)):
         own = page.frontmatter.names(key)
         if (both := distinct([*own, *more])) != own:
             page = page_edit.with_key(page, key, both)
@@ -85,8 +86,7 @@ def _rest(page: Page, joined: list[Section]) -> str:
     text = trim(page.prose_without(filter(None, [*joined, page.section(SUMMARY)])))
     headings = list(Blocks(text).headings())
     deeper = max(3 - min((heading.level for heading in headings), default=3), 0)
-    marks = ((h.start + h.indent, h.start + h.indent, "#" * min(deeper, 6 - h.level)) for h in headings)
-    return spliced(text, marks)
+    return spliced(text, (heading.marked("#" * min(heading.level + deeper, 6)) for heading in headings if deeper))
 
 
 def _record(page: Page, duplicate: Page, notes: Sequence[str]) -> str:

@@ -48,7 +48,10 @@ def create_page(edit: Edit, new: NewPage) -> tuple[Page, Entity]:
         FACTS: as_bullets(new.facts),
         RELATIONS: "",
     }
-    sections = (f"## {title}\n\n{as_section(text, 2, edit.warn)}".rstrip("\n") for title, text in parts.items())
+    sections = (
+        f"## {title}\n\n{as_section(text, 2, edit.warn, is_summary=title == SUMMARY)}".rstrip("\n")
+        for title, text in parts.items()
+    )
     first_entry = timeline_entry(edit.today, CREATED, new.source or "wiki_create")
     page = page_edit.new_page(path, values, "\n\n".join([f"# {new.name}", *sections]), first_entry)
     if new.status == "active" and (missing := gate_failures(page)):

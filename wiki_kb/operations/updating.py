@@ -141,7 +141,13 @@ def _update_heading(edit: Edit, page: Page, target: Target, content: str, append
         elif target.role == RELATIONS and not append:
             content = page_edit.as_table(content)
     kept, added = page_edit.joined(target.text(page), content, target.role) if append else ("", content)
-    text = as_section(kept + added, target.section.level if target.section else 2, edit.warn, len(kept))
+    text = as_section(
+        kept + added,
+        max(target.section.level if target.section else 2, 2),
+        edit.warn,
+        len(kept),
+        is_summary=target.role == SUMMARY and page.has_whole_summary,
+    )
     if target.section is None:
         return page_edit.with_new_section(page, target.name, text)
     return page_edit.with_section(page, target.section, text)
