@@ -81,11 +81,42 @@ def test_a_key_goes_in_either_header(keyed):
 
 def test_anything_but_a_whole_key_is_refused(keyed):
     near = (SHARED[:-1], SHARED + "x", SHARED.upper(), "scribe", f"scribe:{WRITER}:write")
-    for headers in ({}, {"Authorization": "Bearer"}, {"X-API-Key": ""}, {"X-API-Key": b"\xff"}, *map(bearer, near)):
+    for headers in ({}, {"Authorization": "Bearer"}, {"X-API-Key": ""}):
         reply = keyed.http.post(keyed.url, json=LIST, headers=headers)
         assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
         assert reply.json() == {"error": "Unauthorized", "message": "API key required"}
+    for headers in ({"X-API-Key": b"\xff"}, *map(bearer, near)):
+        reply = keyed.http.post(keyed.url, json=LIST, headers=headers)
+        assert reply.status_code == 401
+        assert reply.headers["WWW-Authenticate"].startswith('Bearer error="invalid_token"')
+        assert reply.json() == {"error": "Unauthorized", "message": "The API key is wrong."}
     assert [status(keyed, {}, route) for route in ROUTES] == [401, 401, 200, 401]
+
+
+def test_with_oauth_off_a_client_that_looks_for_it_is_told_so(keyed):
+    documents = ("oauth-protected-resource", "oauth-protected-resource/mcp", "oauth-authorization-server")
+    under_mcp = ("/mcp/.well-known/openid-configuration", "/mcp/core/.well-known/openid-configuration")
+    for route in (*(f"/.well-known/{name}" for name in documents), *under_mcp, "/register", "/authorize", "/token"):
+        for method in ("GET", "POST"):
+            reply = keyed.http.request(method, keyed.base + route, headers=bearer("wrong"))
+            assert (reply.status_code, "OAuth is off" in reply.text) == (404, True), route
+
+
+def test_a_listed_origin_gets_cors_and_no_other_does(keyless, keyed):
+    asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization,mcp-name"}
+    for server, origin in ((keyless, "https://wiki.example.com"), (keyed, keyed.base)):
+        preflight = server.http.options(server.url, headers={"Origin": origin, **asked})
+        assert (preflight.status_code, preflight.headers["Access-Control-Allow-Origin"]) == (200, origin)
+        assert preflight.headers["Access-Control-Allow-Headers"] == "authorization,mcp-name"
+        # Of the two, one is a result and one a 401, whose challenge a page must be able to read.
+        reply = server.http.post(server.url, json=LIST, headers={"Origin": origin})
+        assert reply.headers["Access-Control-Allow-Origin"] == origin
+        assert "WWW-Authenticate" in reply.headers["Access-Control-Expose-Headers"]
+        assert "Access-Control-Allow-Credentials" not in reply.headers
+    foreign = keyless.http.options(keyless.url, headers={"Origin": "https://evil.example", **asked})
+    page = keyless.http.get(f"{keyless.base}/ui", headers={"Origin": "https://wiki.example.com"})
+    assert (foreign.status_code, page.status_code) == (403, 200)
+    assert not any("Access-Control-Allow-Origin" in reply.headers for reply in (foreign, page))
 
 
 def test_a_named_key_is_the_author_whatever_the_header_says(keyed):

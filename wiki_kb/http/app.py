@@ -15,7 +15,9 @@ from wiki_kb import limits
 from wiki_kb.catalog import offered
 from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
-from wiki_kb.http.guard import Guard, refuse
+from wiki_kb.http.guard import Guard
+from wiki_kb.http.oauth import start_oauth
+from wiki_kb.http.refusals import refuse
 from wiki_kb.http.web_app import WEB_PATHS, LazyWebApp
 from wiki_kb.server.keys import Keyring
 from wiki_kb.server.protocol import create_server
@@ -32,6 +34,8 @@ class _Endpoint:
                 create_server(worker, offered(profile, name, may_write=may_write)),
                 json_response=True,
                 stateless=True,
+                # Under 2026-07-28, hanging up is how a client cancels. A write that has begun still finishes.
+                json_cancel_on_disconnect=True,
                 max_request_body_size=limits.REQUEST_BYTES,
             )
             for name in ("", *PROFILES)
@@ -65,7 +69,8 @@ def create_app(store: Store, keyring: Keyring, profile: str = "") -> ASGIApp:
         return JSONResponse({"status": "ok" if present else "error"}, 200 if present else 503)
 
     worker = Worker(store)
-    endpoint, web = _Endpoint(worker, profile), LazyWebApp(worker, keyring, profile)
-    routes = [Route("/mcp", endpoint), Route("/mcp/{profile:path}", endpoint), Route("/health", health)]
+    authority, routes = start_oauth(store, ["/mcp", *(f"/mcp/{name}" for name in PROFILES)])
+    endpoint, web = _Endpoint(worker, profile), LazyWebApp(worker, keyring, profile, authority)
+    routes += [Route("/mcp", endpoint), Route("/mcp/{profile:path}", endpoint), Route("/health", health)]
     routes += [Route(path, web) for path in WEB_PATHS]
-    return Guard(Starlette(routes=routes, lifespan=endpoint.lifespan), store.settings, keyring)
+    return Guard(Starlette(routes=routes, lifespan=endpoint.lifespan), store.settings, keyring, authority)

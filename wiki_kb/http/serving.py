@@ -17,6 +17,7 @@ from wiki_kb.http import memory
 from wiki_kb.http.app import create_app
 from wiki_kb.server.clients import base_url
 from wiki_kb.server.keys import Keyring
+from wiki_kb.server.public_url import public_url
 from wiki_kb.settings import Settings
 from wiki_kb.toolkit.profiles import check_profile
 
@@ -26,7 +27,7 @@ logger = logging.getLogger(__name__)
 def serve(settings: Settings, profile: str = "") -> None:
     # Whatever can be refused comes before the store, so that a mistake creates none.
     check_profile(profile)
-    keyring = Keyring(settings)
+    keyring, public = Keyring(settings), public_url(settings)
     memory.limit_allocator()
     # uvicorn finishes the calls under way, then sends the signal again. Exiting this way closes the store.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -36,6 +37,8 @@ def serve(settings: Settings, profile: str = "") -> None:
         base = base_url(settings.host, port)
         # Not in the log, which may go to a file or leave this out.
         print(f"Serving {settings.root} at {base}/mcp and its web page at {base}/ui", file=sys.stderr, flush=True)
+        if public:
+            print(f"OAuth is on, for clients that come by way of {public}", file=sys.stderr, flush=True)
         if not keyring.required and not ipaddress.ip_address(address).is_loopback:
             logger.warning("No key is set, so anyone who can reach this port can read and write. Set MCP_API_KEY.")
         config = uvicorn.Config(

@@ -1,9 +1,14 @@
 """The web page loads on the first visit, so a server that only agents use starts without it."""
 
+from typing import TYPE_CHECKING
+
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wiki_kb.server.keys import Keyring
 from wiki_kb.server.worker import Worker
+
+if TYPE_CHECKING:
+    from wiki_kb.oauth.authority import Authority
 
 WEB_PATHS = ("/", "/ui", "/ui/{rest:path}")
 
@@ -13,8 +18,8 @@ def is_web_path(path: str) -> bool:
 
 
 class LazyWebApp:
-    def __init__(self, worker: Worker, keyring: Keyring, profile: str) -> None:
-        self._parts = worker, keyring, profile
+    def __init__(self, worker: Worker, keyring: Keyring, profile: str, authority: "Authority | None") -> None:
+        self._parts = worker, keyring, profile, authority
         self._app: ASGIApp | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

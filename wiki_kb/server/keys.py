@@ -5,6 +5,7 @@ import hmac
 from dataclasses import dataclass
 
 from wiki_kb.errors import InvalidInputError
+from wiki_kb.server.throttle import Throttle
 from wiki_kb.settings import Settings
 
 
@@ -13,6 +14,8 @@ class Access:
     # The author of this caller's commits. Empty where the key has no name, so callers name themselves.
     name: str = ""
     may_write: bool = True
+    # Whether replies are lean unless the request says otherwise. Only models come through OAuth.
+    lean: bool = False
 
 
 class Keyring:
@@ -23,6 +26,8 @@ class Keyring:
         self._keys = {_digest(secret.encode()): access for secret, access in keys}
         if len(self._keys) < len(keys):
             raise InvalidInputError("The same key appears twice in MCP_API_KEY and MCP_API_KEYS. Give each its own.")
+        # One count for headers and the login form, since either can be used to guess.
+        self.throttle = Throttle("wrong keys")
 
     @property
     def required(self) -> bool:

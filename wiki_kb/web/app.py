@@ -16,10 +16,11 @@ from wiki_kb.catalog import offered
 from wiki_kb.core.call import Call
 from wiki_kb.core.running import run_read
 from wiki_kb.errors import InvalidInputError, NotFoundError, ReadOnlyError, WikiError
+from wiki_kb.oauth.authority import Authority
 from wiki_kb.server.keys import Access, Keyring
 from wiki_kb.server.worker import Worker, logged
 from wiki_kb.toolkit.declare import Effect
-from wiki_kb.web import forms
+from wiki_kb.web import forms, grants
 from wiki_kb.web.screens import activity, browse, connect, page, upkeep
 from wiki_kb.web.sessions import Sessions, TokenStore
 from wiki_kb.web.templating import render
@@ -47,9 +48,13 @@ SCREENS: dict[str, Screen] = {
 }
 _FORMS = {"undo": forms.undo, "review": forms.review, "fix": forms.fix}
 _STATIC = {"style.css": "text/css", "app.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": f"{_POLICY}; form-action 'self'",
+    "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
     "X-DNS-Prefetch-Control": "off",
     # Under `no-referrer`, browsers send our own forms with `Origin: null`, which the guard refuses.
@@ -72,10 +77,11 @@ class _UnknownVisitorError(Exception):
 
 
 class Site:
-    def __init__(self, worker: Worker, keyring: Keyring, profile: str) -> None:
+    def __init__(self, worker: Worker, keyring: Keyring, profile: str, authority: Authority | None) -> None:
         self._worker = worker
         self._store = worker.store
         self._keyring = keyring
+        self._authority = authority
         self._server_writes = any(tool.effect is not Effect.READ for tool in offered(profile).tools.values())
         self._sessions = Sessions()
         self._notices: TokenStore[forms.Notice] = TokenStore(_NOTICE_SECONDS)
@@ -90,6 +96,10 @@ class Site:
             *(route(url(name), partial(self._show, screen)) for name, screen in SCREENS.items()),
             *(route(url(name), partial(self._act, action), "POST") for name, action in _FORMS.items()),
             route(url("undo"), self._preview_undo),
+            route(url("consent"), self._ask_consent),
+            route(url("consent"), self._give_consent, "POST"),
+            route(url("grants"), self._show_grants),
+            route(url("revoke"), self._revoke, "POST"),
             route(url("login"), self._log_in, "POST"),
             route(url("logout"), self._log_out, "POST"),
             Route("/ui/{rest:path}", partial(self._answer, _nowhere), methods=["GET", "POST"]),
@@ -106,8 +116,8 @@ class Site:
         except WikiError as error:
             view = View("error", {"code": error.code, "message": error.worded(WEB.wording)})
             response = HTMLResponse(render(view, self._frame(request)), _STATUSES.get(error.code, 500))
-        response.headers.update(_HEADERS)
-        response.headers.setdefault("Cache-Control", "no-store")
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
     def _access(self, request: Request) -> Access | None:
@@ -129,6 +139,7 @@ class Site:
             "admitted": access is not None,
             "may_write": access is not None and access.may_write and self._server_writes,
             "logged_in": self._sessions.access(request) is not None,
+            "oauth": self._authority is not None,
             "token": self._sessions.form_token(request),
             "screen": request.scope["path"].removeprefix("/ui").removeprefix("/"),
             "asked": _asked(request),
@@ -140,13 +151,19 @@ class Site:
     async def _show(self, screen: Screen, request: Request) -> Response:
         self._admit(request)
         frame = self._frame(request)
-        asked = Parameters(frame["asked"], server=str(request.base_url))
+        asked = Parameters(frame["asked"], server=self._address(request))
 
         def work(call: Call) -> str:
             return render(screen(call, asked), frame | {"warnings": call.warnings})
 
         with logged(f"ui.{screen.__name__}", WEB.name):
             return HTMLResponse(await self._worker.run(lambda: run_read(self._store, WEB, work).value))
+
+    def _address(self, request: Request) -> str:
+        """Behind a proxy that ends TLS, the request itself looks like plain HTTP."""
+        if self._authority and self._authority.issuer.partition("://")[2] == request.url.netloc:
+            return f"{self._authority.issuer}/"
+        return str(request.base_url)
 
     async def _preview_undo(self, request: Request) -> Response:
         self._admit(request, to_write=True)
@@ -163,6 +180,42 @@ class Site:
         back = _own_address(form["back"])
         return RedirectResponse(f"{back}{'&' if '?' in back else '?'}notice={self._notices.issue(notice)}", 303)
 
+    def _admit_owner(self, request: Request) -> Authority:
+        """Grants are no part of the wiki, so a server that only reads still lets its owner manage them."""
+        if (access := self._access(request)) is None:
+            raise _UnknownVisitorError
+        if self._authority is None:
+            raise NotFoundError("OAuth is off. Set MCP_PUBLIC_URL to let hosted clients sign in.")
+        if not access.may_write:
+            raise ReadOnlyError("This key may only read. Log in with a write key to manage which clients may connect.")
+        return self._authority
+
+    async def _ask_consent(self, request: Request) -> Response:
+        view = grants.consent(self._admit_owner(request), _asked(request), self._server_writes)
+        return self._consent_form(request, view)
+
+    async def _give_consent(self, request: Request) -> Response:
+        authority, form = self._admit_owner(request), await self._own_form(request)
+        with logged("ui.consent", WEB.name):
+            outcome = await self._worker.run(
+                lambda: grants.decide(authority, self._store.settings, form, self._server_writes)
+            )
+        return self._consent_form(request, outcome) if isinstance(outcome, View) else RedirectResponse(outcome, 303)
+
+    def _consent_form(self, request: Request, view: View) -> Response:
+        # Browsers hold every redirect after a form to `form-action`, and this form's lead to the client and beyond.
+        return HTMLResponse(render(view, self._frame(request)), view.status, {"Content-Security-Policy": _POLICY})
+
+    async def _show_grants(self, request: Request) -> Response:
+        authority = self._admit_owner(request)
+        return HTMLResponse(render(await self._worker.run(lambda: grants.listing(authority)), self._frame(request)))
+
+    async def _revoke(self, request: Request) -> Response:
+        authority, form = self._admit_owner(request), await self._own_form(request)
+        with logged("ui.revoke", WEB.name):
+            notice = await self._worker.run(lambda: grants.revoke(authority, form))
+        return RedirectResponse(url("grants", notice=self._notices.issue(notice)), 303)
+
     async def _own_form(self, request: Request) -> Parameters:
         form = await _form(request)
         if not self._sessions.is_own_form(request, form["token"]):
@@ -178,8 +231,12 @@ class Site:
         back = _own_address(form["back"])
         if not self._sessions.is_own_form(request, form["token"]):
             return self._login_form(request, back, "The form was out of date. Enter the key again.")
+        await self._keyring.throttle.pause(request.scope)
         if (access := self._keyring.access(form["key"].encode())) is None:
-            return self._login_form(request, back, "That is not a key of this wiki.")
+            refusal = self._login_form(request, back, "That is not a key of this wiki.")
+            if seconds := self._keyring.throttle.record_failure(request.scope):
+                refusal.status_code, refusal.headers["Retry-After"] = 429, str(seconds)
+            return refusal
         response = RedirectResponse(back, 303)
         if self._keyring.required:
             self._sessions.log_in(request, response, access)

@@ -1,0 +1,9 @@
+"""The one shape in which the HTTP door says no."""
+
+from http import HTTPStatus
+
+from starlette.responses import JSONResponse
+
+
+def refuse(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"error": HTTPStatus(status).phrase, "message": message}, status, headers)
