@@ -93,7 +93,9 @@ class _Handlers:
         header = unquote_to_bytes(request.headers.get("x-agent-name", "").encode("latin-1")).decode(errors="replace")
         name = request.auth.name or header.strip() or client_name or request.headers.get("user-agent", "")
         try:
-            return self._tool_set.caller(name, lean=wants_lean(request.headers.get(REPLIES_HEADER, "full")))
+            return self._tool_set.caller(
+                name, lean=wants_lean(request.headers.get(REPLIES_HEADER, "lean" if request.auth.lean else "full"))
+            )
         except WikiError as error:
             raise MCPError(types.INVALID_REQUEST, f"{REPLIES_HEADER}: {error}") from None
 
