@@ -15,6 +15,7 @@ from wiki_kb import limits
 from wiki_kb.catalog import offered
 from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
+from wiki_kb.http.brief import BriefEndpoint
 from wiki_kb.http.guard import Guard
 from wiki_kb.http.oauth import start_oauth
 from wiki_kb.http.refusals import refuse
@@ -72,5 +73,6 @@ def create_app(store: Store, keyring: Keyring, profile: str = "") -> ASGIApp:
     authority, routes = start_oauth(store, ["/mcp", *(f"/mcp/{name}" for name in PROFILES)])
     endpoint, web = _Endpoint(worker, profile), LazyWebApp(worker, keyring, profile, authority)
     routes += [Route("/mcp", endpoint), Route("/mcp/{profile:path}", endpoint), Route("/health", health)]
+    routes.append(Route("/brief", BriefEndpoint(worker, profile).get))
     routes += [Route(path, web) for path in WEB_PATHS]
     return Guard(Starlette(routes=routes, lifespan=endpoint.lifespan), store.settings, keyring, authority)
