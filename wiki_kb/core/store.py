@@ -19,6 +19,8 @@ from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, WikiError
 from wiki_kb.index.cache import Database, is_damage, is_unwritable
 from wiki_kb.index.indexer import Indexer
 from wiki_kb.index.projections import PROJECTIONS
+from wiki_kb.index.source_cache import SourceCache
+from wiki_kb.index.source_tables import SourceTables
 from wiki_kb.index.watch import Watcher
 from wiki_kb.search.engine import SearchEngine
 from wiki_kb.settings import Settings
@@ -69,9 +71,11 @@ class Store:
         self.tree_file = tree_file(self.folder, self.history, self.objects)
         self._diagnostics = Engine(self.folder, self.registry_file, self.tree_file)
         self.search = SearchEngine(settings, self.folder, cache_folder, self.read)
+        searched, checked = [*PROJECTIONS, *self.search.projections], DiagnosticTables()
         self.index = Indexer(
-            self.folder, cache_folder / "cache.sqlite", [*PROJECTIONS, DiagnosticTables(), *self.search.projections]
+            self.folder, cache_folder / "cache.sqlite", [*searched, checked], [SourceTables(), checked]
         )
+        self.sources = SourceCache(self.folder, cache_folder / "sources.sqlite", searched)
         self.index.listeners.append(self.search.pages_changed)
         self.watcher: Watcher | None = None
         self.jobs = RunningJobs()
@@ -109,6 +113,7 @@ class Store:
             self.watcher.stop()
         self._packer.close()
         self.index.cache.close()
+        self.sources.cache.close()
         self.git.close()
         if self._scratch:
             self._scratch.cleanup()
