@@ -82,7 +82,7 @@ def test_the_server_does_not_start_with_one_and_makes_no_store(root):
     assert (done.returncode, root.exists(), "needs MCP_API_KEY" in done.stderr) == (1, False, True)
 
 
-@pytest.mark.parametrize("path", ["/mcp", "/mcp/", *(f"/mcp/{name}" for name in PROFILES)])
+@pytest.mark.parametrize("path", ["/mcp", "/mcp/", "/mcp/chatgpt", *(f"/mcp/{name}" for name in PROFILES)])
 def test_each_address_leads_to_a_document_about_itself(site, path):
     reply, metadata = site.http.post(path), f"{site.base}/.well-known/oauth-protected-resource{path}"
     assert reply.status_code == 401

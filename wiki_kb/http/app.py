@@ -20,10 +20,14 @@ from wiki_kb.http.guard import Guard
 from wiki_kb.http.oauth import start_oauth
 from wiki_kb.http.refusals import refuse
 from wiki_kb.http.web_app import WEB_PATHS, LazyWebApp
+from wiki_kb.server import chatgpt
 from wiki_kb.server.keys import Keyring
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
 from wiki_kb.toolkit.profiles import PROFILES, check_profile
+
+# What may follow /mcp/, and the profile whose tools it offers.
+_ADDRESSES = {name: name for name in ("", *PROFILES)} | {chatgpt.ADDRESS: "core"}
 
 
 class _Endpoint:
@@ -31,15 +35,17 @@ class _Endpoint:
 
     def __init__(self, worker: Worker, profile: str) -> None:
         self._managers = {
-            (name, may_write): StreamableHTTPSessionManager(
-                create_server(worker, offered(profile, name, may_write=may_write)),
+            (address, may_write): StreamableHTTPSessionManager(
+                create_server(
+                    worker, offered(profile, name, may_write=may_write), for_chatgpt=address == chatgpt.ADDRESS
+                ),
                 json_response=True,
                 stateless=True,
                 # Under 2026-07-28, hanging up is how a client cancels. A write that has begun still finishes.
                 json_cancel_on_disconnect=True,
                 max_request_body_size=limits.REQUEST_BYTES,
             )
-            for name in ("", *PROFILES)
+            for address, name in _ADDRESSES.items()
             for may_write in (True, False)
         }
 
@@ -51,8 +57,9 @@ class _Endpoint:
             yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        address = scope["path_params"].get("profile", "").rstrip("/")
         try:
-            profile = check_profile(scope["path_params"].get("profile", "").rstrip("/"))
+            check_profile(_ADDRESSES.get(address, address))
         except WikiError as error:
             await refuse(404, str(error))(scope, receive, send)
             return
@@ -60,7 +67,7 @@ class _Endpoint:
         headers = MutableHeaders(scope=scope)
         headers["accept"] = "application/json, text/event-stream"
         headers["content-type"] = "application/json"
-        await self._managers[profile, scope["auth"].may_write].handle_request(scope, receive, send)
+        await self._managers[address, scope["auth"].may_write].handle_request(scope, receive, send)
 
 
 def create_app(store: Store, keyring: Keyring, profile: str = "") -> ASGIApp:
@@ -70,7 +77,7 @@ def create_app(store: Store, keyring: Keyring, profile: str = "") -> ASGIApp:
         return JSONResponse({"status": "ok" if present else "error"}, 200 if present else 503)
 
     worker = Worker(store)
-    authority, routes = start_oauth(store, ["/mcp", *(f"/mcp/{name}" for name in PROFILES)])
+    authority, routes = start_oauth(store, [f"/mcp/{address}".rstrip("/") for address in _ADDRESSES])
     endpoint, web = _Endpoint(worker, profile), LazyWebApp(worker, keyring, profile, authority)
     routes += [Route("/mcp", endpoint), Route("/mcp/{profile:path}", endpoint), Route("/health", health)]
     routes.append(Route("/brief", BriefEndpoint(worker, profile).get))

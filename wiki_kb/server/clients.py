@@ -42,7 +42,7 @@ def configuration(settings: Settings, client: str, *, agent: str = "", url: str 
         arguments = ["-m", "wiki_kb", "stdio", "--root", str(settings.root), "--agent", agent, "--replies", "lean"]
         arguments += ["--profile", profile] if profile else []
         return _json("mcpServers", {"command": sys.executable, "args": arguments})
-    remote = _Remote(_endpoint(settings, url, profile), _headers(settings, agent))
+    remote = _Remote(endpoint(settings, url, profile), _headers(settings, agent))
     match client:
         case "claude-code":
             headers = (part for name, value in remote.headers.items() for part in ("--header", f"{name}: {value}"))
@@ -59,7 +59,7 @@ def configuration(settings: Settings, client: str, *, agent: str = "", url: str 
     return _json("servers", {"type": "http", "url": remote.url, "headers": remote.headers})
 
 
-def _endpoint(settings: Settings, url: str, profile: str) -> str:
+def endpoint(settings: Settings, url: str, profile: str) -> str:
     host = "127.0.0.1" if settings.host in ("0.0.0.0", "::") else settings.host
     if not (match := _URL.fullmatch(url or base_url(host, settings.port))):
         raise InvalidInputError("--url is the server's address, such as http://nas.local:8764.")
