@@ -8,11 +8,13 @@ from urllib.parse import unquote
 from wiki_kb.formats.names import one_line
 from wiki_kb.formats.splicing import spliced
 
+_PICTURES = "png|jpe?g|gif|svg|webp|avif|bmp|ico|heic"
+# These mark a link as one to an attachment even where the file is missing. Any other file that exists is one too.
 _ATTACHMENT_ENDING = (
-    r"\.(?i:png|jpe?g|gif|svg|webp|avif|bmp|ico|heic|pdf|mp[34]|m4a|wav|ogg|flac|mov|mkv|webm|canvas|base|excalidraw"
+    rf"\.(?i:{_PICTURES}|pdf|mp[34]|m4a|wav|ogg|flac|mov|mkv|webm|canvas|base|excalidraw"
     r"|docx?|xlsx?|pptx?|csv|txt|json|ya?ml|html?|zip|epub)"
 )
-_FILE_ENDING = rf"(?:\.md|{_ATTACHMENT_ENDING})"
+_FILE_ENDING = rf"(?:\.md|\.markdown|{_ATTACHMENT_ENDING})"
 # Repeats are bounded and give nothing back, so that a page of brackets costs linear time. Groups are atomic, because
 # Python 3.11.2 matches possessive ones wrongly. Each form starts with its own sign, which lets the engine skip plain
 # text, and has the target as its last group.
@@ -29,6 +31,8 @@ _LINK = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _ATTACHMENT = re.compile(_ATTACHMENT_ENDING + "$")
+_PICTURE = re.compile(rf"\.(?i:{_PICTURES})$")
+_PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$\{")
 _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 
 
@@ -54,6 +58,15 @@ class Link(NamedTuple):
 
 def is_attachment(target: str) -> bool:
     return _ATTACHMENT.search(target) is not None
+
+
+def is_picture(target: str) -> bool:
+    return _PICTURE.search(target) is not None
+
+
+def has_placeholder(text: str) -> bool:
+    """Whether a template has yet to fill it in."""
+    return _PLACEHOLDER.search(text) is not None
 
 
 def is_external(address: str) -> bool:

@@ -1,5 +1,6 @@
 """A page's links to other files, wherever they are not code, and what the text around each says."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -17,6 +18,13 @@ _RELATION_CHARS = 40
 def link_key(name: str) -> str:
     """What every spelling of a link to one name shares: its last segment, folded."""
     return fold(without_extension(name.rstrip("/").rpartition("/")[2]))
+
+
+def meant_path(source: str, target: str, wikilink: bool) -> str:
+    """The path or the name that a link spells, from the root. Links that miss the same file have the same one."""
+    is_relative = target.startswith(("./", "../")) or not wikilink
+    path = posixpath.join(posixpath.dirname(source), target) if is_relative else target
+    return without_extension(posixpath.normpath(path).lstrip("/"))
 
 
 def find_links(text: str, body_start: int, code: list[tuple[int, int]]) -> Iterator[Link]:

@@ -8,6 +8,7 @@ from itertools import count
 from wiki_kb import limits
 from wiki_kb.errors import InvalidInputError
 
+_MARKDOWN_ENDINGS = (".md", ".markdown", ".mdown", ".mkd", ".mkdn")
 _SIGNS = {"+": " plus ", "#": " sharp "}
 _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)", re.IGNORECASE)
 _UNSAFE_IN_FILE_NAME = re.compile(r'[<>:"/\\|?*#^\[\]`\x00-\x1f]+')
@@ -35,8 +36,15 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", _spell_signs(fold(name)))
 
 
+def symbols(name: str) -> list[str]:
+    """The emoji and other pictures in a name. Unassigned characters count, since they may be newer than Python."""
+    return [c for c in name if not c.isascii() and unicodedata.category(c) in ("So", "Sm", "Sc", "Cn")]
+
+
 def slug(name: str) -> str:
-    """A lower-case file stem with hyphens between words."""
+    """A lower-case file stem with hyphens between words. A name with no words gives those of its symbols."""
+    if not words(name) and symbols(name):
+        return slug(" ".join(unicodedata.name(symbol, f"u{ord(symbol):x}") for symbol in symbols(name)))
     spelled = _spell_signs(unicodedata.normalize("NFC", name).lower())
     kept = "".join(c for c in spelled if c.isalnum() or c.isspace() or c in "-_" or unicodedata.category(c)[0] == "M")
     return _portable(re.sub(r"[\s_-]+", "-", kept).strip("-") if words(name) else "", name)
@@ -68,8 +76,17 @@ def stem_of(path: str) -> str:
 
 
 def without_extension(path: str) -> str:
-    return path[:-3] if is_markdown(path) else path
+    return path[: path.rindex(".")] if is_markdown(path) else path
+
+
+def extension_of(path: str) -> str:
+    """A Markdown file's own ending, with its dot."""
+    return path[len(without_extension(path)) :]
 
 
 def is_markdown(path: str) -> bool:
-    return path[-3:].lower() == ".md"
+    return path[-9:].lower().endswith(_MARKDOWN_ENDINGS)
+
+
+def is_canvas(path: str) -> bool:
+    return path[-7:].lower() == ".canvas"

@@ -4,6 +4,8 @@ import json
 import sqlite3
 from dataclasses import dataclass
 
+from wiki_kb.formats.citations import names_source
+from wiki_kb.formats.link_syntax import is_attachment
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.registry import Registry
@@ -29,11 +31,25 @@ class Edge:
 
 def outgoing(resolver: Resolver, path: str) -> list[Edge]:
     rows = resolver.reader.rows(f"{_LINKS} WHERE path = ?", (path,), ["position"])
-    return [_edge(resolver, row) for row in rows]
+    edges = ((row, _edge(resolver, row)) for row in sorted(rows, key=lambda row: row["position"] < 0))
+    return [edge for row, edge in edges if edge.pages or _means_a_note(resolver, row)]
+
+
+def _means_a_note(resolver: Resolver, row: sqlite3.Row) -> bool:
+    """Attachments are no part of the graph, and nor is a `source` value that may name a file outside the wiki."""
+    target = row["target"]
+    if is_attachment(target) or resolver.attachment(row["path"], target, row["wikilink"]):
+        return False
+    return row["position"] >= 0 or names_source(target)
 
 
 def incoming(resolver: Resolver, path: str) -> list[Edge]:
     return [edge for edge in _with_keys(resolver, resolver.link_keys(path)) if edge.page == path]
+
+
+def links_named(resolver: Resolver, target: str) -> list[Edge]:
+    """Those whose target ends in the same name, wherever they lead."""
+    return _with_keys(resolver, {link_key(target)})
 
 
 def sources_naming(resolver: Resolver, names: set[str]) -> list[str]:
@@ -41,6 +57,18 @@ def sources_naming(resolver: Resolver, names: set[str]) -> list[str]:
     edges = _with_keys(resolver, set(map(link_key, names)))
     by_pages_alone = Resolver(resolver.reader, Registry())
     return [e.source for e in edges if fold(e.target) in names and not by_pages_alone.link(e.source, e.target, True)]
+
+
+def cited_sources(resolver: Resolver) -> set[str]:
+    """The sources that some page links to, or names in a `source` value."""
+    query = """SELECT sources.path AS cited, pages.path, position, target, wikilink, relation, in_timeline, context
+        FROM sources CROSS JOIN links USING (key) CROSS JOIN pages ON pages.doc = links.doc"""
+    cited: set[str] = set()
+    for row in resolver.db.execute(query).fetchall():
+        path = row["cited"]
+        if path not in cited and (path in (row["target"], row["target"] + ".md") or _edge(resolver, row).page == path):
+            cited.add(path)
+    return cited
 
 
 def _with_keys(resolver: Resolver, keys: set[str]) -> list[Edge]:
@@ -51,5 +79,6 @@ def _with_keys(resolver: Resolver, keys: set[str]) -> list[Edge]:
 
 
 def _edge(resolver: Resolver, row: sqlite3.Row) -> Edge:
-    pages = tuple(resolver.link(row["path"], row["target"], row["wikilink"]))
+    follow = resolver.link if row["position"] >= 0 else resolver.source
+    pages = tuple(follow(row["path"], row["target"], row["wikilink"]))
     return Edge(row["path"], row["target"], pages, row["relation"], bool(row["in_timeline"]), row["context"])

@@ -10,7 +10,7 @@ from wiki_kb.index.names import Resolver
 
 def mounted_page(resolver: Resolver, node: Node) -> str | None:
     """None for a group, and for a mount that names no page or several."""
-    pages = resolver.link(TREE_PATH, node.target, True) if node.target else []
+    pages = resolver.linked_page(TREE_PATH, node.target, True) if node.target else []
     return pages[0] if len(pages) == 1 else None
 
 

@@ -1,16 +1,21 @@
-"""The one resolver: from a page id or a link to the page that it names."""
+"""The one resolver: from a page id or a link to the page or the file that it names."""
 
 import json
 import posixpath
 import sqlite3
+from functools import cached_property
 
+from wiki_kb.formats.citations import from_root, names_source
+from wiki_kb.formats.editors import LOGSEQ, OBSIDIAN, Editor
 from wiki_kb.formats.entity import Entity
+from wiki_kb.formats.link_syntax import is_attachment
 from wiki_kb.formats.links import link_key
-from wiki_kb.formats.names import fold, is_markdown, without_extension
+from wiki_kb.formats.names import extension_of, fold, is_markdown, stem_of, without_extension
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.suggestions import near_matches
 from wiki_kb.index.name_tables import Tier
 from wiki_kb.index.reader import Reader
+from wiki_kb.index.vault_tables import stored_editor
 
 
 class Resolver:
@@ -21,29 +26,52 @@ class Resolver:
         self.db = reader.db
         self.registry = registry
 
+    @cached_property
+    def editor(self) -> Editor:
+        return stored_editor(self.db)
+
     def page(self, page_id: str) -> list[str]:
         if ("/" in page_id or is_markdown(page_id)) and (found := self._at(posixpath.normpath(page_id))):
             return found
-        return self._named(page_id) or (self._named(page_id[:-3]) if is_markdown(page_id) else [])
+        return self.named(page_id) or (self.named(without_extension(page_id)) if is_markdown(page_id) else [])
 
     def link(self, source: str, target: str, wikilink: bool) -> list[str]:
-        """Follow a link as Obsidian does, then by title, alias and entity."""
-        folder = posixpath.dirname(source)
-        places = [posixpath.normpath(posixpath.join(folder, target)), posixpath.normpath(target)]
-        if wikilink and "/" in target and not target.startswith("."):
-            places.reverse()
+        """The Markdown that a link in `source` leads to: a page, or else a source, or else an unlisted note."""
+        if is_attachment(target) and self.attachment(source, target, wikilink):
+            return []
+        if names_source(target) and (found := self.source(source, target, wikilink)):
+            return found
+        if (found := self.linked_page(source, target, wikilink)) or self.entity(target):
+            return found
+        if found := self.source(source, target, wikilink):
+            return found
+        return self._file_among(list(filter(is_markdown, self.other_files(target))), source, target, wikilink)
+
+    def linked_page(self, source: str, target: str, wikilink: bool) -> list[str]:
+        """Follow a link as the vault's editor does, then by title, alias and entity."""
+        places = self._places(source, target, wikilink)
         for place in places:
             if found := self._at(place, Tier.PATH):
                 return found
         name = without_extension(target)
         if "/" not in name and wikilink:
             # A namesake elsewhere must not capture the links that a renamed neighbour left in timelines.
-            renamed = self._at(places[0], Tier.FORMER_PATH)
-            return renamed or self._named(name) or (self._named(target) if name != target else [])
+            renamed = self._at(posixpath.join(posixpath.dirname(source), target), Tier.FORMER_PATH)
+            found = renamed or self.named(name) or (self.named(target) if name != target else [])
+            return self._nearest(source, target, found)
         for place in places:
             if found := self._at(place, Tier.FORMER_PATH):
                 return found
-        return (self._ending_in(name) if "/" in name else []) or self._named(name)
+        return self._nearest(source, target, (self._ending_in(name) if "/" in name else []) or self.named(name))
+
+    def source(self, page: str, target: str, wikilink: bool) -> list[str]:
+        """The Markdown in raw/ that a link or a citation in `page` fits."""
+        return self._file_among(self.sources(target), page, target, wikilink)
+
+    def attachment(self, source: str, target: str, wikilink: bool) -> list[str]:
+        """The files other than Markdown that a link fits. One that is no wikilink may also lead to a folder."""
+        paths = [p for p in self.other_files(target) if not is_markdown(p) and not (wikilink and p.endswith("/"))]
+        return [] if is_markdown(target) else self._file_among(paths, source, target, wikilink)
 
     def pages_of(self, entity: Entity) -> list[str]:
         """The entity's page. If a person has moved it, the page that now has the entity's name."""
@@ -55,14 +83,26 @@ class Resolver:
         return self.registry.find(name)
 
     def named_rows(self, name: str) -> list[sqlite3.Row]:
-        """Every lookup by name passes through here or through `entity`."""
+        """Every lookup by name passes through here, or through `entity`, `sources` or `other_files`."""
         query = "SELECT tier, name, path, doc FROM names JOIN pages USING (doc) WHERE key = ?"
         return self.reader.rows(query, (fold(name),), ["path"])
+
+    def sources(self, name: str) -> list[str]:
+        """Those with this file name, in any folder."""
+        rows = self.reader.rows("SELECT path FROM sources WHERE key = ?", (link_key(name),), ["path"])
+        return [row["path"] for row in rows]
+
+    def other_files(self, name: str) -> list[str]:
+        """Likewise, of the files that are neither pages nor sources."""
+        rows = self.db.execute("SELECT path FROM other_files WHERE key = ? ORDER BY path", (link_key(name),))
+        return [row["path"] for row in rows]
 
     def names(self, path: str) -> set[str]:
         """Every folded name that might lead to a page."""
         rows = self.reader.rows("SELECT key, path FROM names JOIN pages USING (doc) WHERE path = ?", (path,))
-        names = {row["key"] for row in rows}
+        if not rows:
+            return {fold(stem_of(path))}  # A source, or a note that is not listed.
+        names = {*(row["key"] for row in rows), *map(fold, self.editor.journal_titles(path))}
         for entity in filter(None, (self.registry.of_page(path), *map(self.entity, list(names)))):
             names |= entity.lookup_names
         return names
@@ -77,7 +117,40 @@ class Resolver:
         return [paths[key] for key in near_matches(without_extension(name.rpartition("/")[2] or name), paths)]
 
     def _at(self, path: str, *tiers: Tier) -> list[str]:
-        return self._with_key(without_extension(path.lstrip("/")), *(tiers or (Tier.PATH, Tier.FORMER_PATH)))
+        found = self._with_key(without_extension(path.lstrip("/")), *(tiers or (Tier.PATH, Tier.FORMER_PATH)))
+        if len(found) < 2:
+            return found
+        # As with pond.md beside pond.markdown.
+        return [each for each in found if extension_of(each) == (extension_of(path) or ".md")] or found
+
+    def _places(self, source: str, target: str, wikilink: bool) -> list[str]:
+        """The target as a path from the linking page and from the root, in the order in which they are tried."""
+        places = [posixpath.normpath(posixpath.join(posixpath.dirname(source), target)), posixpath.normpath(target)]
+        root_first = (wikilink and "/" in target) or self.editor.name == OBSIDIAN
+        return places[::-1] if root_first and not target.startswith(".") else places
+
+    def _nearest(self, source: str, target: str, paths: list[str]) -> list[str]:
+        """Of files that share a name, Obsidian opens one under the linking page's folder, and the shortest path."""
+        if len(paths) < 2 or self.editor.name != OBSIDIAN or {*map(link_key, paths)} != {link_key(target)}:
+            return paths
+        folder = source[: source.rfind("/") + 1]
+        paths = [path for path in paths if path.startswith(folder)] or paths
+        shortest = min(map(len, paths))
+        return [path for path in paths if len(path) == shortest]
+
+    def _file_among(self, paths: list[str], source: str, target: str, wikilink: bool) -> list[str]:
+        """Files that are no pages have no name but their path, and its end."""
+        if not paths:
+            return []
+        keys = {path: fold(without_extension(path.rstrip("/"))) for path in paths}
+        places = self._places(source, target, wikilink)
+        if self.editor.name == LOGSEQ:
+            places.append(from_root(target))  # It writes ../assets/ at any depth.
+        for place in (place.lstrip("/") for place in places):
+            if found := [path for path, key in keys.items() if key == fold(without_extension(place))]:
+                return [path for path in found if path == place] or found
+        ending = "/" + fold(without_extension(target))
+        return self._nearest(source, target, [path for path, key in keys.items() if key.endswith(ending)])
 
     def _ending_in(self, name: str) -> list[str]:
         ending = "/" + fold(name)
@@ -88,8 +161,11 @@ class Resolver:
         )
         return list(dict.fromkeys(row["path"] for row in rows if row["key"].endswith(ending)))
 
-    def _named(self, name: str) -> list[str]:
+    def named(self, name: str) -> list[str]:
+        """By any name but a path."""
         if found := self._with_key(name, Tier.STEM, Tier.TITLE, Tier.ALIAS, Tier.FORMER_STEM):
+            return found
+        if (journal := self.editor.journal_path(name)) and (found := self._at(journal)):
             return found
         entity = self.entity(name)
         return self.pages_of(entity) if entity else []

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wiki_kb.index.cache import Database
 from wiki_kb.index.indexer import Indexer
-from wiki_kb.storage.folder import Folder
+from wiki_kb.storage.folder import CONVENTION_PATHS, Folder
 
 logger = logging.getLogger(__name__)
 WithDatabase = Callable[[Callable[[Database], list[str]]], list[str]]
@@ -75,12 +75,12 @@ class Watcher:
         )
         unannounced: set[str] = set()
         for number, events in enumerate(batches):
-            paths = set(filter(self._folder.is_indexed, (self._relative(path) for _, path in events)))
+            paths = set(filter(self._matters, (self._relative(path) for _, path in events)))
             if unannounced and not paths:
                 logger.warning("File events do not arrive for %s, so it is polled.", self._folder.root)
                 return
             unannounced = set()
-            if number == 0:
+            if number == 0 or paths.intersection(CONVENTION_PATHS):
                 self._update(self._index.sweep)
             elif paths:
                 self._update(partial(self._index.follow, paths=sorted(paths)))
@@ -100,6 +100,9 @@ class Watcher:
             logger.debug("Could not update the cache: %s", error)
             self._index.invalidate()
             return []
+
+    def _matters(self, path: str) -> bool:
+        return path in CONVENTION_PATHS or self._folder.is_linkable(path)
 
     def _relative(self, path: str) -> str:
         return os.path.relpath(path, self._folder.root).replace(os.sep, "/")

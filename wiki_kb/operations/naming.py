@@ -8,9 +8,11 @@ from rapidfuzz import fuzz, process
 from wiki_kb import limits
 from wiki_kb.core.edit import Edit
 from wiki_kb.errors import ConflictError
+from wiki_kb.formats.editors import LOGSEQ
 from wiki_kb.formats.entity import Entity
 from wiki_kb.formats.facet import FACET_FOLDER
-from wiki_kb.formats.names import file_stem, fold, numbered, slug, words
+from wiki_kb.formats.logseq import escaped_name
+from wiki_kb.formats.names import extension_of, file_stem, fold, numbered, slug, symbols, words
 from wiki_kb.formats.page import FOLDERS
 from wiki_kb.next_steps import NextStep
 
@@ -20,10 +22,10 @@ _SIMILAR_SCORE = 85
 def free_path(edit: Edit, folder: str, name: str, own_path: str | None = None) -> str:
     """Where a page of this name goes. `own_path` is the page itself, when it is being renamed."""
     edit.catch_up()
-    stem = slug(name) if folder in (*FOLDERS.values(), FACET_FOLDER) else file_stem(name)
+    stem, extension = _stem_for(edit, folder, name), extension_of(own_path or "") or ".md"
     namesakes = edit.resolver.page(name)
     # "Fix roof!" is "Fix Roof" again; "Python 3.1" only shares a file name with "Python 31".
-    namesakes += [path for path in edit.resolver.page(stem) if words(edit.page(path).title) == words(name)]
+    namesakes += [path for path in edit.resolver.page(stem) if _says_the_same(edit.page(path).title, name)]
     for path in namesakes:
         if path != own_path:
             raise ConflictError(
@@ -31,12 +33,24 @@ def free_path(edit: Edit, folder: str, name: str, own_path: str | None = None) -
                 "or choose a name that tells the two apart."
             )
     for candidate in numbered(stem):
-        path = posixpath.join(folder, f"{candidate}.md")
+        path = posixpath.join(folder, candidate + extension)
         if path == own_path or (set(edit.resolver.page(candidate)) <= {own_path} and _is_vacant(edit, path, own_path)):
             break
     if candidate != stem:
-        edit.warn(f"Another page already has the file name {stem}.md, so this one is {path}.")
+        edit.warn(f"Another page already has the file name {stem}{extension}, so this one is {path}.")
     return path
+
+
+def _stem_for(edit: Edit, folder: str, name: str) -> str:
+    if folder in (*FOLDERS.values(), FACET_FOLDER) and edit.store.settings.file_names == "slug":
+        return slug(name)
+    return file_stem(escaped_name(name) if edit.resolver.editor.name == LOGSEQ else name)
+
+
+def _says_the_same(title: str, name: str) -> bool:
+    """An emoji only decorates a name, unless the other name has a different one."""
+    pictures = symbols(title), symbols(name)
+    return words(title) == words(name) and (not all(pictures) or pictures[0] == pictures[1])
 
 
 def _is_vacant(edit: Edit, path: str, own_path: str | None) -> bool:

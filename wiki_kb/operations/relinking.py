@@ -2,20 +2,28 @@
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from wiki_kb.core.edit import Edit
-from wiki_kb.errors import DamagedFileError
+from wiki_kb.errors import DamagedFileError, InvalidInputError
+from wiki_kb.formats.canvas import with_cards
+from wiki_kb.formats.editors import LOGSEQ, OBSIDIAN
+from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.link_edit import label_sign
 from wiki_kb.formats.link_syntax import Link
-from wiki_kb.formats.names import fold, is_markdown, stem_of, without_extension
+from wiki_kb.formats.logseq import page_name
+from wiki_kb.formats.names import extension_of, fold, is_markdown, stem_of, without_extension
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.page_edit import retargeted
 from wiki_kb.formats.tree import mount_text
 from wiki_kb.index.links import incoming
+from wiki_kb.index.vault_tables import canvases
 from wiki_kb.operations.tree_paths import require_free, sibling_titled
 
-_FITS_IN_WIKILINK = re.compile(r"[^\[\]|#^/\\`]+")
+_FITS_IN_WIKILINK = re.compile(r"[^\[\]|#^\\`]+")
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,30 @@ def relink_others(edit: Edit, redirect: Redirect) -> list[str]:
                 rewritten.append(source)
         except DamagedFileError as error:
             edit.warn(f"{error.message} Its links stay as they are, and still resolve.")
+    return rewritten + _relink_canvases(edit, redirect)
+
+
+def _relink_canvases(edit: Edit, redirect: Redirect) -> list[str]:
+    """A card knows its page by the path alone, so no former name can keep it working."""
+    rewritten = []
+    for path in canvases(edit.db) if redirect.is_rename else ():
+        if edit.refusal(path) or not edit.store.folder.is_listed(path):
+            continue
+        try:
+            file = decode(edit.change.read(path) or b"{}")  # A new one is empty.
+            if (text := with_cards(file.text, partial(_card, edit, path, redirect))) != file.text:
+                edit.change.write(path, file.encode(text))
+                rewritten.append(path)
+        except (DamagedFileError, InvalidInputError) as error:
+            edit.warn(f"Any card for this page in {path} stays as it is: {error.message}.")
     return rewritten
+
+
+def _card(edit: Edit, canvas: str, redirect: Redirect, key: str, value: str) -> str:
+    if key == "text":
+        return relinked(edit, Page(value, canvas), redirect).text
+    is_its_card = unicodedata.normalize("NFC", value) == unicodedata.normalize("NFC", redirect.old_path)
+    return redirect.path if is_its_card and redirect.path != redirect.old_path else value
 
 
 def relinked(edit: Edit, page: Page, redirect: Redirect) -> Page:
@@ -58,8 +89,7 @@ def relinked(edit: Edit, page: Page, redirect: Redirect) -> Page:
         is_bare = link.wikilink and not (link.label or link.anchor or link.embed or "/" in link.target)
         if not (target and redirect.joins_text and is_bare and page.text.startswith("]]", link.end)):
             return target
-        in_table = page.text[page.text.rfind("\n", 0, link.start) + 1 : link.start].lstrip("> ").startswith("|")
-        return target + ("\\|" if in_table and link.start >= page.body_start else "|") + link.target
+        return target + label_sign(page, link) + link.target
 
     return _rewrite(page, retarget)
 
@@ -104,16 +134,22 @@ def _redirected(edit: Edit, source: str, new_source: str, link: Link, redirect: 
         return None
     if not (redirect.is_rename or redirect.joins_text) and (link.anchor or link.embed):
         return None
-    name, old_stem, stem = without_extension(link.target), stem_of(redirect.old_path), stem_of(redirect.path)
-    if not link.wikilink or "/" in name:
-        return _path_in_style(link, source, new_source, redirect.old_path, redirect.path)
-    if redirect.is_rename and fold(name) not in (fold(old_stem), fold(redirect.old_title)):
+    resolver, name = edit.resolver, without_extension(link.target)
+    in_logseq = resolver.editor.name == LOGSEQ
+    old_stem, stem = (page_name(stem_of(p)) if in_logseq else stem_of(p) for p in (redirect.old_path, redirect.path))
+    # A name may have a slash in it, as TCP/IP and Logseq's garden/pond do.
+    if not link.wikilink or ("/" in name and resolver.named(name) != [redirect.old_path]):
+        return _path_in_style(edit, link, source, new_source, redirect.old_path, redirect.path)
+    if redirect.is_rename and fold(name) not in map(fold, (old_stem, stem_of(redirect.old_path), redirect.old_title)):
         return None
     by_title = name != old_stem and fold(name) == fold(redirect.old_title) and name == link.target
+    changes_folder = redirect.is_rename and posixpath.dirname(redirect.path) != posixpath.dirname(redirect.old_path)
     for candidate in [redirect.title, stem] if by_title else [stem]:
-        others = set(edit.resolver.link(new_source, candidate, True)) - {redirect.old_path, redirect.path}
-        if _FITS_IN_WIKILINK.fullmatch(candidate) and not others:
-            return candidate + link.target[len(name) :]
+        # A page that leaves its folder may no longer be the nearest of its name.
+        rivals = {*resolver.linked_page(new_source, candidate, True), *(resolver.named(candidate) * changes_folder)}
+        fits = _FITS_IN_WIKILINK.fullmatch(candidate) and (in_logseq or "/" not in candidate)
+        if fits and rivals <= {redirect.old_path, redirect.path}:
+            return candidate + (extension_of(redirect.path) if is_markdown(link.target) else "")
     return without_extension(redirect.path)
 
 
@@ -123,15 +159,20 @@ def _rebased(edit: Edit, link: Link, redirect: Redirect) -> str | None:
     if old_folder == posixpath.dirname(redirect.path):
         return None
     beside = posixpath.normpath(posixpath.join(old_folder, link.target))
-    found = edit.resolver.link(redirect.old_path, link.target, link.wikilink)
+    found = _leads_to(edit, redirect.old_path, link)
     if not found and (not link.wikilink or link.target.startswith(".")) and edit.exists(beside):
         found = [beside]  # An attachment.
-    if len(found) != 1 or (link.wikilink and edit.resolver.link(redirect.path, link.target, True) == found):
+    if len(found) != 1 or (link.wikilink and _leads_to(edit, redirect.path, link) == found):
         return None
-    return _path_in_style(link, redirect.old_path, redirect.path, found[0], found[0])
+    return _path_in_style(edit, link, redirect.old_path, redirect.path, found[0], found[0])
 
 
-def _path_in_style(link: Link, source: str, new_source: str, old_path: str, path: str) -> str:
+def _leads_to(edit: Edit, source: str, link: Link) -> list[str]:
+    files = edit.resolver.attachment(source, link.target, True) if link.wikilink else []
+    return edit.resolver.link(source, link.target, link.wikilink) or files
+
+
+def _path_in_style(edit: Edit, link: Link, source: str, new_source: str, old_path: str, path: str) -> str:
     """Spell `path` as the link spelled `old_path`: from the root or from its page, with or without `.md`."""
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), link.target))
     was_relative = fold(without_extension(beside)) == fold(without_extension(old_path))
@@ -139,7 +180,11 @@ def _path_in_style(link: Link, source: str, new_source: str, old_path: str, path
         target = f"/{path}"
     elif link.target.startswith(".") or (not link.wikilink and (was_relative or "/" not in link.target)):
         target = posixpath.relpath(f"/{path}", f"/{posixpath.dirname(new_source)}")
-        target = f"./{target}" if link.target.startswith(".") and not target.startswith(".") else target
+        # Obsidian tries a path from the root first.
+        is_shadowed = edit.resolver.editor.name == OBSIDIAN and target != path and edit.exists(target)
+        target = (
+            f"./{target}" if (link.target.startswith(".") or is_shadowed) and not target.startswith(".") else target
+        )
     else:
         target = path
     return target if is_markdown(link.target) else without_extension(target)

@@ -4,13 +4,18 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import translate
 from pathlib import Path
 
 from wiki_kb import limits
 from wiki_kb.errors import DamagedFileError, InvalidInputError
-from wiki_kb.formats.names import is_markdown
+from wiki_kb.formats.conventions import Conventions, is_clutter, parse_conventions
+from wiki_kb.formats.editors import LOGSEQ, OBSIDIAN
+from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.names import is_canvas, is_markdown
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.formats.sources import in_source_folder
 from wiki_kb.formats.tree import TREE_PATH
@@ -18,11 +23,23 @@ from wiki_kb.next_steps import NextStep
 
 STATE_FOLDER = ".wiki-kb"
 _UNLISTED = ("system", "logs")
+_CONFIG_FILES = (".wikiignore", ".obsidian/app.json", "logseq/config.edn")
+# A change to one of these can change what any file is.
+CONVENTION_PATHS = (*_CONFIG_FILES, ".obsidian")
 
 
 def is_reachable(path: str) -> bool:
     """Whether tools may see this path at all."""
-    return path == REGISTRY_PATH or (is_markdown(path) and not path.startswith(".") and "/." not in path)
+    return path == REGISTRY_PATH or (is_markdown(path) and not is_hidden(path))
+
+
+def is_writable(path: str) -> bool:
+    """Whether a commit of ours may hold this path. A canvas changes only to follow a page that moves."""
+    return is_reachable(path) or (is_canvas(path) and not is_hidden(path))
+
+
+def is_hidden(path: str) -> bool:
+    return path.startswith(".") or "/." in path
 
 
 def top_folder(path: str) -> str:
@@ -39,6 +56,29 @@ def is_settled(status: os.stat_result) -> bool:
     return time.time_ns() - status.st_mtime_ns > 2_000_000_000
 
 
+def read_conventions(root: Path) -> Conventions:
+    return parse_conventions(_editor_name(root), *(_config_text(f"{root}/{path}") for path in _CONFIG_FILES))
+
+
+def _editor_name(root: Path) -> str:
+    with suppress(OSError):
+        names = os.listdir(f"{root}/logseq")
+        # A folder of notes about Logseq does not make a graph.
+        if "config.edn" in names or not any(map(is_markdown, names)):
+            return LOGSEQ
+    if os.path.isdir(f"{root}/.obsidian"):
+        return OBSIDIAN
+    # A graph is often shared without its settings.
+    return LOGSEQ if all(os.path.isdir(f"{root}/{name}") for name in ("pages", "journals")) else ""
+
+
+def _config_text(path: str) -> str:
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            return unicodedata.normalize("NFC", decode(file.read()).text)
+    return ""
+
+
 class Folder:
     def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:
         self.root = root
@@ -48,6 +88,8 @@ class Folder:
         built_in = [re.escape(TREE_PATH) + "$", *(f"{name}(?:/|$)" for name in _UNLISTED)]
         globs = (f"(?i:{translate(glob)})" for pattern in own for glob in (pattern, f"{pattern}/*"))
         self._excluded = re.compile("|".join([*built_in, *globs]))
+        # As of the last scan.
+        self.conventions = read_conventions(root)
 
     def prepare_state(self) -> None:
         self.state.mkdir(exist_ok=True)
@@ -61,30 +103,59 @@ class Folder:
 
     def is_indexed(self, path: str) -> bool:
         """Whether the cache knows of a file or folder: what is listed, and the sources."""
-        return not (path.startswith(".") or "/." in path or self._excluded.match(path))
+        return not (is_hidden(path) or self._excluded.match(path) or self.is_ignored(path))
 
-    def scan(self, *, everything: bool = False) -> Iterator[tuple[str, os.stat_result]]:
-        """Yield each Markdown file, symlink and unreadable folder. Symlinks are never followed."""
+    def is_ignored(self, path: str) -> bool:
+        """Whether a file is a backup, in a bin, or excluded by .wikiignore or by the vault's editor."""
+        return self.conventions.is_ignored(path)
+
+    def is_linkable(self, path: str) -> bool:
+        """Whether a link may lead to a file. It may to one that the owner has excluded, as in their editor."""
+        folders = (path[: slash.end()] for slash in re.finditer("/", path))
+        return not (is_hidden(path) or any(map(is_clutter, (*folders, path))))
+
+    def is_other_file(self, path: str) -> bool:
+        """Whether the cache knows a file by its name alone."""
+        return not (is_markdown(path) and self.is_indexed(path)) and self.is_linkable(path)
+
+    def scan(
+        self, *, everything: bool = False, on_other: Callable[[str], None] = lambda path: None
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        """Yield each indexed Markdown file, symlink and unreadable folder. Symlinks are never followed.
+
+        `everything` adds our own unlisted files and those of WIKI_EXCLUDE, but never what is ignored.
+        `on_other` is told of each other file and folder that a link may lead to.
+        """
+        conventions = self.conventions = read_conventions(self.root)
+
+        def is_wanted(path: str) -> bool:
+            return (everything or not self._excluded.match(path)) and not conventions.is_ignored(path)
+
         pending = [""]
         while pending:
             prefix = pending.pop()
             try:
                 with os.scandir(self.root / prefix) as listing:
-                    entries = list(listing)
+                    entries = [entry for entry in listing if entry.name[0] != "."]
             except PermissionError:
-                yield prefix, (self.root / prefix).stat()
+                if is_wanted(prefix):
+                    yield prefix, (self.root / prefix).stat()
                 continue
             except (FileNotFoundError, NotADirectoryError):
                 continue
             for entry in entries:
                 path = prefix + entry.name
-                if entry.name[0] == "." or (not everything and self._excluded.match(path)):
-                    continue
                 try:
                     if entry.is_dir(follow_symlinks=False):
-                        pending.append(path + "/")
-                    elif is_markdown(path) or (entry.is_symlink() and os.path.isdir(entry.path)):
+                        if not is_clutter(path := path + "/"):
+                            pending.append(path)
+                            on_other(path)
+                    elif is_markdown(path) and is_wanted(path):
                         yield path, os.lstat(entry.path)
+                    elif not is_clutter(path):
+                        on_other(path)
+                        if entry.is_symlink() and os.path.isdir(entry.path) and is_wanted(path):
+                            yield path, os.lstat(entry.path)
                 except (FileNotFoundError, PermissionError):
                     continue
 
