@@ -98,6 +98,7 @@ TRIGGERS = [
         ),
     ),
     ("page.below_quality_gate", thinned),
+    ("page.missing_source", by_hand("a.md", "See [[raw/log#^1]].", "raw/2026/log.md")),
     ("page.unsourced_event", event),
     ("page.stale_summary", lambda wiki: event(wiki, source="log")),
     ("page.likely_duplicate", lambda wiki: [wiki.create(name) for name in ("Gas Kilns", "Kiln, gas")]),
@@ -219,6 +220,9 @@ def test_what_only_looks_like_a_fault_is_left_alone(wiki, root):
         "notes/Friend.md",
         "---\ntype: person\nstatus: active\n---\n**Bold**\n# A\n# B\n![[a.png]]\n## Timeline\n- 2026-01-01 Met",
     )
+    put(root, "a.png", "")
+    put(root, "Daily.md", "---\ncreated: {{date}} {{time}}\n---\n[[{{yesterday}}]] %% [[Later]] %% <!-- [[Old]] -->")
+    put(root, "entities/acme.md", "---\ntype: entity\nstatus: active\n---\n# Acme\n\n## Summary\nA firm.\n## Notes")
     for name in ("Python 3.11", "Python 3.12", "Glaze", "Glare"):
         wiki.create(name)
     assert wiki.wiki_diagnostics() == []
@@ -351,13 +355,13 @@ def test_correcting_a_repeated_link_changes_only_the_links(wiki, root):
     assert page.read_text() == "A hierarchy; see labels. Searching labels works.\n"
     wiki.wiki_undo()
     wiki.wiki.call(meant["tool"], **meant["arguments"])
-    assert page.read_text() == "A hierarchy; see [[Tags]]. Searching [[Tags]] works.\n"
+    assert page.read_text() == "A hierarchy; see [[Tags|Tag]]. Searching [[Tags|Tag]] works.\n"
 
     put(root, "Page.md", "Type `[[Tag]]` for it.\nSee [[Tag]].\n")
     meant, _, correct, _ = wiki.wiki_diagnostics()[0]["suggested_actions"]
     assert correct["arguments"]["old_text"] == "See [[Tag]]." and "all of `old_text`" in correct["description"]
     wiki.wiki.call(meant["tool"], **meant["arguments"])
-    assert page.read_text() == "Type `[[Tag]]` for it.\nSee [[Tags]].\n"
+    assert page.read_text() == "Type `[[Tag]]` for it.\nSee [[Tags|Tag]].\n"
 
 
 def test_an_imported_id_is_not_offered_as_a_name(wiki, root):
@@ -371,7 +375,7 @@ def test_no_action_writes_a_wikilink_that_cannot_hold_its_path(wiki, root):
         put(root, path, "")
     put(root, "Page.md", "[[n]]")
     odd, plain = wiki.wiki_diagnostics()[0]["suggested_actions"]
-    assert (odd["needs"], plain["arguments"]["content"]) == (["content"], "[[y/n]]")
+    assert (odd["needs"], plain["arguments"]["content"]) == (["content"], "[[y/n|n]]")
 
 
 @pytest.mark.parametrize("names", [("Backlink", "Backlinks"), ("Backlinks", "Backlink")])

@@ -2,10 +2,13 @@
 
 import json
 import sqlite3
+from contextlib import closing
+from functools import cached_property
 from typing import NamedTuple
 
 from wiki_kb.diagnostics.similar import is_similar, lookup_keys
 from wiki_kb.formats.entity import Entity
+from wiki_kb.formats.link_syntax import is_picture
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.tree import Node
@@ -17,6 +20,8 @@ from wiki_kb.index.reader import Reader
 
 FILE, ENTITY, GROUP = "file:", "entity:", "group:"
 MOUNTED, WORDS, LENGTH = "mounted:", "words:", "length:"
+# Stands for the name of every file that is no page.
+ANY_FILE = "any file:"
 # A key shared by more names than this says nothing about any two of them.
 _MOST_SHARED = 200
 _TWINS = 20
@@ -41,6 +46,25 @@ class RuleContext(Resolver):
     def named_rows(self, name: str) -> list[sqlite3.Row]:
         self.consulted.add(link_key(name))
         return super().named_rows(name)
+
+    def sources(self, name: str) -> list[str]:
+        self.consulted.add(link_key(name))
+        return super().sources(name)
+
+    def other_files(self, name: str) -> list[str]:
+        self.consulted.add(link_key(name))
+        return super().other_files(name)
+
+    @cached_property
+    def has_pictures(self) -> bool:
+        self.consulted.add(ANY_FILE)
+        with closing(self.db.execute("SELECT path FROM other_files")) as rows:
+            return any(is_picture(path) for (path,) in rows)
+
+    def source_headings(self, path: str) -> list[str]:
+        self.consulted.add(link_key(path))
+        query = "SELECT heading FROM source_headings JOIN sources USING (doc) WHERE path = ?"
+        return [row["heading"] for row in self.db.execute(query, (path,))]
 
     def kind(self, path: str) -> str:
         self.consulted.add(link_key(path))

@@ -1,15 +1,13 @@
 """Rerunning just the rules that a change can have affected, and telling what that changed."""
 
-import json
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from typing import Any
 
 from wiki_kb.diagnostics.backlinks import record_links
 from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP, WORDS, RuleContext, similar_subjects, twin_entries
 from wiki_kb.diagnostics.rule import DOCUMENTS, RULES
-from wiki_kb.diagnostics.stored import Delta, StoredFinding
+from wiki_kb.diagnostics.stored import Delta, StoredFinding, fixes_as_json
 from wiki_kb.diagnostics.subjects import Group, TreeSummary, exports_of, load
 from wiki_kb.diagnostics.tables import TOUCH
 from wiki_kb.formats.entity import Entity
@@ -135,7 +133,7 @@ def _check(context: RuleContext, subject: str, kind: str, value: Any, delta: Del
     new = {
         (rule.code, finding.key): StoredFinding(
             *(subject, rule.code, finding.key, int(rule.severity), _name(value), location, finding.message),
-            json.dumps([asdict(fix) for fix in finding.fixes], ensure_ascii=False),
+            *(fixes_as_json(finding.fixes), finding.cause, finding.wider_cause),
         )
         for rule, finding in found
     }
@@ -143,7 +141,7 @@ def _check(context: RuleContext, subject: str, kind: str, value: Any, delta: Del
     old = {(row["code"], row["key"]): StoredFinding(*row) for row in rows}
     if old != new:
         db.execute("DELETE FROM findings WHERE subject = ?", (subject,))
-        db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", new.values())
+        db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", new.values())
     if delta:
         delta.new += (finding for identity, finding in new.items() if identity not in old)
         delta.resolved += (finding for identity, finding in old.items() if identity not in new)

@@ -1,22 +1,32 @@
 """Rules about pages. The one on frontmatter applies to every file, and the rest only to pages in our schema."""
 
+import re
 from collections.abc import Iterator
 
 from wiki_kb.diagnostics.context import FILE, RuleContext
 from wiki_kb.diagnostics.rule import DOCUMENTS, Finding, Fix, Severity, rule, update
 from wiki_kb.diagnostics.subjects import competes_for_its_name
 from wiki_kb.errors import DamagedFileError
+from wiki_kb.formats.frontmatter import read_frontmatter
 from wiki_kb.formats.gate import KEY_FACTS, SUMMARY_CHARS, gate_failures
 from wiki_kb.formats.mend import skeleton_faults, with_sound_frontmatter
 from wiki_kb.formats.names import one_line, without_extension
-from wiki_kb.formats.page import SUMMARY, Page
+from wiki_kb.formats.page import FACTS, SUMMARY, Page
 from wiki_kb.storage.folder import top_folder
+
+_PLACEHOLDER = re.compile(r"\{\{[^\n]{0,500}?\}\}|<%[^\n]{0,500}?%>")
+
+
+def _is_sound_template(page: Page) -> bool:
+    filled = _PLACEHOLDER.sub("x", page.text[: page.body_start])
+    return not read_frontmatter(filled).problem
 
 
 @rule("page.bad_frontmatter", Severity.ERROR, *DOCUMENTS)
 def bad_frontmatter(context: RuleContext, page: Page) -> Iterator[Finding]:
     """The frontmatter is not valid YAML, or is never closed, so other programs will misread it or refuse it."""
-    if not page.frontmatter.problem:
+    # A template is not valid until it has been filled in, and quotes would change what it makes.
+    if not page.frontmatter.problem or (page.frontmatter.editable and _is_sound_template(page)):
         return
     try:
         with_sound_frontmatter(page)
@@ -29,7 +39,8 @@ def bad_frontmatter(context: RuleContext, page: Page) -> Iterator[Finding]:
 @rule("page.damaged_skeleton", Severity.WARNING, "page")
 def damaged_skeleton(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A page lacks one of its four sections or its divider, so truth and evidence are no longer kept apart."""
-    if page.follows_schema and (faults := skeleton_faults(page)):
+    # Frontmatter that never closes can hide a section, and page.bad_frontmatter tells of that.
+    if page.follows_schema and page.frontmatter.editable and (faults := skeleton_faults(page)):
         fix = Fix("Restore what is missing.", "wiki_mend", {"page_id": page.path}, safe=True)
         yield Finding(f"In {page.title!r}, {'; '.join(faults)}.", [fix])
 
@@ -37,7 +48,9 @@ def damaged_skeleton(context: RuleContext, page: Page) -> Iterator[Finding]:
 @rule("page.below_quality_gate", Severity.WARNING, "page")
 def below_quality_gate(context: RuleContext, page: Page) -> Iterator[Finding]:
     """An active page would not pass review now: it needs a summary of 50 characters and 2 key facts."""
-    if page.follows_schema and page.status == "active" and (missing := gate_failures(page)):
+    # Where a whole section is gone, page.damaged_skeleton speaks first.
+    has_sections = page.section(SUMMARY) and page.section(FACTS)
+    if page.follows_schema and page.status == "active" and has_sections and (missing := gate_failures(page)):
         fixes = []
         if len(one_line(page.part(SUMMARY))) < SUMMARY_CHARS:
             fixes.append(update(page, "Write a fuller summary.", "summary"))

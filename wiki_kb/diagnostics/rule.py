@@ -34,6 +34,8 @@ class Fix:
     safe: bool = False
     # For a button, where the description does not suit one.
     label: str = ""
+    # What to offer in its place where the finding stands for several pages.
+    for_all_pages: "Fix | None" = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Finding:
     fixes: Sequence[Fix]
     # Tells apart the findings of one rule about one subject, wherever that subject is moved.
     key: str = ""
+    # Findings of one rule that share a cause are listed as one. So are those that share a wider cause, if many do:
+    # it is a clause, for the message.
+    cause: str = ""
+    wider_cause: str = ""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Findings as the cache holds them."""
 
 import json
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
 
 from wiki_kb.diagnostics.rule import RULES, Fix, Severity
 from wiki_kb.index.cache import Database, starting_with
@@ -21,6 +22,8 @@ class StoredFinding(NamedTuple):
     location: str
     message: str
     fixes_json: str
+    cause: str = ""
+    wider_cause: str = ""
 
     @property
     def identity(self) -> Identity:
@@ -28,7 +31,16 @@ class StoredFinding(NamedTuple):
 
     @property
     def fixes(self) -> list[Fix]:
-        return [Fix(**fix) for fix in json.loads(self.fixes_json)]
+        return [_fix(fields) for fields in json.loads(self.fixes_json)]
+
+
+def fixes_as_json(fixes: Sequence[Fix]) -> str:
+    return json.dumps([asdict(fix) for fix in fixes], ensure_ascii=False)
+
+
+def _fix(fields: dict[str, Any]) -> Fix:
+    wider = fields.pop("for_all_pages")
+    return Fix(**fields, for_all_pages=wider and _fix(wider))
 
 
 @dataclass

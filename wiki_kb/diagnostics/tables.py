@@ -1,10 +1,11 @@
 """The cache's tables for diagnostics."""
 
-from wiki_kb.diagnostics.context import FILE
+from wiki_kb.diagnostics.context import ANY_FILE, FILE
 from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import Database
 
 TOUCH = "INSERT OR REPLACE INTO pending VALUES (?, 1)"
+_WAKE = "INSERT OR IGNORE INTO pending SELECT subject, 0 FROM depends"
 
 
 class DiagnosticTables:
@@ -23,13 +24,19 @@ class DiagnosticTables:
             "CREATE INDEX depends_by_key ON depends (key)",
             """CREATE TABLE findings (
                 subject TEXT, code TEXT, key TEXT, severity INTEGER, name TEXT, location TEXT, message TEXT,
-                fixes TEXT, UNIQUE (subject, code, key))""",
+                fixes TEXT, cause TEXT, wider_cause TEXT, UNIQUE (subject, code, key))""",
             "CREATE INDEX findings_in_order ON findings (severity, subject, code, key)",
             "CREATE TABLE totals (code TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID",
             """CREATE TRIGGER count_in AFTER INSERT ON findings BEGIN
                 INSERT INTO totals VALUES (new.code, 1) ON CONFLICT DO UPDATE SET count = count + 1; END""",
             """CREATE TRIGGER count_out AFTER DELETE ON findings BEGIN
                 UPDATE totals SET count = count - 1 WHERE code = old.code; END""",
+            # Other files are no subjects and export nothing, so their names wake the rules that looked for them.
+            f"CREATE TRIGGER file_in AFTER INSERT ON other_files BEGIN "
+            f"{_WAKE} WHERE key IN (new.key, '{ANY_FILE}'); END",
+            f"CREATE TRIGGER file_out AFTER DELETE ON other_files BEGIN "
+            f"{_WAKE} WHERE key IN (old.key, '{ANY_FILE}'); END",
+            f"CREATE TRIGGER editor_changed AFTER UPDATE ON editor BEGIN {_WAKE}; END",
         ]
 
     def add(self, db: Database, doc: int, page: Page) -> None:

@@ -1,12 +1,15 @@
 """Listing what the diagnostics have found."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from typing import TypedDict
 
 from wiki_kb.core.call import Call, Caller
 from wiki_kb.core.running import run_read
 from wiki_kb.core.store import Store
+from wiki_kb.diagnostics.causes import Cause, by_cause
 from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP
 from wiki_kb.diagnostics.enabled import codes_matching
 from wiki_kb.diagnostics.rule import RULES, Fix
@@ -16,6 +19,28 @@ from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.formats.tree import TREE_PATH
 from wiki_kb.index.mounts import mounted_page
 from wiki_kb.operations.tree_paths import node_at
+
+
+class RuleCount(TypedDict):
+    code: str
+    severity: str
+    count: int
+    # The pages, entities or groups that those diagnostics are about.
+    places: int
+
+
+def current_causes(call: Call, path: str = "", code: str = "", severity: str = "") -> list[Cause]:
+    return by_cause(current_findings(call, path, code, severity), call.caller.may_call)
+
+
+def counts_by_rule(causes: list[Cause]) -> list[RuleCount]:
+    """The most severe first, and then the most frequent."""
+    counts = Counter(cause.finding.code for cause in causes)
+    places = Counter(code for code, _ in {(each.code, each.subject) for cause in causes for each in cause.findings})
+    return [
+        {"code": code, "severity": RULES[code].severity.label, "count": counts[code], "places": places[code]}
+        for code in sorted(counts, key=lambda code: (RULES[code].severity, -counts[code], code))
+    ]
 
 
 def current_findings(call: Call, path: str = "", code: str = "", severity: str = "") -> list[StoredFinding]:
