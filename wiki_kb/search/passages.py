@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from enum import IntEnum
 from typing import NamedTuple
 
-from wiki_kb.formats.evidence import COVERS, is_bookkeeping
+from wiki_kb.formats.evidence import COVERS, evidence, is_bookkeeping, uncovered_events
 from wiki_kb.formats.link_syntax import with_links_as
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder
 from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section
+from wiki_kb.formats.turns import turns_of
 
 # About a hundred English words. Bytes suit Chinese too, where a character says more and takes three.
 PASSAGE_BYTES = 700
@@ -38,9 +40,21 @@ class Field(IntEnum):
     FACTS = 2
     BODY = 3
     TIMELINE = 4
-    PROPERTIES = 5
+    # The turns of a conversation.
+    USER = 5
+    ASSISTANT = 6
+    PROPERTIES = 7
     # The tags and the source, which find a page but answer nothing.
-    LABELS = 6
+    LABELS = 8
+
+
+class Coverage(IntEnum):
+    """Whether the page's summary has taken an event in."""
+
+    COVERED = 0
+    UNCOVERED = 1
+    # The latest event of a page that keeps no record of what its summary covers.
+    UNKNOWN = 2
 
 
 class Passage(NamedTuple):
@@ -49,6 +63,7 @@ class Passage(NamedTuple):
     text: str
     date: str = ""
     source: str = ""
+    coverage: int = Coverage.COVERED
 
 
 def readable(text: str) -> str:
@@ -59,11 +74,23 @@ def readable(text: str) -> str:
 
 
 def passages_of(page: Page) -> Iterator[Passage]:
-    """Each fact and each event is a passage, and other text is cut between paragraphs or sentences."""
+    """Each fact, event and turn starts a passage, and text is cut between paragraphs or sentences."""
     source = (page.frontmatter.text("source") or page.frontmatter.text("source_document_id"))[:_LABEL_CHARS]
-    for passage in _parts(page):
-        for text in _pieces(readable(passage.text)):
-            yield Passage(passage.field, passage.heading[:_LABEL_CHARS], text, passage.date, passage.source or source)
+    for field, heading, whole, day, own_source, coverage in _with_turns(page):
+        for text in _pieces(readable(whole)):
+            yield Passage(field, heading[:_LABEL_CHARS], text, day, own_source or source, coverage)
+
+
+def _with_turns(page: Page) -> Iterator[Passage]:
+    """The headings in a conversation are the speakers' own, and say nothing of the page's parts."""
+    turns = turns_of(page)
+    rest = Page(page.text[: turns[0].start] + page.text[turns[-1].end :], page.path) if turns else page
+    yield from _parts(rest)
+    for turn in turns:
+        yield Passage(Field[turn.speaker.upper()], turn.speaker, page.text[turn.start : turn.end])
+    yield Passage(Field.PROPERTIES, "", "\n".join(_properties(page)))
+    # Most pages have these keys, so they go unnamed, or a search for "tags" or "source" would find them all.
+    yield Passage(Field.LABELS, "", " ".join([*(f"#{tag}" for tag in page.tags), page.frontmatter.text("source")]))
 
 
 def _parts(page: Page) -> Iterator[Passage]:
@@ -83,11 +110,18 @@ def _parts(page: Page) -> Iterator[Passage]:
         yield description
     if page.timeline:
         yield Passage(Field.TIMELINE, TIMELINE, page.timeline_lead)
+        coverage = _coverage(page)
         for entry in (entry for entry in page.entries if not is_bookkeeping(entry)):
-            yield Passage(Field.TIMELINE, TIMELINE, entry.event, str(entry.date or ""), entry.source)
-    yield Passage(Field.PROPERTIES, "", "\n".join(_properties(page)))
-    # Most pages have these keys, so they go unnamed, or a search for "tags" or "source" would find them all.
-    yield Passage(Field.LABELS, "", " ".join([*(f"#{tag}" for tag in page.tags), page.frontmatter.text("source")]))
+            covered = coverage.get(entry.start, Coverage.COVERED)
+            yield Passage(Field.TIMELINE, TIMELINE, entry.event, str(entry.date or ""), entry.source, covered)
+
+
+def _coverage(page: Page) -> dict[int, Coverage]:
+    """Of the events that are not known to be covered, by their start."""
+    if page.frontmatter.text(COVERS):
+        return {entry.start: Coverage.UNCOVERED for entry in uncovered_events(page)}
+    latest = max(reversed(evidence(page)), key=lambda entry: entry.date or date.min, default=None)
+    return {latest.start: Coverage.UNKNOWN} if latest else {}
 
 
 def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[Passage]:

@@ -12,7 +12,7 @@ from wiki_kb.index.cache import Database
 from wiki_kb.search.analysis import is_cjk, run_of, spaced, stems, terms, tokens
 from wiki_kb.search.passages import Field, Passage, passages_of
 
-FIELD_WEIGHTS = (3.0, 1.5, 1.2, 1.0, 0.8, 1.5, 1.5)
+FIELD_WEIGHTS = (3.0, 1.5, 1.2, 1.0, 0.8, 1.5, 0.5, 1.5, 1.5)
 _COLUMNS = ", ".join(field.name.lower() for field in Field)
 _VALUES = ", ".join("?" * len(Field))
 # What follows the name proper in "Mercury (planet)", "Accel - a venture firm" and "Kiln · Firing".
@@ -22,7 +22,7 @@ _SPELLED_LENGTHS = range(4, 30)
 _SCHEMA = [
     """CREATE TABLE passages (
         doc INTEGER, position INTEGER, field INTEGER, length INTEGER, terms TEXT, heading TEXT, text TEXT, date TEXT,
-        source TEXT, PRIMARY KEY (doc, position))""",
+        source TEXT, coverage INTEGER, PRIMARY KEY (doc, position))""",
     f"""CREATE VIRTUAL TABLE text USING fts5 ({_COLUMNS}, content = '', tokenize = "ascii tokenchars '+#'")""",
     """CREATE TABLE name_terms (
         doc INTEGER, run TEXT, head TEXT, name TEXT, whole INTEGER, PRIMARY KEY (doc, run)) WITHOUT ROWID""",
@@ -51,7 +51,7 @@ class TextIndex:
             found = tokens(searched)
             words.update(found)
             rows.append((doc, position, int(passage.field), len(found), spaced(stems(found)), *passage[1:]))
-        db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         db.execute(
             f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})",
             (doc, *_columns((row[2], row[4]) for row in rows)),
@@ -93,7 +93,7 @@ def count_pages(db: Database, match: str) -> int:
 
 def stored_passages(db: Database, doc: int) -> list[Passage]:
     """In order of position. The first holds the page's names."""
-    query = "SELECT field, heading, text, date, source FROM passages WHERE doc = ? ORDER BY position"
+    query = "SELECT field, heading, text, date, source, coverage FROM passages WHERE doc = ? ORDER BY position"
     return [Passage(*row) for row in db.execute(query, (doc,))]
 
 
@@ -105,7 +105,8 @@ def _searched(page: Page) -> Iterator[tuple[Passage, str]]:
     yield Passage(Field.NAMES, "", names), " ".join([names, *from_file])
     above = ""
     for passage in passages_of(page):
-        heading = "" if passage.heading in (above, *SKELETON) else passage.heading
+        is_turn = passage.field in (Field.USER, Field.ASSISTANT)
+        heading = "" if is_turn or passage.heading in (above, *SKELETON) else passage.heading
         event_source = passage.source if passage.field is Field.TIMELINE else ""
         yield passage, f"{heading}\n{passage.date} {passage.text}\n{event_source}"
         above = passage.heading
