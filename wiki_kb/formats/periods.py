@@ -38,6 +38,7 @@ class Phrase(NamedTuple):
     # Open at both ends where there is a problem.
     window: Window
     problem: str = ""
+    lacks_year: bool = False
 
 
 class _Days(NamedTuple):
@@ -186,7 +187,7 @@ def _phrases(text: str, today: date, *, exact: bool) -> list[Phrase]:
 def _readings(text: str, today: date, exact: bool) -> Iterator[Phrase]:
     for pattern, read, needs_lead in _patterns(text.isascii()):
         for match in pattern.finditer(text):
-            if needs_lead and match[0] != text and not _has_lead(text, match):
+            if needs_lead and not exact and not _has_lead(text, match):
                 continue
             parts = {name: value for name, value in match.groupdict().items() if value}
             try:
@@ -199,7 +200,8 @@ def _readings(text: str, today: date, exact: bool) -> Iterator[Phrase]:
                 continue
             # "Two weeks ago" is said of any day near that one.
             slack = timedelta(_slack(parts) if read is _ago and not exact else 0)
-            yield Phrase(*match.span(), Window(days.first - slack, min(days.last + slack, max(today, days.last))))
+            window = Window(days.first - slack, min(days.last + slack, max(today, days.last)))
+            yield Phrase(*match.span(), window, "", read is _calendar and not parts.keys() & {"year", "step", "which"})
 
 
 def _has_lead(text: str, match: re.Match[str]) -> bool:

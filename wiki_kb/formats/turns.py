@@ -20,7 +20,9 @@ class Turn(NamedTuple):
 
 def turns_of(page: Page) -> list[Turn]:
     """A turn starts at a line such as `user: Hello`. A page in which only one side speaks has none."""
-    starts = list(_SPEAKER.finditer(page.text, page.body_start, page.truth_end if page.follows_schema else len(page.text)))
+    starts = list(
+        _SPEAKER.finditer(page.text, page.body_start, page.truth_end if page.follows_schema else len(page.text))
+    )
     # A chat that is cut off in a block of code leaves its fence open, so only a note's own examples are left out.
     if starts and page.blocks.in_code(starts[0].start()):
         starts = [start for start in starts if not page.blocks.in_code(start.start())]
@@ -32,5 +34,7 @@ def turns_of(page: Page) -> list[Turn]:
 
 def _end(page: Page, first: int, last: int) -> int:
     """A conversation that is one section of a note ends with that section."""
-    around = [section.end for section in page.sections if section.level > 1 and section.start < first <= last < section.end]
+    around = [
+        section.end for section in page.sections if section.level > 1 and section.start < first <= last < section.end
+    ]
     return min([*around, page.truth_end if page.follows_schema else len(page.text)])

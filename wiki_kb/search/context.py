@@ -4,22 +4,31 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
-from typing import NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 from wiki_kb.search.candidates import Candidate
-from wiki_kb.search.passages import Field, Passage
-from wiki_kb.search.snippets import passage_fits, whole_record
+from wiki_kb.search.passages import Coverage, Field, Passage
+from wiki_kb.search.snippets import event_line, whole_record
 
 _PAGES = 12
 # Passages worth less than this share of the best one are noise, however much room is left.
 _WORTH_KEEPING = 0.12
 # What a passage is worth without a word of the question: it tells what the page is about.
 _BACKGROUND: dict[int, float] = {Field.SUMMARY: 0.5, Field.FACTS: 0.3, Field.TIMELINE: 0.2, Field.BODY: 0.15}
+_BACKGROUND[Field.USER] = 0.15
 _OPENING = 0.4
 # Each further passage of a page is worth less, so that one long page does not crowd out the others.
 _DECAY = 0.9
+_ASSISTANT = 0.7
+# What is left of the worth of a passage that is nothing but links.
+_ALL_LINKS = 0.25
 _WHOLE_RECORD_CHARS = 2_000
 _SHORTEST_CUT = 20
+# So many uncovered events are passages of their own. Any others share one, a line each.
+_SEPARATE_EVENTS = 5
+# The events of one page may take half the budget, or this many tokens.
+_EVENT_TOKENS = 300
+_DATED_PAGES = 200
 
 
 class ContextPassage(TypedDict):
@@ -30,6 +39,23 @@ class ContextPassage(TypedDict):
     source: str
     date: NotRequired[str]
     status: NotRequired[str]
+    stale: NotRequired[bool]
+    superseded_by: NotRequired[str]
+
+
+class Context(NamedTuple):
+    passages: list[ContextPassage]
+    # How many more were worth returning.
+    left_out: int
+    # By path, how many uncovered events found no room beside the older passages of their page.
+    missing_events: dict[str, int]
+
+
+class _Offer(NamedTuple):
+    worth: float
+    page: Candidate
+    position: int
+    item: ContextPassage
 
 
 def estimate_tokens(text: str) -> int:
@@ -38,54 +64,181 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(ascii_characters / 3.5) + len(text) - ascii_characters
 
 
-def gather(hits: Iterable[Candidate], max_tokens: int) -> tuple[list[ContextPassage], int]:
-    """The passages that fit, page by page from the best, and how many more there were."""
+def gather(hits: Iterable[Candidate], max_tokens: int) -> Context:
+    """The passages that fit, page by page from the best."""
     pages = list(islice(hits, _PAGES))
-    # An exact name scores far above the rest, which must not make all the rest look like noise.
-    offered = [
-        (worth * min(page.score, 1.5), (rank, position), item)
-        for rank, page in enumerate(pages)
-        for worth, position, item in _offers(page)
+    offers = sorted((offer for page in pages for offer in _offers(page)), key=lambda offer: -offer.worth)
+    worthwhile = list(takewhile(lambda offer: offer.worth >= _WORTH_KEEPING * offers[0].worth, offers))
+    budget = _Budget(max_tokens)
+    for offer in worthwhile:
+        budget.take(offer, is_leading=offer.worth >= offers[0].worth / 2)
+    passages = [
+        budget.items[page, position]
+        for page in pages
+        for position in _reading_order(page, [at for own, at in budget.items if own is page])
     ]
-    offered.sort(key=lambda offer: (-offer[0], offer[1]))
-    worthwhile = list(takewhile(lambda offer: offer[0] >= _WORTH_KEEPING * offered[0][0], offered))
-    chosen: dict[tuple[int, int], ContextPassage] = {}
-    room = max_tokens - 1
-    for _, place, item in worthwhile:
-        fitted = item if _cost(item) <= room else None if chosen else _cut(item, room)
-        if fitted:
-            chosen[place] = fitted
-            room -= _cost(fitted)
-    return [chosen[place] for place in sorted(chosen)], len(worthwhile) - len(chosen)
+    left_out = sum((offer.page, offer.position) not in budget.told for offer in worthwhile)
+    stale = {item["page_path"] for item in passages if "stale" in item}
+    missing = {page.path: len(budget.untold(page, page.uncovered)) for page in pages if page.path in stale}
+    return Context(passages, left_out, {path: count for path, count in missing.items() if count})
 
 
-def _offers(page: Candidate) -> Iterator[tuple[float, int, ContextPassage]]:
-    passages, fits = page.passages, passage_fits(page)
+def chronicle(hits: Iterable[Candidate], max_tokens: int) -> Context:
+    """The events of these pages, newest first. Dated notes come by their openings, and then as far as there is room."""
+    offers = []
+    for page in islice(hits, _DATED_PAGES):
+        dated = [(at, passage) for at, passage in _readable(page) if passage.date or page.note_date]
+        for number, (at, passage) in enumerate(dated):
+            offers.append(_Offer(0 if passage.date else -number, page, at, _item(page, passage)))
+    offers.sort(key=lambda offer: (offer.item["date"], offer.position if offer.worth == 0 else 0), reverse=True)
+    budget = _Budget(max_tokens)
+    for offer in sorted(offers, key=lambda offer: -offer.worth):
+        budget.take(offer, is_leading=True)
+    places = dict.fromkeys(offer.page for offer in offers)
+    ranks = {page: rank for rank, page in enumerate(places)}
+    order = sorted(budget.items, key=lambda key: (ranks[key[0]], key[1]))
+    passages = sorted((budget.items[key] for key in order), key=lambda item: item.get("date", ""), reverse=True)
+    return Context(passages, sum((offer.page, offer.position) not in budget.told for offer in offers), {})
+
+
+class _Budget:
+    def __init__(self, max_tokens: int) -> None:
+        self._room = max_tokens - 1
+        self._event_room = max(max_tokens // 2, _EVENT_TOKENS)
+        self.items: dict[tuple[Candidate, int], ContextPassage] = {}
+        # Also has the events that share an item.
+        self.told: set[tuple[Candidate, int]] = set()
+        self._brought_up_to_date: set[Candidate] = set()
+
+    def untold(self, page: Candidate, positions: list[int]) -> list[int]:
+        return [at for at in positions if (page, at) not in self.told]
+
+    def take(self, offer: _Offer, *, is_leading: bool) -> None:
+        """What a later event may contradict comes with those events. Only a leading passage comes with just some."""
+        _, page, position, whole = offer
+        if (page, position) in self.told:
+            return
+        is_statement = page.passages[position].field in (Field.SUMMARY, Field.FACTS) or "stale" in whole
+        events = [] if page in self._brought_up_to_date or not is_statement else self._later_events(page, position)
+        # A passage that is cut to fit leaves half the room to its events.
+        room = self._room - min(sum(_cost(_item(page, page.passages[at])) for at in events), self._room // 2)
+        item = whole if _cost(whole) <= room else None if self.items else _cut(whole, room)
+        brought = _fitted(page, events, min(self._room - _cost(item), self._event_room)) if item else []
+        told = [at for positions, _ in brought for at in positions]
+        if item and (len(told) == len(events) or (told and is_leading) or not page.uncovered):
+            for positions, each in [([position], item), *brought]:
+                self._add(page, positions, each)
+            self._brought_up_to_date.update([page] if is_statement else [])
+        elif is_leading:
+            for positions, each in _fitted(page, events if page.uncovered else [], min(self._room, self._event_room)):
+                self._add(page, positions, each)
+
+    def _add(self, page: Candidate, positions: list[int], item: ContextPassage) -> None:
+        self.items[page, positions[0]] = item
+        self.told.update((page, at) for at in positions)
+        self._room -= _cost(item)
+
+    def _later_events(self, page: Candidate, position: int) -> list[int]:
+        """The newest, and then those with most in common with the question and with the passage."""
+        unknown = [at for at, passage in enumerate(page.passages) if passage.coverage == Coverage.UNKNOWN]
+        events = self.untold(page, page.uncovered or unknown)
+        stated = {term for term in page.rows[position].terms.split() if len(term) > 3 or not term.isascii()}
+
+        def bearing(at: int) -> float:
+            return page.fits.get(at, 0.0) + len(stated.intersection(page.rows[at].terms.split())) / (len(stated) + 1)
+
+        return [*events[:1], *sorted(events[1:], key=lambda at: -bearing(at))]
+
+
+def _fitted(page: Candidate, events: list[int], room: int) -> list[tuple[list[int], ContextPassage]]:
+    """Items for these events, each with the positions that it holds: as many as can have their own, or else as fit."""
+    own = [([at], _item(page, page.passages[at])) for at in events[:_SEPARATE_EVENTS]]
+    for count in range(len(own), -1, -1):
+        items = own[:count] + _together(page, events[count:], room - sum(_cost(item) for _, item in own[:count]))
+        if sum(len(positions) for positions, _ in items) == len(events) and sum(_cost(i) for _, i in items) <= room:
+            return items
+    if not items and (first := _cut(own[0][1], room)):
+        return [(own[0][0], first)]
+    return items
+
+
+def _together(page: Candidate, events: list[int], room: int) -> list[tuple[list[int], ContextPassage]]:
+    """One item with a line for each of the first events that fit, newest first."""
+    if not events:
+        return []
+    item = _item(page, page.passages[events[0]]._replace(text="", source=""))
+    room -= _cost(item)
+    lines: dict[int, str] = {}
+    for at in events:
+        if (room := room - estimate_tokens(json.dumps(line := event_line(page, at), ensure_ascii=False))) < 0:
+            break
+        lines[at] = line
+    positions = sorted(lines, key=lambda at: (page.rows[at].date, at), reverse=True)
+    item["text"] = "\n".join(lines[at] for at in positions)
+    if positions and "date" in item:
+        item["date"] = page.rows[positions[0]].date
+    return [(positions, item)] if positions else []
+
+
+def _readable(page: Candidate) -> Iterator[tuple[int, Passage]]:
+    for position, passage in enumerate(page.passages):
+        is_dated = passage.date or page.note_date or not page.pool.timeframe.dated_only
+        if passage.text and passage.field not in (Field.NAMES, Field.LABELS) and is_dated:
+            yield position, passage
+
+
+def _offers(page: Candidate) -> Iterator[_Offer]:
+    passages = page.passages
+    # An exact name scores far above the rest, which must not make all the rest look like noise.
+    score = min(page.score, 1.5)
     if page.kind != "page" and 0 < len(text := whole_record(page)) <= _WHOLE_RECORD_CHARS:
-        yield 1 + _OPENING, 0, _item(page, Passage(Field.BODY, "", text, source=passages[1].source))
+        record = Passage(Field.BODY, "", text, source=passages[1].source)
+        yield _Offer(score * (1 + _OPENING), page, 0, _item(page, record))
         return
     worths = {}
-    for position, passage in enumerate(passages[1:], 1):
-        if passage.field == Field.LABELS:
-            continue
+    for position, passage in _readable(page):
         background = max(_BACKGROUND.get(passage.field, 0.0), _OPENING if position == 1 else 0.0)
-        worths[position] = min(fits.get(position, 0.0), 1.5) + background
+        worths[position] = (min(page.fits.get(position, 0.0), 1.5) + background) * _substance(passage)
+    if page.best_position in worths and passages[page.best_position].date:
+        worths[page.best_position] = max(worth for at, worth in worths.items() if passages[at].date)
     seen: set[Passage] = set()
     # Of events that are worth the same, the later ones come first.
     for position in sorted(worths, key=lambda at: (worths[at], passages[at].date, -at), reverse=True):
         if (passage := passages[position]) not in seen:
-            yield worths[position] * _DECAY ** len(seen), position, _item(page, passage)
+            yield _Offer(score * worths[position] * _DECAY ** len(seen), page, position, _item(page, passage))
             seen.add(passage)
+
+
+def _substance(passage: Passage) -> float:
+    """A list of links has many of a question's words, and says little."""
+    listed = passage.link_share if passage.field == Field.BODY else 0.0
+    return (1 - (1 - _ALL_LINKS) * listed) * (_ASSISTANT if passage.field == Field.ASSISTANT else 1.0)
+
+
+def _reading_order(page: Candidate, positions: list[int]) -> list[int]:
+    """Events come newest first: those that the summary lacks above it, and the others below."""
+
+    def place(at: int) -> tuple[int, int, int]:
+        passage = page.passages[at]
+        if passage.field != Field.TIMELINE:
+            return 1, 0, at
+        return 0 if passage.coverage else 2, -int(passage.date.replace("-", "") or 0), -at
+
+    return sorted(positions, key=place)
 
 
 def _item(page: Candidate, passage: Passage) -> ContextPassage:
     item = ContextPassage(
         page_path=page.path, title=page.title, section=passage.heading, text=passage.text, source=passage.source
     )
-    if passage.date:
-        item["date"] = passage.date
+    if day := passage.date or page.note_date:
+        item["date"] = day
     if page.is_retired:
         item["status"] = page.status
+    if page.uncovered and passage.field != Field.TIMELINE:
+        item["stale"] = True
+    if page.successors:
+        item["superseded_by"] = page.successors[0]
     return item
 
 

@@ -10,6 +10,7 @@ from wiki_kb.search.openviking import OpenViking
 from wiki_kb.search.openviking_client import endpoint_of
 from wiki_kb.search.semantic import Semantic
 from wiki_kb.search.similarity import Similar
+from wiki_kb.search.succession import Successions
 from wiki_kb.search.text_index import TextIndex
 from wiki_kb.settings import Settings
 from wiki_kb.storage.folder import Folder
@@ -17,7 +18,7 @@ from wiki_kb.storage.folder import Folder
 
 class SearchEngine:
     def __init__(self, settings: Settings, folder: Folder, cache_folder: Path, read: Read) -> None:
-        self.projections: list[Projection] = [TextIndex()]
+        self.projections: list[Projection] = [TextIndex(), Successions()]
         self.backends: list[SemanticBackend] = []
         if settings.embedding_model:
             self.backends.append(Semantic(settings.embedding_model, cache_folder, read))

@@ -109,7 +109,7 @@ def _backlinks(resolver: Resolver, pool: Pool, seed: Candidate) -> Iterator[Tie]
 
 def _mentions(resolver: Resolver, pool: Pool, seed: Candidate) -> Iterator[Tie]:
     positions = sorted(range(1, len(seed.rows)), key=lambda at: -seed.passage_scores.get(at, 0.0))[:_PASSAGES]
-    for mention in mentions_in(resolver.db, " | ".join(seed.rows[at][2] for at in positions)):
+    for mention in mentions_in(resolver.db, " | ".join(seed.rows[at].terms for at in positions)):
         if mention.doc != seed.doc:
             strength = _MENTION * (1.0 if mention.whole else _PART_NAME)
             for context in _sentences_naming(seed, mention.run, mention.name):
@@ -121,7 +121,7 @@ def _back_mentions(resolver: Resolver, pool: Pool, seed: Candidate) -> Iterator[
         others = [other for other in pool.values() if other is not seed and mention.run in other.terms]
         strength = _BACK_MENTION * (1.0 if mention.whole else _PART_NAME)
         for other in sorted(others, key=lambda other: -other.word_score)[:_MENTIONERS]:
-            if mention.run not in other.rows[0][2]:
+            if mention.run not in other.rows[0].terms:
                 for context in _sentences_naming(other, mention.run, mention.name):
                     yield Tie(other.doc, False, strength, context, f"mentions {seed.title}")
 
@@ -131,9 +131,7 @@ def _sentences_naming(page: Candidate, run: str, name: str) -> Iterator[str]:
     if name.lower() in STOP_WORDS:
         return
     rows = zip(page.rows, page.passages, strict=False)
-    texts = [
-        passage.text for (field, _, passage_terms), passage in rows if field != Field.NAMES and run in passage_terms
-    ]
+    texts = [passage.text for row, passage in rows if row.field != Field.NAMES and run in row.terms]
     form = str.lower if " " in name else str
     for text in texts[:_PASSAGES]:
         for sentence in SENTENCE_END.split(text):

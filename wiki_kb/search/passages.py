@@ -16,6 +16,8 @@ from wiki_kb.formats.turns import turns_of
 PASSAGE_BYTES = 700
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)[ \t]+(?![a-z])|(?<=[。！？；])|\n")
 _LABEL_CHARS = 200
+_NOT_PROSE = re.compile(r"\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\)|[\W\d]")
+_LINK_LINE_BYTES = 10
 # Frontmatter that is searched as a name or a summary, or that says nothing about the subject.
 _OWN_KEYS = {
     "title",
@@ -29,6 +31,7 @@ _OWN_KEYS = {
     "alias",
     "aliases",
     "source",
+    "date",
 }
 _BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities", "knowledge_type"}
 _BOOKKEEPING_KEYS |= {COVERS, "source_chunk_idx"}
@@ -44,7 +47,7 @@ class Field(IntEnum):
     USER = 5
     ASSISTANT = 6
     PROPERTIES = 7
-    # The tags and the source, which find a page but answer nothing.
+    # The tags, the source and the date, which find a page but answer nothing.
     LABELS = 8
 
 
@@ -64,6 +67,8 @@ class Passage(NamedTuple):
     date: str = ""
     source: str = ""
     coverage: int = Coverage.COVERED
+    # How much of the text is in lines that are little else than links.
+    link_share: float = 0.0
 
 
 def readable(text: str) -> str:
@@ -76,9 +81,17 @@ def readable(text: str) -> str:
 def passages_of(page: Page) -> Iterator[Passage]:
     """Each fact, event and turn starts a passage, and text is cut between paragraphs or sentences."""
     source = (page.frontmatter.text("source") or page.frontmatter.text("source_document_id"))[:_LABEL_CHARS]
-    for field, heading, whole, day, own_source, coverage in _with_turns(page):
+    for field, heading, whole, day, own_source, coverage, _ in _with_turns(page):
+        listed = _link_lines(whole) if field is Field.BODY else set()
         for text in _pieces(readable(whole)):
-            yield Passage(field, heading[:_LABEL_CHARS], text, day, own_source or source, coverage)
+            share = sum(len(line) + 1 for line in text.split("\n") if line.strip() in listed) / (len(text) + 1)
+            yield Passage(field, heading[:_LABEL_CHARS], text, day, own_source or source, coverage, share)
+
+
+def _link_lines(text: str) -> set[str]:
+    """As they are read. Beside its links, such a line has a few words at most, as the type of a relation."""
+    lines = (line for line in text.split("\n") if "[[" in line or "](" in line) if "[" in text else ()
+    return {readable(line).strip() for line in lines if len(_NOT_PROSE.sub("", line).encode()) <= _LINK_LINE_BYTES}
 
 
 def _with_turns(page: Page) -> Iterator[Passage]:
@@ -90,7 +103,8 @@ def _with_turns(page: Page) -> Iterator[Passage]:
         yield Passage(Field[turn.speaker.upper()], turn.speaker, page.text[turn.start : turn.end])
     yield Passage(Field.PROPERTIES, "", "\n".join(_properties(page)))
     # Most pages have these keys, so they go unnamed, or a search for "tags" or "source" would find them all.
-    yield Passage(Field.LABELS, "", " ".join([*(f"#{tag}" for tag in page.tags), page.frontmatter.text("source")]))
+    labels = [*(f"#{tag}" for tag in page.tags), page.frontmatter.text("source"), page.frontmatter.text("date")]
+    yield Passage(Field.LABELS, "", " ".join(labels))
 
 
 def _parts(page: Page) -> Iterator[Passage]:

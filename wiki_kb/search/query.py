@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 from rapidfuzz.distance import Prefix
@@ -24,6 +24,7 @@ _KEYWORDS = 4
 _KEYWORD_BYTES = 60
 _COMPLETION_WEIGHT = 0.3
 _GUESS_WEIGHT = 0.7
+_TIME_WORD_WEIGHT = 0.3
 # A word of four letters is one slip from many others, so it is only taken for a page's name.
 _SURE_TYPO_LENGTH = 5
 
@@ -46,14 +47,21 @@ class Term:
 
 
 class Query:
-    def __init__(self, db: Database, text: str) -> None:
+    def __init__(self, db: Database, text: str, time_words: str = "", *, is_dated: bool = False) -> None:
+        """`time_words` are those of the text that name a time. They count for little if some page is dated then."""
+        self._time_words = set(query_words(time_words))
         self.text = one_line(text)
         self._db = db
         self.totals = totals(db)
         self.words = query_words(text)
         content = [word for word in self.words if word not in STOP_WORDS] or self.words
         self.content = list(dict.fromkeys(content))[:_MOST_TERMS]
-        self.terms = self._terms()
+        # A page that has only these is no match.
+        self.minor_words = self._time_words if is_dated else set()
+        self.terms = [
+            replace(term, weight=_TIME_WORD_WEIGHT * term.weight) if term.typed in self.minor_words else term
+            for term in self._terms()
+        ]
         by_word = {term.typed: term for term in reversed(self.terms)}
         # Terms that are neighbours in the query count for more where they are neighbours in a page.
         self.pairs = [
@@ -73,12 +81,19 @@ class Query:
     @property
     def unknown_words(self) -> list[str]:
         """Those that no page has in any form. In CJK text, the stretches that no known pair of characters touches."""
-        known = {part for term in self.terms for part in (term.typed, *term.typed.split("-"))}
+        known = {part for term in self.terms for part in (term.typed, *term.typed.split("-"))} | self._time_words
         words = [word for word in self.content if word not in known and word not in STOP_WORDS and not is_cjk(word)]
         text = plain(self.text)
         covered = {at + step for at in range(len(text)) if text[at : at + 2] in known for step in (0, 1)}
         rest = "".join(" " if at in covered else sign for at, sign in enumerate(text))
         return words + [piece for piece in cjk_pieces(rest) if len(piece) > 1]
+
+    @property
+    def rarest_words(self) -> list[str]:
+        """The few that say most of what is asked, whether or not a page has them."""
+        pages = {term.typed: term.pages for term in self.terms if term.word == term.typed}
+        words = [word for word in self.content if word not in self._time_words]
+        return sorted(words, key=lambda word: pages.get(word, 0))[:_KEYWORDS]
 
     def rarity(self, pages: int) -> float:
         """The inverse document frequency. Unlike that of FTS5, it stays useful in a store of three pages."""
@@ -123,6 +138,10 @@ class Query:
         if len(word) < _SURE_TYPO_LENGTH:
             near = [term for term in near if count_pages(self._db, f"names: {as_match(term.run)}")]
         return sorted((term for term in near if term.pages), key=lambda term: -term.pages)[:1]
+
+
+def quoted_spans(text: str) -> list[tuple[int, int]]:
+    return [quoted.span() for quoted in _QUOTED.finditer(text)]
 
 
 def run_for(text: str) -> str:

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 
+from wiki_kb.formats.periods import Window
 from wiki_kb.index.facets import facets_about
-from wiki_kb.index.links import incoming, outgoing
 from wiki_kb.index.names import Resolver
 from wiki_kb.search.analysis import STOP_WORDS, holds, plain, spaced, terms, tokens
-from wiki_kb.search.candidates import EVERY_PAGE, Candidate, Filter, Pool, any_of, best_matches, holding, matching
+from wiki_kb.search.candidates import Candidate, Filter, Pool, any_of, best_matches, holding, latest, matching, within
 from wiki_kb.search.mentions import mentions_in
 from wiki_kb.search.neighbours import neighbours, share_in
+from wiki_kb.search.ordering import put_current_first
 from wiki_kb.search.query import Query, run_for
 from wiki_kb.search.similarity import Similar
+from wiki_kb.search.succession import any_successions, successors
 from wiki_kb.search.text_index import as_match
+from wiki_kb.search.timeframe import Timeframe, note_date_of, pages_dated
 
 # So many pages are ranked with care. Any further ones follow in the order of FTS5, so paging never repeats a hit.
 _POOL = 30
@@ -27,6 +31,8 @@ _NAMED = 0.4
 _NAMED_ANY = 0.1
 _PART_NAME = 0.7
 _PHRASE = 0.2
+# For what lies in a time that the question names, if no other page does. Half is added and half multiplies.
+_IN_WINDOW = 0.6
 
 # A seed is trusted by a power of its share of the best score.
 _SEED_SHARPNESS = 3.0
@@ -44,34 +50,58 @@ _SAME_CASE = 1.0
 _EXACT_NAME = 10.0
 
 _RETIRED_SHARE = 0.5
-_JUST_BELOW = 0.99
-_REPLACES = re.compile(r"(?:supersedes|replaces|evolved.from|取代|替代)$")
-_REPLACED_BY = re.compile(r"(?:superseded|replaced).by$")
 
 
 class Ranking:
-    def __init__(self, resolver: Resolver, query: Query, only: Filter, similar: Sequence[Similar]) -> None:
+    def __init__(
+        self,
+        resolver: Resolver,
+        query: Query,
+        only: Filter,
+        timeframe: Timeframe,
+        windows: Sequence[Window] = (),
+        similar: Sequence[Similar] = (),
+    ) -> None:
+        """What lies in `windows` is favoured."""
         self._resolver = resolver
         self._db = resolver.db
-        self._query = query
-        self._only = only
+        self.query = query
+        self.timeframe = timeframe
+        self._only = within(timeframe) & only
+        self._windows = windows
+        self._is_near = any(hit.convincing for hit in similar)
         self._required = query.phrases if query.is_keywords else []
-        self._pool = Pool(self._db, query)
+        self._has_successions = any_successions(self._db)
+        self._pool = Pool(self._db, query, timeframe)
         self._gather()
         self._named = self._named_pages()
         self._exact = self._exactly_named()
         self._best_words = max((page.word_score for page in self._pool.values()), default=0.0) or 1.0
         self._word_share = 1 - _MEANING * max((hit.nearness for hit in similar), default=0.0)
         self._score_own(similar)
+        self._favour_windows()
         self._follow_ties()
 
     def hits(self) -> Iterator[Candidate]:
         """Best first, and computed only as far as they are read."""
-        ranked = [page for page in self._pool.passing(self._only) if self._settle(page)]
-        self._demote_retired(ranked)
-        ranked.sort(key=lambda page: (-page.score, page.path))
-        yield from ranked
-        ceiling = ranked[-1].score if ranked else _LITERAL + _SAME_CASE + 1
+        yield from self.best
+        yield from self.rest()
+
+    @cached_property
+    def best(self) -> list[Candidate]:
+        """The hits that are ranked with care."""
+        ranked = [page for page in self._pool.passing(self._only, self._pool) if self._settle(page)]
+        for old in ranked:  # It grows, since what supersedes a hit is a hit.
+            for new in self._pool.passing(self._only, self._pool.docs_at(old.successors).values()):
+                if new not in ranked and not self._required:
+                    new.score = old.score
+                    new.reasons.append(f"supersedes {old.title}")
+                    ranked += [new] if self._settle(new) else []
+        put_current_first(ranked)
+        return ranked
+
+    def rest(self) -> Iterator[Candidate]:
+        ceiling = self.best[-1].score if self.best else _LITERAL + _SAME_CASE + 1
         rest = (doc for doc in self._all_matches() if doc not in self._pool)
         while docs := list(islice(rest, _POOL)):
             for page in self._pool.load(docs):
@@ -80,28 +110,50 @@ class Ranking:
                     page.score = ceiling = min(page.score, ceiling)
                     yield page
 
+    def dated(self) -> Iterator[Candidate]:
+        """Every page that has something in the timeframe, newest first."""
+        docs = iter(latest(self._db, self.timeframe.window, self._only))
+        while batch := list(islice(docs, _POOL)):
+            for page in self._pool.load(batch):
+                page.score = 1.0
+                page.reasons.append(f"dated {page.date}")
+                self._settle(page)
+                yield page
+
+    @cached_property
+    def strength(self) -> float:
+        """How much of the question the best hits have, from 0 to 1. A word that no page has counts as a rare one."""
+        query = self.query
+        weights = {term.typed: term.weight for term in reversed(query.terms)}
+        whole = sum(weights.values()) + len(query.unknown_words) * query.rarity(0)
+        had = (sum(weights[word] for word in {term.typed for term in page.matched}) for page in self.best[:_SEEDS])
+        return max(max(had, default=0.0) / whole if whole else float(bool(self.best)), self._is_near / 2)
+
     def _gather(self) -> None:
         """Pages that the filter leaves out are gathered too, since they may lead to ones that it lets through."""
-        query = self._query
-        for only in dict.fromkeys((EVERY_PAGE, self._only)):
+        query = self.query
+        for only in dict.fromkeys((within(self.timeframe), self._only)):
             self._pool.load(best_matches(self._db, query, only, _POOL))
             for text in filter(None, (query.literal, *query.phrases)):
                 self._pool.load(holding(self._db, text, only, _POOL))
                 if run := run_for(text):
                     self._pool.load(matching(self._db, as_match(run), only, _POOL))
+        for window in self._windows:
+            only = self._only & within(self.timeframe.narrowed(window))
+            self._pool.load(best_matches(self._db, query, only, _POOL // 2))
 
     def _all_matches(self) -> Iterator[int]:
-        query = self._query
+        query = self.query
         if required := [as_match(run) for phrase in self._required if (run := run_for(phrase))]:
             yield from matching(self._db, " AND ".join(required), self._only)
         elif query.words:
             yield from matching(self._db, any_of(query.terms), self._only)
-        else:
+        elif query.text:
             yield from holding(self._db, (query.phrases or [query.text])[0], self._only)
 
     def _named_pages(self) -> dict[int, float]:
         """The pages that the query names, each with what that adds to its score."""
-        query, named = self._query, dict[int, float]()
+        query, named = self.query, dict[int, float]()
         names = [(m.doc, m.run, m.name, m.whole) for m in mentions_in(self._db, spaced(terms(query.respelled)))]
         for doc, run, name, whole in [*names, *self._entities()]:
             if not STOP_WORDS.issuperset(tokens(name)):
@@ -113,7 +165,7 @@ class Ranking:
 
     def _entities(self) -> Iterator[tuple[int, str, str, bool]]:
         """Names in the query that only the registry knows. An entity with no page is known by its facets."""
-        registry, text = self._resolver.registry, self._query.text
+        registry, text = self._resolver.registry, self.query.text
         # Chinese has no spaces, so there a name may start and end at any character.
         spans = [word.span() for word in re.finditer(r"[A-Za-z0-9+#]+|\w", text)][:100] if len(registry) else []
         for number, (start, _) in enumerate(spans):
@@ -127,7 +179,7 @@ class Ranking:
 
     def _exactly_named(self) -> set[int]:
         """The pages whose title, alias or path is the whole query."""
-        text = self._query.text.strip('"“”')
+        text = self.query.text.strip('"“”')
         docs = list(self._pool.docs_at(self._resolver.page(text)[:_POOL]).values()) if text else []
         docs += [page.doc for page in self._pool.load(self._named) if plain(text) in _plain_names(page)]
         return {page.doc for page in self._pool.load(docs)}
@@ -140,12 +192,13 @@ class Ranking:
         self._pool.load(docs.values())
         for page in self._pool.values():
             page.score = self._by_words(page) + self._named.get(page.doc, 0.0)
-            if page.doc in self._exact:
+            page.is_exact, page.is_named = page.doc in self._exact, page.doc in self._named or page.doc in self._exact
+            if page.is_exact:
                 page.reasons.append("exact name")
             elif page.doc in self._named:
                 page.reasons.append("named in the query")
             if not self._required:
-                page.score += sum(_PHRASE for phrase in self._query.phrases if page.position_of(phrase) is not None)
+                page.score += sum(_PHRASE for phrase in self.query.phrases if page.position_of(phrase) is not None)
         for hit in similar:
             found = self._pool.get(docs.get(hit.path, 0))
             if found is not None and (found.score or hit.convincing):
@@ -154,9 +207,23 @@ class Ranking:
                     found.reasons.append("similar meaning")
                     found.singled_out.update(dict.fromkeys(hit.positions, hit.nearness / 2))
 
+    def _favour_windows(self) -> None:
+        """A time tells pages apart as a word does: the fewer that lie in it, the better."""
+        for window in self._windows:
+            first, last = window.bounds
+            rarity = self.query.rarity(pages_dated(self._db, window, self.query.totals.pages)) / self.query.rarity(1)
+            gain = _IN_WINDOW * max(rarity, 0.5)
+            for page in (page for page in self._pool.values() if page.score):
+                events = [at for at, row in enumerate(page.rows) if row.terms and first <= row.date <= last]
+                page.singled_out.update({at: page.singled_out.get(at, 0.0) + 0.5 for at in events})
+                fits = first <= page.note_date <= last or any(at in page.passage_scores for at in events)
+                if fits or events:
+                    page.score += gain * (1 + page.score) / (2 if fits else 4)
+                    page.reasons.append("in the time asked about")
+
     def _follow_ties(self) -> None:
         """The answer is often one step from the page that the question describes best."""
-        query = self._query
+        query = self.query
         if query.is_keywords and len(query.content) < 2:
             return
         scored = (page for page in self._pool.values() if page.score)
@@ -194,7 +261,7 @@ class Ranking:
             if (position := page.position_of(phrase)) is None:
                 return False
             page.singled_out[position] = _LITERAL
-        literal = self._query.literal
+        literal = self.query.literal
         if literal and (position := page.position_of(literal)) is not None:
             same_case = page.position_of(literal, same_case=True) if not literal.islower() else None
             page.score += _LITERAL + (0.0 if same_case is None else _SAME_CASE)
@@ -208,24 +275,14 @@ class Ranking:
         if page.is_retired:
             page.score *= _RETIRED_SHARE
             page.reasons.append(page.status)
+        if page.score and self._has_successions:
+            page.successors = self._in_timeframe(successors(self._resolver, page))
         return page.score > 0
 
-    def _demote_retired(self, ranked: list[Candidate]) -> None:
-        """A retired page goes below its replacement: a page that says it is one, or that has all the same words."""
-        live = [page for page in ranked if not page.is_retired]
-        for old in (page for page in ranked if page.is_retired):
-            successors = {edge.page for edge in outgoing(self._resolver, old.path) if _REPLACED_BY.match(edge.relation)}
-            successors |= {edge.source for edge in incoming(self._resolver, old.path) if _REPLACES.match(edge.relation)}
-            words = [term for term in old.matched if term.word == term.typed]
-            # Asked for by name, it yields only to a page with those words in its own name.
-            alike = [
-                page.score
-                for page in live
-                if words
-                and all(term.run in (page.rows[0][2] if old.doc in self._exact else page.terms) for term in words)
-            ]
-            above = [page.score for page in live if page.path in successors] + sorted(alike)[-_SEEDS:]
-            old.score = min([old.score, *(_JUST_BELOW * score for score in above)])
+    def _in_timeframe(self, paths: list[str]) -> list[str]:
+        """What came after the day that is asked about had not superseded anything yet."""
+        pages, last = self._pool.docs_at(paths), self.timeframe.window.bounds[1]
+        return [path for path in paths if path not in pages or note_date_of(self._db, pages[path]) <= last]
 
 
 def _plain_names(page: Candidate) -> list[str]:

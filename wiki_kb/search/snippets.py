@@ -4,7 +4,6 @@ from wiki_kb.formats.names import one_line
 from wiki_kb.search.analysis import is_cjk, plain, spaced, terms
 from wiki_kb.search.candidates import Candidate
 from wiki_kb.search.passages import SENTENCE_END, Field
-from wiki_kb.search.query import Query
 
 _SNIPPET_CHARS = 240
 _RECORD_CHARS = 400
@@ -12,31 +11,29 @@ _LEAD_CHARS = 60
 _WORDS_NAMED = 5
 
 
-def passage_fits(page: Candidate) -> dict[int, float]:
-    """How well each passage that has any bearing on the query fits it, by position. The best by words scores 1."""
-    scores = {at: score for at, score in page.passage_scores.items() if at}
-    rest = page.beyond_name(page.matched)
-    for at in scores:
-        scores[at] += sum(term.weight for term in rest if term.run in page.rows[at][2])
-    best = max(scores.values(), default=1.0)
-    fits = {at: scores.get(at, 0.0) / best + page.singled_out.get(at, 0.0) for at in {*scores, *page.singled_out}}
-    return {at: fit for at, fit in sorted(fits.items()) if 0 < at < len(page.passages)}
-
-
 def whole_record(page: Candidate) -> str:
     """An entry's problem is in one field and its fix in another, so it is of use only as a whole."""
-    body = (passage for passage in page.passages if Field.NAMES < passage.field < Field.PROPERTIES)
+    body = (passage for passage in page.passages if passage.text and 0 < passage.field < Field.PROPERTIES)
     return "\n".join(f"{passage.heading}: {passage.text}" if passage.heading else passage.text for passage in body)
 
 
-def snippet(page: Candidate, query: Query) -> str:
+def shown_position(page: Candidate) -> int:
+    """Asked for by its name alone, a page shows its opening, for which this is 0."""
+    is_name = page.matched == page.pool.query.terms and not page.beyond_name(page.matched) and not page.singled_out
+    return 0 if is_name and not page.pool.timeframe.dated_only else page.best_position
+
+
+def event_line(page: Candidate, position: int) -> str:
+    return _window(f"{page.passages[position].date} {page.passages[position].text}", 0)
+
+
+def snippet(page: Candidate) -> str:
+    query = page.pool.query
     if page.kind == "entry" and len(record := whole_record(page)) <= _RECORD_CHARS:
         return one_line(record.replace("\n", "; "))
-    fits = passage_fits(page)
-    # Asked for by its name alone, a page shows its opening.
-    if not fits or (page.matched == query.terms and not page.beyond_name(page.matched) and not page.singled_out):
-        return _window(page.passages[1].text if len(page.passages) > 1 else page.title, 0)
-    passage = page.passages[max(fits, key=lambda at: (page.passages[at].field != Field.LABELS, fits[at]))]
+    if not (position := shown_position(page)):
+        return _window(next((passage.text for passage in page.passages[1:] if passage.text), page.title), 0)
+    passage = page.passages[position]
     text = passage.text
     if passage.field == Field.TIMELINE:
         text = " ".join(filter(None, [passage.date, text, passage.source and f"[Source: {passage.source}]"]))
@@ -70,7 +67,8 @@ def _window(text: str, start: int) -> str:
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
-def why(page: Candidate, query: Query) -> str:
+def why(page: Candidate) -> str:
+    query = page.pool.query
     words: list[str] = []
     for term in page.matched:
         # Pairs of CJK characters that overlap in the query are shown as the one word that they make.

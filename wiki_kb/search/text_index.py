@@ -22,7 +22,7 @@ _SPELLED_LENGTHS = range(4, 30)
 _SCHEMA = [
     """CREATE TABLE passages (
         doc INTEGER, position INTEGER, field INTEGER, length INTEGER, terms TEXT, heading TEXT, text TEXT, date TEXT,
-        source TEXT, coverage INTEGER, PRIMARY KEY (doc, position))""",
+        source TEXT, coverage INTEGER, link_share REAL, PRIMARY KEY (doc, position))""",
     f"""CREATE VIRTUAL TABLE text USING fts5 ({_COLUMNS}, content = '', tokenize = "ascii tokenchars '+#'")""",
     """CREATE TABLE name_terms (
         doc INTEGER, run TEXT, head TEXT, name TEXT, whole INTEGER, PRIMARY KEY (doc, run)) WITHOUT ROWID""",
@@ -51,7 +51,7 @@ class TextIndex:
             found = tokens(searched)
             words.update(found)
             rows.append((doc, position, int(passage.field), len(found), spaced(stems(found)), *passage[1:]))
-        db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         db.execute(
             f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})",
             (doc, *_columns((row[2], row[4]) for row in rows)),
@@ -93,7 +93,9 @@ def count_pages(db: Database, match: str) -> int:
 
 def stored_passages(db: Database, doc: int) -> list[Passage]:
     """In order of position. The first holds the page's names."""
-    query = "SELECT field, heading, text, date, source, coverage FROM passages WHERE doc = ? ORDER BY position"
+    query = (
+        "SELECT field, heading, text, date, source, coverage, link_share FROM passages WHERE doc = ? ORDER BY position"
+    )
     return [Passage(*row) for row in db.execute(query, (doc,))]
 
 
