@@ -5,7 +5,7 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from wiki_kb.formats.page import Page
 from wiki_kb.formats.sources import is_source
 from wiki_kb.index.cache import Cache, Database, larger_page_cache, transaction
 from wiki_kb.index.tables import FILE_SCHEMA, Projection
+from wiki_kb.index.vault_tables import refresh_other_files, store_vault, was_folder
 from wiki_kb.storage.folder import Folder, is_settled, signature
 
 # Raise this when the same file would now give other rows.
@@ -23,6 +24,8 @@ _PARSER_VERSION = "3"
 # Small enough that a writer in another process is not kept waiting.
 _BATCH = 500
 _PROGRESS_SECONDS = 2
+# A sweep only notes an attachment's name, which costs a fraction of checking a page.
+_NAMES_PER_FILE = 4
 progress = logging.getLogger("wiki_kb.progress")
 progress.setLevel(logging.INFO)
 
@@ -69,8 +72,11 @@ class Indexer:
                 return []  # A sweep that began while we waited has seen all that we could.
             generation, started = self.cache.generation, time.monotonic()
             known = dict(db.execute("SELECT path, signature FROM files").fetchall())
-            self.file_count = len(known)
-            stale = [p for p, status in self._folder.scan() if known.pop(_storable(p), None) != signature(status)]
+            count, others = len(known), set[str]()
+            found = self._folder.scan(on_other=others.add)
+            stale = [p for p, status in found if known.pop(_storable(p), None) != signature(status)]
+            store_vault(db, self._folder.conventions.editor, others)
+            self.file_count = count + len(others) // _NAMES_PER_FILE
             self.sweep_seconds = time.monotonic() - started
             with larger_page_cache(db) if len(stale) > _BATCH else nullcontext():
                 changed = self.refresh(db, [*known, *sorted(stale)])
@@ -79,13 +85,13 @@ class Indexer:
 
     def follow(self, db: Database, paths: list[str]) -> list[str]:
         """Take in events about these paths. One about a folder says nothing of the files in it."""
-        query = "SELECT 1 FROM files WHERE path > ?1 || '/' AND path < ?1 || '0'"
-        if any(os.path.isdir(self._folder.root / p) or db.execute(query, (_storable(p),)).fetchone() for p in paths):
+        if any(os.path.isdir(self._folder.root / path) or was_folder(db, _storable(path)) for path in paths):
             return self.sweep(db)
         return self.refresh(db, paths)
 
-    def refresh(self, db: Database, paths: Iterable[str]) -> list[str]:
+    def refresh(self, db: Database, paths: Collection[str]) -> list[str]:
         """Read these files again, and return those whose content had changed."""
+        refresh_other_files(db, self._folder, paths)
         listed = [path for path in paths if self._folder.is_indexed(path) or self._row(db, path)]
         changed, told = [], time.monotonic()
         for start in range(0, len(listed), _BATCH):
