@@ -60,7 +60,7 @@ def test_a_lost_folder_is_one_cause(wiki, root):
     for n in range(10):
         put(root, f"n{n}.md", f"![[shot {n}.png]] [paper](papers/{n}.pdf)")
     pictures, papers = sorted(messages(wiki), key=lambda message: "papers" in message)
-    assert "no pictures at all" in pictures and papers.endswith("there is no folder papers/.")
+    assert "no pictures" in pictures and papers.endswith("there is no folder papers/.")
     put(root, "shot 0.png", "")
     assert len(messages(wiki)) == 10
 

@@ -87,6 +87,13 @@ def test_journal_titles(pattern, text):
     assert read_date(text.replace("2021", "0000"), pattern) is None
 
 
+def test_a_tag_is_a_link_in_logseq_alone(wiki, root):
+    vault(root, {"pages/Pond.md": "", "pages/Day.md": "- Dug it out #pond #mud"})
+    assert targets(wiki, "Day") == []
+    (root / "journals").mkdir()
+    assert (targets(wiki, "Day"), backlinks(wiki, "Pond")) == (["pages/Pond.md"], ["pages/Day.md"])
+
+
 def test_notes_about_logseq_make_no_graph(wiki, root):
     put(root, "logseq/Review.md", "[[Unwritten]]")
     assert broken(wiki) == ["Unwritten"]

@@ -89,3 +89,14 @@ def test_other_markdown_endings_are_pages(wiki, root):
     ]
     wiki.wiki_undo()
     assert (root / "pond.markdown").read_text() == "Newts"
+
+
+def test_a_plugins_data_is_not_searched_but_what_a_person_typed_is(wiki, root):
+    data = '```json\n{"type": "excalidraw", "elements": [{"seed": 1}]}\n```'
+    put(root, "Sketch.md", f"Beds\n\n%%\n## Text Elements\ntrellis ^a1\n\n## Drawing\n{data}\n%%\n")
+    put(root, "Open.md", f"---\nexcalidraw-plugin: parsed\n---\n## Drawing\n{data}\n")
+    put(root, "Bare.md", 'Beds\n\n%%\n{"seed": 1}\n%%\n')
+    put(root, "Board.md", '## Todo\n\n%% kanban:settings\n```\n{"seed": 1}\n```\n%%')
+    put(root, "Real.md", f"How a drawing is saved:\n\n{data}\n\n%% Ask about the trellis %%")
+    assert wiki.found("seed") == ["Real.md"]
+    assert sorted(wiki.found("trellis")) == ["Real.md", "Sketch.md"]

@@ -13,6 +13,7 @@ from wiki_kb.formats.page import Page
             '[x](a.md) [x](b%20c.md#top "title") [x](<d e.md>) [x](f(1).md)\n\n[ref]: g.md',
             ["a.md", "b c.md", "d e.md", "f(1).md", "g.md"],
         ),
+        ("[[C# basics]] [[Why F# works#Types]] [[Kiln# Heat]]", ["C# basics", "Why F# works", "Kiln"]),
         ("[[a|x [y] z]] [[b|x [y]]] [[c|x [[d]]", ["a", "b", "d"]),
         (
             '  [r]: a.png\n[note]: words\n<img alt="x" src="b%20c.png"> <img src="//x.invalid/d.png">',

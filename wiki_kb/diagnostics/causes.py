@@ -33,10 +33,8 @@ def _for_all(group: list[StoredFinding], may_call: Callable[[str], bool]) -> Sto
     pages, targets = len({each.subject for each in group}), len({each.cause for each in group})
     if targets > 1:
         more = f"Links to {targets - 1} other targets fail too, in {pages} page(s) in all: {first.wider_cause}."
-    else:
-        more = (
-            f"The same fault is in {pages - 1} other page(s)." if pages > 1 else "The page spells it in several ways."
-        )
+        return first._replace(message=f"{first.message} {more}")
+    more = f"The same fault is in {pages - 1} other page(s)." if pages > 1 else "The page spells it in several ways."
     fixes: list[Fix] = []
     for fix in first.fixes:
         widest = fix.for_all_pages if fix.for_all_pages and may_call(fix.for_all_pages.tool) else fix

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wiki_kb.diagnostics.similar import is_similar, lookup_keys
 from wiki_kb.formats.entity import Entity
-from wiki_kb.formats.link_syntax import is_picture
+from wiki_kb.formats.link_syntax import is_media
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.tree import Node
@@ -56,10 +56,10 @@ class RuleContext(Resolver):
         return super().other_files(name)
 
     @cached_property
-    def has_pictures(self) -> bool:
+    def has_media(self) -> bool:
         self.consulted.add(ANY_FILE)
         with closing(self.db.execute("SELECT path FROM other_files")) as rows:
-            return any(is_picture(path) for (path,) in rows)
+            return any(is_media(path) for (path,) in rows)
 
     def source_headings(self, path: str) -> list[str]:
         self.consulted.add(link_key(path))

@@ -10,7 +10,7 @@ from wiki_kb.diagnostics.link_fixes import aliasing, correcting, creating, edita
 from wiki_kb.diagnostics.rule import DOCUMENTS, PER_PAGE, Finding, Fix, Severity, rule
 from wiki_kb.formats.citations import from_root, names_source
 from wiki_kb.formats.editors import LOGSEQ
-from wiki_kb.formats.link_syntax import Link, has_placeholder, is_attachment, is_picture
+from wiki_kb.formats.link_syntax import Link, has_placeholder, is_attachment, is_media
 from wiki_kb.formats.links import meant_path
 from wiki_kb.formats.names import fold, is_markdown
 from wiki_kb.formats.page import Page
@@ -77,8 +77,8 @@ def _probably_meant(context: RuleContext, page: Page, link: Link) -> str | None:
 
 def _wider_cause(context: RuleContext, page: Page, link: Link) -> str:
     """What may have broken many links at once, to different targets."""
-    if is_picture(link.target) and not context.has_pictures:
-        return "the wiki holds no pictures at all, as when notes are copied without their attachments"
+    if is_media(link.target) and not context.has_media:
+        return "the wiki holds no pictures or recordings, as when notes are copied without their attachments"
     folder = posixpath.dirname(from_root(meant_path(page.path, link.target, link.wikilink)))
     is_gone = "/" in link.target and folder and not context.attachment("", folder, False)
     return f"there is no folder {folder}/" if is_gone else ""

@@ -8,10 +8,10 @@ from urllib.parse import unquote
 from wiki_kb.formats.names import one_line
 from wiki_kb.formats.splicing import spliced
 
-_PICTURES = "png|jpe?g|gif|svg|webp|avif|bmp|ico|heic"
+_MEDIA_TYPES = "png|jpe?g|gif|svg|webp|avif|bmp|ico|heic|mp[34]|m4a|wav|ogg|flac|mov|mkv|webm"
 # These mark a link as one to an attachment even where the file is missing. Any other file that exists is one too.
 _ATTACHMENT_ENDING = (
-    rf"\.(?i:{_PICTURES}|pdf|mp[34]|m4a|wav|ogg|flac|mov|mkv|webm|canvas|base|excalidraw"
+    rf"\.(?i:{_MEDIA_TYPES}|pdf|canvas|base|excalidraw"
     r"|docx?|xlsx?|pptx?|csv|txt|json|ya?ml|html?|zip|epub)"
 )
 _FILE_ENDING = rf"(?:\.md|\.markdown|{_ATTACHMENT_ENDING})"
@@ -31,8 +31,9 @@ _LINK = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _ATTACHMENT = re.compile(_ATTACHMENT_ENDING + "$")
-_PICTURE = re.compile(rf"\.(?i:{_PICTURES})$")
+_MEDIA = re.compile(rf"\.(?i:{_MEDIA_TYPES})$")
 _PLACEHOLDER = re.compile(r"\{\{|\{%|<%|\$\{")
+_SHARP = re.compile(r"(?:^|[\s/])[A-Z]$")
 _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 
 
@@ -60,8 +61,8 @@ def is_attachment(target: str) -> bool:
     return _ATTACHMENT.search(target) is not None
 
 
-def is_picture(target: str) -> bool:
-    return _PICTURE.search(target) is not None
+def is_media(target: str) -> bool:
+    return _MEDIA.search(target) is not None
 
 
 def has_placeholder(text: str) -> bool:
@@ -104,7 +105,10 @@ def _read(text: str, match: re.Match[str]) -> Link:
     typed = text[start:end].removesuffix("\\")  # In a table, the pipe before a label is escaped.
     name, _, anchor = typed.partition("#")
     if wikilink := form == "wiki":
-        if not anchor.strip("#"):
+        if anchor.startswith(" ") and _SHARP.search(name):
+            rest, _, anchor = anchor.partition("#")
+            name = f"{name}#{rest}"  # As in [[C# basics]].
+        elif not anchor.strip("#"):
             name, anchor = typed, ""  # As in [[C#]].
         target, label = one_line(name), text[end + 1 : closing - 2]
     else:

@@ -22,7 +22,7 @@ def link_key(name: str) -> str:
 
 def meant_path(source: str, target: str, wikilink: bool) -> str:
     """The path or the name that a link spells, from the root. Links that miss the same file have the same one."""
-    is_relative = target.startswith(("./", "../")) or not wikilink
+    is_relative = target.startswith(("./", "../")) or ("/" in target and not wikilink)
     path = posixpath.join(posixpath.dirname(source), target) if is_relative else target
     return without_extension(posixpath.normpath(path).lstrip("/"))
 

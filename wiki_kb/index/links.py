@@ -5,6 +5,7 @@ import sqlite3
 from dataclasses import dataclass
 
 from wiki_kb.formats.citations import names_source
+from wiki_kb.formats.editors import LOGSEQ
 from wiki_kb.formats.link_syntax import is_attachment
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.names import fold
@@ -32,7 +33,10 @@ class Edge:
 def outgoing(resolver: Resolver, path: str) -> list[Edge]:
     rows = resolver.reader.rows(f"{_LINKS} WHERE path = ?", (path,), ["position"])
     edges = ((row, _edge(resolver, row)) for row in sorted(rows, key=lambda row: row["position"] < 0))
-    return [edge for row, edge in edges if edge.pages or _means_a_note(resolver, row)]
+    linked = [edge for row, edge in edges if edge.pages or _means_a_note(resolver, row)]
+    if resolver.editor.name == LOGSEQ:
+        linked += (edge for edge in _tagging(resolver, "path = ?", path) if edge.pages)
+    return linked
 
 
 def _means_a_note(resolver: Resolver, row: sqlite3.Row) -> bool:
@@ -44,7 +48,17 @@ def _means_a_note(resolver: Resolver, row: sqlite3.Row) -> bool:
 
 
 def incoming(resolver: Resolver, path: str) -> list[Edge]:
-    return [edge for edge in _with_keys(resolver, resolver.link_keys(path)) if edge.page == path]
+    edges = _with_keys(resolver, resolver.link_keys(path))
+    if resolver.editor.name == LOGSEQ:
+        edges += _tagging(resolver, "tag IN (SELECT value FROM json_each(?))", json.dumps(list(resolver.names(path))))
+    return [edge for edge in edges if edge.page == path]
+
+
+def _tagging(resolver: Resolver, condition: str, value: str) -> list[Edge]:
+    """In Logseq, a tag is a link to the page of that name."""
+    query = f"SELECT path, tag FROM tags JOIN pages USING (doc) WHERE {condition}"
+    rows = resolver.reader.rows(query, (value,), ["path", "tag"])
+    return [Edge(path, tag, tuple(resolver.named(tag)), "", False, f"#{tag}") for path, tag in rows]
 
 
 def links_named(resolver: Resolver, target: str) -> list[Edge]:
