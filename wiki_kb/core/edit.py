@@ -23,7 +23,7 @@ from wiki_kb.index.mounts import Mounts
 from wiki_kb.index.names import Resolver
 from wiki_kb.index.reader import ChangeReader
 from wiki_kb.storage.change import Change
-from wiki_kb.storage.folder import is_reachable, top_folder
+from wiki_kb.storage.folder import is_writable, top_folder
 from wiki_kb.storage.parsed_file import ParsedFile
 
 T = TypeVar("T")
@@ -182,6 +182,6 @@ class Edit(Call):
         """Save the registry and the tree, and make sure that no tool has written where its caller may not."""
         self.save_copies()
         for path in self.change.files:
-            if not is_reachable(path) or self.store.folder.real_path(path) != path:
+            if not is_writable(path) or self.store.folder.real_path(path) != path:
                 raise InvalidInputError(f"Invalid path: {path!r} is hidden, or behind a symlink.")
             self.require_writable(path)
