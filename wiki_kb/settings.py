@@ -83,6 +83,7 @@ class Settings(BaseModel):
     api_key: SecretStr = Field(default=SecretStr(""), alias="MCP_API_KEY")
     api_keys: Annotated[tuple[NamedKey, ...], BeforeValidator(_named_keys)] = Field(default=(), alias="MCP_API_KEYS")
     public_url: str = Field(default="", alias="MCP_PUBLIC_URL")
+    published_at: str = Field(default="", alias="MCP_PUBLISHED_AT")
     allowed_hosts: CommaList = Field(default=(), alias="MCP_ALLOWED_HOSTS")
     providers_file: Location = Field(default=Path("~/.config/wiki-kb/settings.json"), alias="WIKI_PROVIDERS_FILE")
     agent_steps: int = Field(default=100, ge=1, alias="WIKI_AGENT_STEPS")
