@@ -49,7 +49,7 @@ def stdio(
 
 @app.command()
 def connect(
-    client: Annotated[str, typer.Argument(help="claude-code, claude-desktop, codex, cursor or vscode.")],
+    client: Annotated[str, typer.Argument(help="claude-code, claude-desktop, codex, cursor, vscode, chatgpt or claude-ai.")],
     url: Annotated[str, typer.Option(help="The server's address as the client sees it. Default: this machine.")] = "",
     root: Root = None,
     profile: Profile = "",
@@ -57,9 +57,12 @@ def connect(
 ) -> None:
     """Print the configuration for a client, with its key if one is set."""
     from wiki_kb.server.clients import WHERE, configuration
+    from wiki_kb.server.hosted import HOSTED, steps
     from wiki_kb.settings import load_settings
     from wiki_kb.toolkit.profiles import check_profile
 
-    text = configuration(load_settings(root=root), client, agent=agent, url=url, profile=check_profile(profile))
-    say(WHERE[client], err=True)
+    describe = steps if client in HOSTED else configuration
+    text = describe(load_settings(root=root), client, agent=agent, url=url, profile=check_profile(profile))
+    if client in WHERE:
+        say(WHERE[client], err=True)
     say(text)
