@@ -25,7 +25,10 @@ def purge(backends: list[SemanticBackend], folder: Path, read: Read) -> list[str
     hashes = read(lambda db: dict(db.execute("SELECT files.path, hash FROM files JOIN pages ON doc = id").fetchall()))
     for path in sorted([*folder.glob(f"{Semantic.name}-*.sqlite"), *folder.glob(f"{OpenViking.name}-*.sqlite")]):
         try:
-            with FileLock(path.with_suffix(".lock")), closing(sqlite3.connect(path, 60, isolation_level=None)) as ledger:
+            with (
+                FileLock(path.with_suffix(".lock")),
+                closing(_connect(path)) as ledger,
+            ):
                 held = ledger.execute("SELECT path, hash FROM followed").fetchall()
                 outdated = [page for page, digest in held if hashes.get(page) != digest]
                 if path.name.startswith(Semantic.name):
@@ -41,6 +44,10 @@ def purge(backends: list[SemanticBackend], folder: Path, read: Read) -> list[str
         except sqlite3.Error as error:
             left.append(f"{path} could not be cleared ({error}). Delete it.")
     return left
+
+
+def _connect(path: Path) -> Database:
+    return sqlite3.connect(path, timeout=60, isolation_level=None)
 
 
 def _drop_vectors(ledger: Database, pages: list[str]) -> None:

@@ -85,7 +85,7 @@ def file_target(typed: str, repository: Repository, history: History, objects: O
     if path.partition("/")[0] in (".", "..", ".git", STATE_FOLDER) or path == REGISTRY_PATH:
         raise InvalidInputError(f"{typed!r} cannot be forgotten. Name a file or a folder inside the wiki.")
     if not any(map(Target(path=path).covers, repository.paths)):
-        raise NotFoundError(f"The wiki has never held {path}. Give its path from the wiki's folder, with its extension.")
+        raise NotFoundError(f"The wiki has never held {path}. Give its whole path within the wiki.")
     former: dict[str, list[str]] = {}
     for number, (commit, name) in enumerate(history.of_page(path) if path in repository.paths else ()):
         if number == 0 and commit.paths.get(path) == "D" and (new := history.renames(commit).get(path)):

@@ -40,7 +40,7 @@ def in_git(survey: Survey, new: Mapping[str, str]) -> Iterator[str]:
 
 
 def in_remotes(survey: Survey, new: Mapping[str, str]) -> Iterator[str]:
-    """As of the last fetch. Each command replaces a remote's branch with that branch rewritten, so no commit is lost."""
+    """As of the last fetch. A command replaces a remote's branch with that branch rewritten, and loses no commit."""
     git, refs = survey.repository.git, survey.repository.refs
     for remote in git.text("remote").split():
         prefix = f"refs/remotes/{remote}/"

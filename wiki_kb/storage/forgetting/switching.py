@@ -1,6 +1,6 @@
 """Putting the new history in place of the old, and deleting the old.
 
-Each step replaces one thing whole, and the old objects go last. So a kill loses nothing else, and a second run finishes.
+Each step replaces one thing whole, and the old objects go last. So a kill loses nothing else, and a rerun finishes.
 The files go before the branch: the other way round, the next write would commit the text again as a hand edit.
 """
 
