@@ -29,7 +29,9 @@ case "$user$group" in
     *[!0-9]*) fail "PUID and PGID must be numbers. On the host, id -u and id -g print yours." ;;
 esac
 
-as_user="setpriv --reuid=$user --regid=$group --clear-groups --no-new-privs"
+# A share may grant access through a group that `group_add` gave the container. Only root's own group goes.
+groups=$(id -G | tr ' ' '\n' | grep -vx 0 | paste -sd, -)
+as_user="setpriv --reuid=$user --regid=$group --groups=$group${groups:+,$groups} --no-new-privs"
 # Some network shares refuse chown, and are writable all the same.
 if [ -n "${PUID:-}" ] || [ -z "$(ls -A "$WIKI_ROOT")" ]; then
     find "$WIKI_ROOT" -xdev -uid 0 -execdir chown -h "$user:$group" {} + || true

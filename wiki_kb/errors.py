@@ -66,3 +66,9 @@ class StorageError(WikiError):
     """The disk or git failed."""
 
     code = "storage"
+
+
+class UnavailableError(StorageError):
+    """The wiki is not where it should be, as when a share is not mounted."""
+
+    code = "unavailable"

@@ -162,3 +162,34 @@ def test_an_archive_of_the_original_restores_and_is_said_to_have_no_history(tmp_
     archive = archive_of(tmp_path / "old.tar.gz", ("data/entities/kiln.md", b"# Kiln\n"))
     assert "no history" in run("restore", archive, "--root", root).output
     assert open_wiki().wiki_get(page_id="kiln")["title"] == "Kiln"
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_an_empty_mount_point_is_refused(wiki, root, flags):
+    good = back_up(root)
+    root.rename(root.with_name("away"))
+    root.mkdir()
+    with pytest.raises(WikiError, match="no wiki at"):
+        back_up(root, "--keep", 1, *flags)
+    assert (list(root.iterdir()), list(good.parent.iterdir())) == ([], [good])
+
+
+def test_archives_of_another_history_are_never_pruned(wiki, open_wiki, root, tmp_path):
+    def plain_archive(name):
+        with tarfile.open(dest / name, "w:gz") as archive:
+            archive.add(root, "wiki")
+        return dest / name
+
+    wiki.create()
+    good = back_up(root)
+    dest = good.parent
+    loose = plain_archive("wiki_20200101_000000.tar.gz")
+    git(root, "pack-refs", "--all")
+    packed = plain_archive("wiki_20200102_000000.tar.gz")
+    no_history = archive_of(dest / "wiki_20190101_000000.tar.gz", ("data/kiln.md", b"# Kiln\n"))
+    open_wiki(tmp_path / "new").create("Clay")
+    back_up(tmp_path / "new", "--dest", dest, "--keep", 1)
+    done = run("backup", "--root", tmp_path / "new", "--dest", dest, "--keep", 1)
+    other = Path(done.stdout.strip())
+    assert "4 of the archives" in done.output and set(dest.iterdir()) == {good, loose, packed, no_history, other}
+    assert {back_up(root, "--keep", 1), no_history, other} == set(dest.iterdir())

@@ -95,7 +95,7 @@ def reopened(root):
     with closing(Agent(root)) as agent:
         assert agent.wiki_stats()["total_pages"] == 2
     assert git(root, "fsck", "--strict", "--no-dangling") == ""
-    assert not list((root / ".git").rglob("*.lock")) and not (root / ".wiki-kb" / "journal").exists()
+    assert not list((root / ".git").rglob("*.lock")) and not list(root.rglob("*journal"))
     assert_cache_is_fresh(root)
     return state(root)
 

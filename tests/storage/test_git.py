@@ -129,7 +129,7 @@ def test_the_users_git_settings_neither_break_a_write_nor_change_it(open_wiki, r
     wiki = open_wiki()
     wiki.wiki_update(page_id="Note", section="body", content="Two\nlines")
     assert page.read_bytes() == b"Two\r\nlines\r\n"
-    assert git(root, "rev-parse", "HEAD:Note.md") == git(root, "hash-object", "--no-filters", "Note.md")
+    assert git(root, "rev-parse", "HEAD:Note.md") == git(root, "hash-object", "Note.md")
     assert "+lines" in wiki.wiki_diff()["diff"]
     wiki.wiki_undo()
     assert page.read_bytes() == b"Text\r\n" and not (root / "hooked").exists()

@@ -123,6 +123,12 @@ class Edit(Call):
             )
         return None
 
+    def skips_ignored(self, path: str) -> bool:
+        """Whether git ignores this file, which a write that was not aimed at it must leave alone. If so, it warns."""
+        if ignored := self.store.committer.planner.is_ignored(path):
+            self.warn(f"{path} is left as it is: git ignores it, and changing it would commit it.")
+        return ignored
+
     def require_writable(self, path: str) -> None:
         if refusal := self.refusal(path):
             raise ReadOnlyError(refusal)
@@ -181,7 +187,16 @@ class Edit(Call):
     def finish(self) -> None:
         """Save the registry and the tree, and make sure that no tool has written where its caller may not."""
         self.save_copies()
+        self._spare_ignored()
         for path in self.change.files:
             if not is_writable(path) or self.store.folder.real_path(path) != path:
                 raise InvalidInputError(f"Invalid path: {path!r} is hidden, or behind a symlink.")
             self.require_writable(path)
+
+    def _spare_ignored(self) -> None:
+        """Rewritten links and undos reach files that the caller never named."""
+        change = self.change
+        for path in change.files.keys() - change.renames.keys() if change.undoes or change.relinks else ():
+            is_side_effect = change.undoes or path in change.relinks
+            if is_side_effect and change.before[path] is not None and self.skips_ignored(path):
+                change.write(path, change.before[path])

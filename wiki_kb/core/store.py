@@ -4,18 +4,20 @@ import logging
 import os
 import sqlite3
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from wiki_kb import limits
 from wiki_kb.core.jobs import RunningJobs
 from wiki_kb.diagnostics.enabled import enabled_codes
 from wiki_kb.diagnostics.engine import Engine
 from wiki_kb.diagnostics.stored import Delta, reportable
 from wiki_kb.diagnostics.tables import DiagnosticTables
-from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, WikiError
+from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, UnavailableError, WikiError
 from wiki_kb.index.cache import Database, is_damage, is_unwritable
 from wiki_kb.index.indexer import Indexer
 from wiki_kb.index.projections import PROJECTIONS
@@ -24,16 +26,19 @@ from wiki_kb.index.source_tables import SourceTables
 from wiki_kb.index.watch import Watcher
 from wiki_kb.search.engine import SearchEngine
 from wiki_kb.settings import Settings
-from wiki_kb.storage.baseline import create_repository, has_repository
+from wiki_kb.storage.baseline import create_repository, has_repository, has_wiki
 from wiki_kb.storage.change import Change
 from wiki_kb.storage.commit import Committer, FileChangedError
 from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.git import Git, require_git
+from wiki_kb.storage.git_locks import GitInUseError
 from wiki_kb.storage.history import History
 from wiki_kb.storage.lock import StoreLock
 from wiki_kb.storage.objects import Objects
+from wiki_kb.storage.ownership import Ownership
 from wiki_kb.storage.packing import Packer
 from wiki_kb.storage.parsed_file import registry_file, tree_file
+from wiki_kb.storage.presence import Presence
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -57,16 +62,26 @@ class Store:
         self.settings = settings
         self.enabled_rules = enabled_codes(settings)
         self.folder = Folder(settings.root, settings.exclude)
-        self._lock = StoreLock(self.folder)
+        # Held to update the diagnostics, and by a write only from its commit to its own diagnostics.
+        self._commit_lock = StoreLock(self.folder, self.folder.state / "lock")
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         with _storage_errors(f"Cannot open the wiki at {settings.root}"):
+            if settings.require_existing and not has_wiki(self.folder):
+                raise UnavailableError(
+                    f"There is no wiki at {settings.root}, and WIKI_REQUIRE_EXISTING forbids starting one. "
+                    "If it is on a share or a disk, mount that first."
+                )
             settings.root.mkdir(parents=True, exist_ok=True)
             cache_folder = self._prepare()
             self.git = Git(settings.root)
+            self.presence = Presence(self.git, self._start_afresh)
+        # The store's lock is in git's folder, since `git clean -x` would remove it from ours while it is held.
+        self._lock = StoreLock(self.folder, self.git.git_dir / "wiki-kb-writer", self.folder.state / "queue")
+        self._ownership = Ownership(self.git, self.folder.state)
         self.objects = Objects(self.git)
         self.history = History(self.git)
         self.committer = Committer(self.folder, self.git, self.objects)
-        self._packer = Packer(self.folder, self.git)
+        self._packer = Packer(self.folder, self.git, self._ownership.settle)
         self.registry_file = registry_file(self.folder, self.history, self.objects)
         self.tree_file = tree_file(self.folder, self.history, self.objects)
         self._diagnostics = Engine(self.folder, self.registry_file, self.tree_file)
@@ -80,6 +95,7 @@ class Store:
         self.watcher: Watcher | None = None
         self.jobs = RunningJobs()
         self._recover_if_idle()
+        self._ownership.settle()
 
     def _prepare(self) -> Path:
         """Create what the store lacks, and return the cache's folder. A store that we may not write still opens."""
@@ -88,7 +104,7 @@ class Store:
         if not os.access(self.folder.state, os.W_OK):
             return self._scratch_folder()
         if not has_repository(self.folder):
-            with self._lock.held():
+            with self._commit_lock.held():
                 if not has_repository(self.folder):
                     create_repository(self.folder)
         return self.folder.state
@@ -96,6 +112,11 @@ class Store:
     def _scratch_folder(self) -> Path:
         self._scratch = tempfile.TemporaryDirectory(prefix="wiki-kb-", ignore_cleanup_errors=True)
         return Path(self._scratch.name)
+
+    def _start_afresh(self) -> None:
+        """git's running processes and our cache know the folder as it was before it went."""
+        self.git.close()
+        self.index.invalidate()
 
     def watch(self) -> None:
         """Follow hand edits in the background, as a long-running process should."""
@@ -114,6 +135,7 @@ class Store:
         self._packer.close()
         self.index.cache.close()
         self.sources.cache.close()
+        self._ownership.settle()
         self.git.close()
         if self._scratch:
             self._scratch.cleanup()
@@ -121,47 +143,99 @@ class Store:
     def read(self, work: Callable[[Database], T]) -> T:
         """Run `work` against a current cache. It never waits for the store's lock."""
         with _storage_errors("Cannot read the wiki"):
+            self.presence.require()
             self._recover_if_idle()
-            return self._with_database(lambda db: work(self._current(db)))
+            try:
+                return self._with_database(lambda db: work(self._current(db)))
+            finally:
+                self.presence.require()  # If it went meanwhile, "nothing found" would be a lie.
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the files and the repository still, with no half-finished write on disk."""
-        with _storage_errors("Cannot lock the wiki"), self._packer.paused(), self._writing():
+        with _storage_errors("Cannot lock the wiki"), ExitStack() as held:
+            self.presence.require()
+            held.enter_context(self._packer.paused())
+            self._when_git_allows(lambda: held.enter_context(self._writing()))
             yield
+            self.presence.require()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
+        self.presence.require()
         with _storage_errors("Nothing was written"), self._lock.held():
-            if self.committer.interrupted:
-                self._recover()
-            yield
+            try:
+                if self.committer.interrupted:
+                    self._recover()
+                yield
+            finally:
+                self._ownership.settle()
+
+    def _when_git_allows(self, attempt: Callable[[], T]) -> T:
+        """Waits for a person's git command with no lock held, so that nobody queues behind the wait."""
+        deadline = None
+        while True:
+            with suppress(GitInUseError):
+                return attempt()
+            deadline = deadline or time.monotonic() + limits.GIT_WAIT_SECONDS
+            with _storage_errors("Nothing was written"):
+                self.committer.locks.wait(deadline)
+
+    def _under_lock(self, write: Callable[[], T]) -> T:
+        """Run `write` until no person's save or git command comes between its reading and its commit."""
+
+        def attempt() -> T:
+            with self._writing():
+                if self.registry_file.current().value.is_newer_format:
+                    raise ReadOnlyError("This store is in a newer format, so it is open read-only. Upgrade Wiki KB.")
+                for _ in range(_ATTEMPTS):
+                    try:
+                        return write()
+                    except FileChangedError as error:
+                        path = str(error)
+            if path:
+                raise ConflictError(f"Nothing was written: {path} is not committed, and is in the way. Move it first.")
+            raise ConflictError("Nothing was written: another program keeps rewriting the same files. Stop it first.")
+
+        return self._when_git_allows(attempt)
 
     def write(self, author: str, work: Callable[[Database, Change], T], warn: Callable[[str], None]) -> Written[T]:
         """Run `work` under the lock, and commit what it changed.
 
-        `work` runs again if a person saves one of its files before the commit.
+        `work` runs again if a person saves one of its files before the commit, or if it had to wait for git.
         """
-        with self._writing():
-            if self.registry_file.current().value.is_newer_format:
-                raise ReadOnlyError("This store is in a newer format, so it is open read-only. Upgrade Wiki KB.")
-            for _ in range(_ATTEMPTS):
-                result, change = self._with_database(lambda db: self._plan(db, author, work))
-                if not change.files and not change.undoes:
-                    return Written(result, None, self._index_written([], warn))
-                try:
-                    commit = self.committer.commit(change, warn)
-                except FileChangedError:
-                    continue
-                self._packer.pack_if_due()
-                return Written(result, commit, self._index_written(list(change.files), warn))
-        raise ConflictError("Nothing was written: another program keeps rewriting the same files. Stop it first.")
 
-    def _plan(self, db: Database, author: str, work: Callable[[Database, Change], T]) -> tuple[T, Change]:
-        change = Change(self.folder, author)
-        result = work(self._current(db), change)
-        self._diagnostics.update(db)  # What hand edits caused is not this write's doing.
-        return result, change
+        def plan(db: Database) -> tuple[T, Change]:
+            change = Change(self.folder, author)
+            return work(self._current(db), change), change
+
+        def write() -> Written[T]:
+            result, change = self._with_database(plan)
+            paths, commit = list(change.files), None
+            with self._commit_lock.held():
+                self._with_database(self._diagnostics.update)  # What hand edits caused is not this write's doing.
+                if paths or change.undoes:
+                    commit = self.committer.commit(change, warn)
+                    self._packer.pack_if_due()
+                return Written(result, commit, self._index_written(paths, warn))
+
+        return self._under_lock(write)
+
+    def advance(self, build: Callable[[str | None], str | None], warn: Callable[[str], None]) -> str | None:
+        """Move the branch, the files and the cache to the commit that `build` makes from the present one.
+
+        `build` runs under our lock and git's. It gives None for nothing to do, and may run again, as in `write`.
+        """
+
+        def write() -> str | None:
+            if not (moved := self.committer.advance(build, warn)):
+                return None
+            self._packer.pack_if_due()
+            with self._commit_lock.held():
+                self._index_written(moved[1], warn)
+            return moved[0]
+
+        return self._under_lock(write)
 
     def _index_written(self, paths: list[str], warn: Callable[[str], None]) -> Delta | None:
         """Index the files that a write changed, and return what that did to the diagnostics."""
@@ -174,7 +248,7 @@ class Store:
 
         try:
             return self._with_database(index_written)
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnavailableError) as error:
             self.index.invalidate()
             warn(f"The write is saved, but the cache and the diagnostics could not be updated yet: {error}.")
             return None
@@ -182,7 +256,7 @@ class Store:
     def update_diagnostics(self, db: Database) -> None:
         """Run the rules that hand edits have affected, if any."""
         if not self._diagnostics.is_current(db):
-            with self._lock.held(alone=self._scratch is not None):
+            with self._commit_lock.held(alone=self._scratch is not None):
                 self._diagnostics.update(db)
 
     def _current(self, db: Database) -> Database:
@@ -195,6 +269,7 @@ class Store:
     def _with_database(self, work: Callable[[Database], T]) -> T:
         """A damaged cache is rebuilt, and one on a full disk moves aside, so that reads go on."""
         cache = self.index.cache
+        self.presence.require()
         try:
             if self._scratch is None:
                 self.folder.prepare_state()
@@ -215,14 +290,15 @@ class Store:
 
     def _recover_if_idle(self) -> None:
         """Clean up after a process that died, unless the traces are those of a write that is still running."""
-        with suppress(OSError, WikiError):  # The next write meets the same failure, and reports it.
+        with suppress(OSError, WikiError, GitInUseError):  # The next write meets the same failure, and reports it.
             if self.committer.interrupted and not self.committer.locks.obstacle():
                 with self._lock.held_if_free() as free:
                     if free and self.committer.interrupted:
                         self._recover()
 
     def _recover(self) -> None:
-        self.committer.recover(logger.warning)
+        with self._commit_lock.held():
+            self.committer.recover(logger.warning)
         self.index.invalidate()
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import re
 import shutil
 import stat
 import tarfile
@@ -10,17 +9,18 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import IO
 
 from wiki_kb.core.store import Store
 from wiki_kb.errors import InvalidInputError, StorageError
+from wiki_kb.exchange.archives import next_name, surplus
 from wiki_kb.settings import Settings
 from wiki_kb.storage import disk
-from wiki_kb.storage.folder import STATE_FOLDER
+from wiki_kb.storage.baseline import has_wiki
+from wiki_kb.storage.folder import STATE_FOLDER, Folder
+from wiki_kb.storage.git import Git
 
-_ARCHIVE_NAME = re.compile(r"wiki_(\d{8}_\d{6})(?:_(\d+))?\.tar\.gz")
 _ATTEMPTS = 3
 
 
@@ -34,8 +34,8 @@ class Backup:
 def back_up(settings: Settings, warn: Callable[[str], None], *, dry_run: bool = False) -> Backup:
     root = settings.root
     folder = settings.backup_folder or root.parent / f"{root.name}-backups"
-    if not root.is_dir():
-        raise InvalidInputError(f"There is no wiki at {root}. Pass --root, or set WIKI_ROOT.")
+    if not has_wiki(Folder(root)):
+        raise InvalidInputError(f"There is no wiki at {root}. Mount its share, or pass --root, or set WIKI_ROOT.")
     if folder.is_relative_to(root):
         raise InvalidInputError(
             f"{folder} is inside the wiki, so each backup would hold the last. Pass another --dest."
@@ -43,10 +43,11 @@ def back_up(settings: Settings, warn: Callable[[str], None], *, dry_run: bool = 
     try:
         if dry_run:
             files = sum(not path.is_dir() for path in _contents(root))
-            return Backup(_next_name(folder), files, _surplus(folder, settings.backups_kept - 1))
-        with closing(Store(settings)) as store:
+            with closing(Git(root)) as git:
+                return Backup(next_name(folder), files, surplus(folder, settings.backups_kept - 1, git, warn))
+        with closing(Store(settings.model_copy(update={"require_existing": True}))) as store:
             _check_history(store, warn)
-            return _write(store, folder)
+            return _write(store, folder, warn)
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         raise StorageError(f"The backup failed: {error.strerror or error}{place}.") from error
@@ -61,12 +62,12 @@ def _check_history(store: Store, warn: Callable[[str], None]) -> None:
         warn("A .env was once committed to this wiki, so its history, and this archive, hold it. Change those keys.")
 
 
-def _write(store: Store, folder: Path) -> Backup:
+def _write(store: Store, folder: Path, warn: Callable[[str], None]) -> Backup:
     disk.make_folder(folder)
     # Compressing is the slow part, so it waits until writers have the store back.
     with tempfile.TemporaryFile(dir=folder) as plain:
         with store.locked():
-            files = _copy_when_still(store.folder.root, plain)
+            files = _copy_when_still(store.folder.root, store.git.head(), plain)
         plain.seek(0)
         descriptor, partial = tempfile.mkstemp(dir=folder, prefix=".wiki-", suffix=".partial")
         try:
@@ -76,7 +77,7 @@ def _write(store: Store, folder: Path) -> Backup:
                 output.flush()
                 os.fsync(descriptor)
             with store.locked():  # Or two backups in one second could choose one name.
-                archive, pruned = _next_name(folder), _surplus(folder, store.settings.backups_kept - 1)
+                archive, pruned = next_name(folder), surplus(folder, store.settings.backups_kept - 1, store.git, warn)
                 disk.replace(Path(partial), archive)
         finally:
             disk.remove(Path(partial))
@@ -86,20 +87,21 @@ def _write(store: Store, folder: Path) -> Backup:
     return Backup(archive, files, pruned)
 
 
-def _copy_when_still(root: Path, output: IO[bytes]) -> int:
+def _copy_when_still(root: Path, head: str | None, output: IO[bytes]) -> int:
     """The lock stops only our own writers. An editor or `git gc` may remove a file, and then the copy starts again."""
     for _ in range(_ATTEMPTS - 1):
         try:
-            return _copy(root, output)
+            return _copy(root, head, output)
         except FileNotFoundError:
             output.seek(0)
             output.truncate()
-    return _copy(root, output)
+    return _copy(root, head, output)
 
 
-def _copy(root: Path, output: IO[bytes]) -> int:
+def _copy(root: Path, head: str | None, output: IO[bytes]) -> int:
     files = 0
-    with tarfile.open(fileobj=output, mode="w") as archive:
+    # The commit goes where `git archive` puts it.
+    with tarfile.open(fileobj=output, mode="w", pax_headers={"comment": head} if head else {}) as archive:
         for path in _contents(root):
             archive.add(path, Path(root.name or "wiki", path.relative_to(root)).as_posix(), recursive=False)
             files += not path.is_dir()
@@ -123,20 +125,3 @@ def _is_left_out(name: str, in_git: bool) -> bool:
     if in_git:
         return name.endswith(".lock")
     return name in (STATE_FOLDER, "lost+found", ".env") or (name.startswith(".env.") and name != ".env.example")
-
-
-def _archives(folder: Path) -> list[tuple[str, int, Path]]:
-    """Each archive's time and its number within that second, oldest first."""
-    matches = ((_ARCHIVE_NAME.fullmatch(path.name), path) for path in folder.glob("wiki_*.tar.gz"))
-    return sorted((match[1], int(match[2] or 1), path) for match, path in matches if match)
-
-
-def _next_name(folder: Path) -> Path:
-    now = f"{datetime.now():%Y%m%d_%H%M%S}"
-    last = max((number for time, number, _ in _archives(folder) if time == now), default=0)
-    return folder / (f"wiki_{now}_{last + 1}.tar.gz" if last else f"wiki_{now}.tar.gz")
-
-
-def _surplus(folder: Path, kept: int) -> list[Path]:
-    paths = [path for *_, path in _archives(folder)]
-    return paths[: max(len(paths) - kept, 0)]

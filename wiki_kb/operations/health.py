@@ -9,6 +9,7 @@ from typing import TypedDict
 from wiki_kb import limits
 from wiki_kb.core.call import Call
 from wiki_kb.errors import WikiError
+from wiki_kb.storage.failed_merges import dropping_merges, reset_write_problem
 
 # A status and a message.
 CheckResult = tuple[str, str]
@@ -83,9 +84,15 @@ def _disk_space(call: Call) -> CheckResult:
 
 
 def _git(call: Call) -> CheckResult:
-    head = call.store.git.head()
-    if obstacle := call.store.committer.locks.obstacle():
-        return "warning", f"Writes must wait: {obstacle}"
+    git, committer = call.store.git, call.store.committer
+    head, problems = git.head(), []
+    if obstacle := committer.locks.explanation():
+        problems.append(f"Writes must wait: {obstacle}")
+    if unmerged := sorted(committer.index.unmerged()):
+        problems.append(f"Writes to these must wait until their conflicts are resolved and added: {_some(unmerged)}")
+    problems += filter(None, [reset_write_problem(git), *dropping_merges(git, call.store.objects)])
+    if problems:
+        return "warning", ". ".join(problem[0].upper() + problem[1:] for problem in problems)
     return "ok", f"At commit {head[:12]}" if head else "No commits yet"
 
 

@@ -11,15 +11,26 @@ from wiki_kb.errors import WikiError
 from wiki_kb.formats.page import FOLDERS
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.storage import disk
+from wiki_kb.storage.attributes import Attributes
 from wiki_kb.storage.commit import BASELINE_AUTHOR
 from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.git import Git, failure
+from wiki_kb.storage.ownership import hand_over
+from wiki_kb.storage.path_rules import Ignores
 
 progress = logging.getLogger("wiki_kb.progress")
 
 
 def has_repository(folder: Folder) -> bool:
     return (folder.root / ".git").exists()
+
+
+def has_wiki(folder: Folder) -> bool:
+    """Whether there is a history or any Markdown. An empty mount point has neither."""
+    repository = folder.root / ".git"
+    if os.path.isfile(repository) or os.path.exists(repository / "HEAD") or folder.status(REGISTRY_PATH):
+        return True
+    return any(stat.S_ISREG(status.st_mode) for _, status in folder.scan(everything=True))
 
 
 def create_repository(folder: Folder) -> None:
@@ -34,8 +45,11 @@ def create_repository(folder: Folder) -> None:
     git.query("config", "--unset", "core.worktree")  # Or the folder could not be moved.
     disk.make_folder(draft / "info")
     disk.write(draft / "info" / "exclude", b".env\n.env.*\n")
-    _import_files(folder, git)
+    with contextlib.closing(git):
+        _import_files(folder, git)
     git.run("read-tree", "HEAD")
+    if owner := disk.other_owner(folder.root):
+        hand_over(draft, owner)
     disk.sync(draft.rglob("*"))
     disk.replace(draft, folder.root / ".git")
     disk.sync([folder.root])
@@ -46,6 +60,10 @@ def create_repository(folder: Folder) -> None:
 
 def _import_files(folder: Folder, git: Git) -> None:
     files = {path: status for path, status in folder.scan(everything=True) if stat.S_ISREG(status.st_mode)}
+    ignores, attributes = Ignores(git), Attributes(git)
+    paths = sorted([*files, REGISTRY_PATH] if folder.status(REGISTRY_PATH) else files)
+    if ignored := set(filter(ignores.match, paths)):
+        progress.info("git ignores %d of the files, such as %s, so they are not committed.", len(ignored), min(ignored))
     committer = f"{BASELINE_AUTHOR.name} <{BASELINE_AUTHOR.email}> {int(time.time())} {time.strftime('%z')}"
     complaint = b""
     with git.process("fast-import", "--quiet", "--depth=0") as process:
@@ -53,7 +71,7 @@ def _import_files(folder: Folder, git: Git) -> None:
         with contextlib.suppress(BrokenPipeError):
             process.stdin.write(f"commit refs/heads/main\ncommitter {committer}\n".encode())
             process.stdin.write(_data(b"Baseline: the folder as Wiki KB first found it\n"))
-            for path in sorted([*files, REGISTRY_PATH]):
+            for path in (path for path in paths if path not in ignored):
                 try:
                     content = folder.read(path)
                 except WikiError:
@@ -62,7 +80,7 @@ def _import_files(folder: Folder, git: Git) -> None:
                     executable = path in files and files[path].st_mode & stat.S_IXUSR
                     quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
                     process.stdin.write(b'M %s inline "%s"\n' % (b"755" if executable else b"644", quoted))
-                    process.stdin.write(_data(content))
+                    process.stdin.write(_data(attributes.to_git(path, content)))
         _, complaint = process.communicate()
     if process.returncode:
         raise failure("fast-import", complaint)

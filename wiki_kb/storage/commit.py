@@ -4,45 +4,44 @@ Everything that needs space is written first, under hidden names. Moving the bra
 at which the write happens. After it only renames remain, which recovery repeats from the journal.
 """
 
-import contextlib
-import os
-import secrets
-import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from wiki_kb.errors import ReadOnlyError, StorageError, WikiError
+from wiki_kb.errors import StorageError, WikiError
 from wiki_kb.formats import entry_paths
 from wiki_kb.formats.encoding import decode
-from wiki_kb.formats.merge import MergeConflictError, merge_file
-from wiki_kb.formats.names import one_line
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.storage import disk
 from wiki_kb.storage.change import Change
 from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.git import Git, failure, send_command
-from wiki_kb.storage.git_locks import GitLocks
+from wiki_kb.storage.git_config import is_true
+from wiki_kb.storage.git_index import GitIndex
+from wiki_kb.storage.git_locks import GitInUseError, GitLocks
 from wiki_kb.storage.journal import Intent, Journal, Step
-from wiki_kb.storage.objects import Author, CommitBuilder, Objects, TreeEntry
+from wiki_kb.storage.objects import SUBMODULE, CommitBuilder, Objects
+from wiki_kb.storage.ownership import share
+from wiki_kb.storage.planning import BASELINE_AUTHOR, FileChangedError, Planner, Prepared
+from wiki_kb.storage.working_files import Known, WorkingFiles
 
-BASELINE_AUTHOR = Author("Wiki KB", "baseline@wiki-kb.invalid")
-_STAGED_INDEX = "wiki-kb-index-"
-
-
-class FileChangedError(Exception):
-    """A person changed a file after the write read it. Nothing was written, so it can be computed again."""
+__all__ = ["BASELINE_AUTHOR", "Committer", "FileChangedError"]
+Warn = Callable[[str], None]
 
 
 class Committer:
-    """Only the holder of the store's lock may commit or recover."""
+    """Only the holder of the store's lock may commit, advance or recover. Each may raise GitInUseError."""
 
     def __init__(self, folder: Folder, git: Git, objects: Objects) -> None:
-        self._folder = folder
+        self._root = folder.root
         self._git = git
         self._objects = objects
-        self._journal = Journal(folder.state / "journal")
+        self._journal = Journal(git, folder.state)
+        self._files = WorkingFiles(folder.root, objects)
+        self.index = GitIndex(git)
+        self.planner = Planner(git, objects, self.index, self._files)
         self.locks = GitLocks(git)
 
     @property
@@ -50,145 +49,138 @@ class Committer:
         """Whether a write has left traces. While another process writes, it has too."""
         return self._journal.pending or self.locks.held
 
-    def commit(self, change: Change, warn: Callable[[str], None]) -> str:
+    def commit(self, change: Change, warn: Warn) -> str:
         files = change.files
-        for path in files:
-            if change.before[path] is not None and not os.access(self._folder.root / path, os.W_OK):
-                raise ReadOnlyError(f"Nothing was written: {path} is read-only on disk.")
-        intent = None
-        try:
-            self.locks.acquire()
-            head = self._git.head()
-            builder = CommitBuilder(self._objects, head)
-            intent, paths = self._build_commits(builder, change)
-            indexing = disk.in_background(
-                partial(self._stage_index, head, {path: builder.entry(path) for path in paths})
-            )
-            try:
-                unsynced = self._journal.record(intent)
-                for step in intent.steps:
-                    unsynced += self._stage_file(step, files[step.path])
-                builder.write(unsynced)
-            finally:
-                index = indexing.result()
-            self._move_branch(head, intent.commit, change)
-            self._finish(intent, index, warn)
-        except (OSError, WikiError, FileChangedError) as error:
-            self._recover_or_raise(error, intent, warn)
-        assert intent is not None
-        self._remove_empty_entry_folders(change)
+        origins = {new: old for old, new in change.renames.items()}
+        with self._attempt(warn) as begun:
+            builder = CommitBuilder(self._objects, head := self._git.head())
+            prepared = self.planner.for_change(builder, change, files)
+            begun.append(intent := prepared.intent)
+            index, unsynced = self._record(head, prepared)
+            for step in intent.steps:
+                unsynced += self._stage_file(step, files[step.path], origins.get(step.path))
+            builder.write(unsynced)
+            self._move_branch(head, intent, change.before)
+            self._finish(intent, intent.steps, index, change.before, warn)
+        for warning in prepared.warnings:
+            warn(warning)
+        self._remove_empty_entry_folders(change, files)
         return intent.commit
 
-    def _remove_empty_entry_folders(self, change: Change) -> None:
+    def advance(self, build: Callable[[str | None], str | None], warn: Warn) -> tuple[str, list[str]] | None:
+        """Move the branch and the files to the commit that `build` gives for the present one, if it gives any.
+
+        That commit must be a descendant, and on disk. Returns it with the paths that changed.
+        """
+        with self._attempt(warn) as begun:
+            commit = build(head := self._git.head())
+            if commit is None or commit == head:
+                self.locks.release()
+                return None
+            if head and not self._git.is_ancestor(head, commit):
+                raise StorageError(f"Nothing was written: commit {commit} does not hold the branch's history.")
+            prepared = self.planner.for_commit(head, commit)
+            begun.append(intent := prepared.intent)
+            index, unsynced = self._record(head, prepared)
+            target = CommitBuilder(self._objects, commit)
+            for step in intent.steps:
+                unsynced += self._stage_from_git(step, target)
+            disk.sync(unsynced)
+            self._move_branch(head, intent, {})
+            self._finish(intent, intent.steps, index, {}, warn)
+        for path, entry in prepared.entries.items():
+            if not self._files.obstruction(path):
+                if entry is None:
+                    disk.remove_empty_folders((self._root / path).parent, self._root)
+                elif entry.mode == SUBMODULE:
+                    disk.make_folder(self._root / path)
+        return commit, list(prepared.entries)
+
+    @contextmanager
+    def _attempt(self, warn: Warn) -> Iterator[list[Intent]]:
+        """Hold git's locks. A failure is swallowed if the intent in the list could be completed all the same."""
+        begun: list[Intent] = []
+        try:
+            self.locks.take()
+            yield begun
+        except Exception as error:
+            committed = any(map(self._is_committed, begun))
+            try:
+                self.recover(warn, crashed=False)
+            except (OSError, WikiError, GitInUseError) as second:
+                if committed:
+                    raise StorageError(
+                        f"The write is safe in commit {begun[0].commit}, so do not send it again, but the files could "
+                        f"not be updated: {second if str(second) else error}. They will be, once the disk allows it."
+                    ) from second
+            if not committed:
+                raise
+
+    def _remove_empty_entry_folders(self, change: Change, files: Known) -> None:
         """Entries choose their own folders. Any other folder is a person's to remove."""
-        for path, data in change.files.items():
+        for path, data in files.items():
             if (
                 data is None
                 and entry_paths.category_of(path)
                 and Page(decode(change.before[path] or b"").text).kind == "entry"
             ):
-                disk.remove_empty_folders((self._folder.root / path).parent, self._folder.root / entry_paths.ROOT)
+                disk.remove_empty_folders((self._root / path).parent, self._root / entry_paths.ROOT)
 
-    def _recover_or_raise(self, error: Exception, intent: Intent | None, warn: Callable[[str], None]) -> None:
-        """After a failure, return if the write could still be completed, and otherwise raise."""
-        committed = intent is not None and self._is_committed(intent)
-        try:
-            self.recover(warn, crashed=False)
-        except (OSError, WikiError) as second:
-            if committed and intent:
-                raise StorageError(
-                    f"The write is safe in commit {intent.commit}, so do not send it again, but the files could not "
-                    f"be updated: {second}. They will be, once the disk allows it."
-                ) from second
-        if not committed:
-            raise error
-
-    def recover(self, warn: Callable[[str], None], *, crashed: bool = True) -> None:
+    def recover(self, warn: Warn, *, crashed: bool = True) -> None:
         """Finish the write in the journal if its commit is on the branch, and otherwise clear its traces."""
         if intent := self._journal.read():
             if crashed and self.locks.held:
                 self.locks.clear_ref_locks(intent.commit)
             if self._is_committed(intent):
-                if not self.locks.held:
-                    self.locks.acquire()
-                paths = {REGISTRY_PATH, *(step.path for step in intent.steps)}
+                self.locks.take_for_recovery()
                 now = CommitBuilder(self._objects, self._git.head())
-                self._finish(intent, self._stage_index(now.tip, {path: now.entry(path) for path in paths}), warn)
+                paths = {REGISTRY_PATH, *intent.indexed, *(step.path for step in intent.steps)} - self.index.unmerged()
+                index = self.index.stage(now.tip, {path: now.entry(path) for path in paths})
+                disk.sync([index])
+                self._finish(intent, [step for step in intent.steps if self._is_open(step, now)], index, {}, warn)
             else:
                 for step in intent.steps:
-                    disk.remove(self._folder.root / step.staged)
-        for leftover in self._git.git_dir.glob(_STAGED_INDEX + "*"):
-            disk.remove(leftover)
+                    self._files.discard(step)
+        self.index.clear_leftovers()
         self._journal.clear()
         self.locks.release()
+
+    def _is_open(self, step: Step, now: CommitBuilder) -> bool:
+        """Its hidden file goes when a step is done, but `git clean` removes it too."""
+        if self._files.is_staged(step):
+            return True
+        return now.blob_at(step.path) == step.after != step.before and self._files.holds(step.path, step.before)
 
     def _is_committed(self, intent: Intent) -> bool:
         head = self._git.head()
         return head is not None and self._git.is_ancestor(intent.commit, head)
 
-    def _build_commits(self, builder: CommitBuilder, change: Change) -> tuple[Intent, set[str]]:
-        """Our commit, on top of one for whatever a person has not committed in the same files."""
-        files = change.files
-        paths = set(files)
-        if builder.entry(REGISTRY_PATH) is None:
-            with contextlib.suppress(WikiError):
-                change.read(REGISTRY_PATH)
-            if (registry := change.before.get(REGISTRY_PATH)) is not None:
-                builder.commit({REGISTRY_PATH: registry}, "Baseline: track registry.json", BASELINE_AUTHOR)
-                paths.add(REGISTRY_PATH)
-        before = {path: self._blob_id(change.before[path]) for path in files}
-        if by_hand := {path: change.before[path] for path in files if before[path] != _blob_at(builder, path)}:
-            named = ", ".join(list(by_hand)[:3]) + (" and others" if len(by_hand) > 3 else "")
-            builder.commit(by_hand, f"Edited by hand: {one_line(named)}", self._person())
-        message = change.message(f"I{secrets.token_hex(20)}")
-        commit = builder.commit(files, str(message), Author(change.author))
-        # Deletions go first, or a rename that changes only letter case would delete its own result on macOS.
-        order = sorted(files, key=lambda path: files[path] is not None)
-        steps = [
-            Step(path, before[path], _blob_at(builder, path), _beside(path, f".wiki-kb-{commit[:8]}-{number}.tmp"))
-            for number, path in enumerate(order)
-        ]
-        return Intent(commit, steps), paths
+    def _record(self, head: str | None, prepared: Prepared) -> tuple[Path, list[Path]]:
+        """Write the journal and the next index. Returns that index, and what must be synced."""
+        unsynced = self._journal.record(prepared.intent)
+        index = self.index.stage(head, prepared.entries)
+        share(self._git, [index])
+        return index, [*unsynced, index]
 
-    def _blob_id(self, data: bytes | None) -> str | None:
-        return None if data is None else self._objects.id_of(data)
+    def _stage_file(self, step: Step, data: bytes | None, origin: str | None) -> list[Path]:
+        return self._files.stage(step, data, origin)
 
-    def _person(self) -> Author:
-        name, email = self._git.query("config", "user.name"), self._git.query("config", "user.email")
-        return Author(name or "person", email or "person@wiki-kb.invalid")
+    def _stage_from_git(self, step: Step, commit: CommitBuilder) -> list[Path]:
+        config = self._git.config.current()
+        symlinks, modes = (is_true(config.get(key, "true")) for key in ("core.symlinks", "core.filemode"))
+        entry = commit.entry(step.path) if step.after else None
+        return self._files.stage_from_git(step, entry, symlinks=symlinks, set_mode=modes)
 
-    def _stage_file(self, step: Step, data: bytes | None) -> list[Path]:
-        """Returns what must be synced. A deletion stages an empty file, which marks the step as open."""
-        staged = self._folder.root / step.staged
-        folders = disk.make_folder(staged.parent)
-        disk.write(staged, data or b"", like=self._folder.root / step.path)
-        return [staged, staged.parent, *folders]
-
-    def _stage_index(self, head: str | None, entries: Mapping[str, TreeEntry | None]) -> Path:
-        """A copy of git's index with these entries. Once it is in place, a person's next commit keeps our write."""
-        index, staged = self._git.git_dir / "index", self._git.git_dir / (_STAGED_INDEX + secrets.token_hex(4))
-        env = {"GIT_INDEX_FILE": str(staged)}
-        try:
-            disk.link(index, staged)  # git replaces an index whole, so a link is as good as a copy.
-        except FileNotFoundError:
-            self._git.run("read-tree", head or "--empty", env=env)
-        except OSError:
-            shutil.copyfile(index, staged)
-        lines = []
-        for path, entry in entries.items():
-            mode, blob = entry or (b"0", "0" * len(self._objects.id_of(b"")))
-            lines.append(b"%s %s\t%s\0" % (mode, blob.encode(), os.fsencode(path)))
-        self._git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), env=env)
-        return staged
-
-    def _move_branch(self, old: str | None, new: str, change: Change) -> None:
+    def _move_branch(self, old: str | None, intent: Intent, known: Known) -> None:
         """In two phases, so that if we die git gives up by itself, and never moves the branch behind recovery."""
+        new = intent.commit
         with self._git.ref_updater.conversation() as process:
             if send_command(process, "start") and send_command(
                 process, f"update HEAD {new} {old or '0' * len(new)}\nprepare"
             ):
-                if not self._unchanged({path: change.before[path] for path in change.files}):
+                if not self._unchanged(intent, known):
                     raise FileChangedError
+                self.locks.confirm()
                 if send_command(process, "commit"):
                     return
             _, complaint = process.communicate()
@@ -196,49 +188,23 @@ class Committer:
                 self.locks.clear_ref_locks(new)
             raise FileChangedError if self._git.head() != old else failure("update-ref", complaint)
 
-    def _unchanged(self, files: Mapping[str, bytes | None]) -> bool:
-        return all(self._folder.read(path) == data for path, data in files.items())
+    def _unchanged(self, intent: Intent, known: Known) -> bool:
+        return all(self._files.holds(step.path, step.before, known) for step in intent.steps)
 
-    def _finish(self, intent: Intent, index: Path, warn: Callable[[str], None]) -> None:
+    def _finish(self, intent: Intent, steps: list[Step], index: Path, known: Known, warn: Warn) -> None:
         if (branch := self.locks.branch_file) and branch.parent.is_dir():
             disk.sync([branch.parent])
-        for step in intent.steps:
-            if (self._folder.root / step.staged).exists():
-                self._finish_file(step, warn)
-        disk.replace(index, self._git.git_dir / "index")
-        disk.remove(index)  # Renaming one link of a file onto another leaves both.
-        disk.sync([self._git.git_dir, *((self._folder.root / step.path).parent for step in intent.steps)])
-        self._journal.clear()
+        # The index goes first, so that `git clean` never finds a new page untracked.
+        self.index.install(index)
+        unsynced = [self._git.git_dir, *((self._root / step.path).parent for step in intent.steps)]
+        has_new_rules = any(step.path.endswith(".gitattributes") for step in intent.steps)
+        for step in steps:
+            if has_new_rules and self._objects.attributes.of(step.path).needs_git:
+                self._files.discard(step)  # It was staged under the old rules.
+            unsynced += self._files.finish(step, known, partial(self._restage, step, intent), warn)
         self.locks.release()
+        disk.sync(unsynced)
+        self._journal.clear()
 
-    def _finish_file(self, step: Step, warn: Callable[[str], None]) -> None:
-        staged, target = self._folder.root / step.staged, self._folder.root / step.path
-        current = self._folder.read(step.path)
-        if self._blob_id(current) != step.before:
-            # Saved by hand just now, or since a crash: that edit stays, on top of ours if the two can be combined.
-            before, after = (self._git.content(blob) if blob else None for blob in (step.before, step.after))
-            try:
-                merged = merge_file(step.path, before, after, current)
-            except MergeConflictError:
-                warn(f"{step.path} was saved by hand at the same moment. That version stays; this one is in git.")
-                merged = current
-            if merged != current and merged is not None:
-                again = staged.with_suffix(".merged.tmp")
-                disk.write(again, merged, like=target)
-                disk.sync([again])
-                disk.replace(again, target)
-        elif step.after is None:
-            disk.remove(target)
-        else:
-            disk.replace(staged, target)
-            return
-        disk.remove(staged)
-
-
-def _blob_at(builder: CommitBuilder, path: str) -> str | None:
-    entry = builder.entry(path)
-    return entry.object_id if entry else None
-
-
-def _beside(path: str, name: str) -> str:
-    return path[: path.rfind("/") + 1] + name
+    def _restage(self, step: Step, intent: Intent) -> list[Path]:
+        return self._stage_from_git(step, CommitBuilder(self._objects, intent.commit))

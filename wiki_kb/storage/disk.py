@@ -13,19 +13,64 @@ from typing import TypeVar
 T = TypeVar("T")
 _BINARY = getattr(os, "O_BINARY", 0)
 _SYNC_THREADS = 8
+_ACL = "system.posix_acl_access"
 
 
 def write(path: Path, data: bytes, *, mode: int = 0o666, like: Path | None = None, exclusive: bool = False) -> None:
     """Write a file, which then needs `sync`. With `like`, it takes that file's permissions and, if allowed, owner."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | _BINARY | (os.O_EXCL if exclusive else os.O_TRUNC), mode)
+    original = None
+    if like is not None and sys.platform != "win32":
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            original = status if stat.S_ISREG((status := like.lstat()).st_mode) else None
+    flags = os.O_WRONLY | os.O_CREAT | _BINARY | (os.O_EXCL if exclusive else os.O_TRUNC)
+    descriptor = os.open(path, flags, original.st_mode & 0o777 | stat.S_IWUSR if original else mode)
     with open(descriptor, "wb") as file:
-        if like is not None and sys.platform != "win32":
-            # Some network mounts refuse both, and decide these for themselves.
-            with contextlib.suppress(FileNotFoundError, PermissionError):
-                original = like.stat()
-                os.fchmod(descriptor, stat.S_IMODE(original.st_mode))
-                os.fchown(descriptor, original.st_uid, original.st_gid)
+        if like and original:
+            _copy_permissions(like, original, descriptor)
+        else:
+            _give_to_folders_owner(path)
         file.write(data)
+
+
+def _copy_permissions(like: Path, original: os.stat_result, descriptor: int) -> None:
+    """Only what differs is set, since a chmod drops the ACL on some NAS systems. Some mounts refuse every step."""
+    made = os.fstat(descriptor)
+    if made.st_gid != original.st_gid:
+        with contextlib.suppress(OSError):
+            os.fchown(descriptor, -1, original.st_gid)
+    if made.st_uid != original.st_uid:
+        with contextlib.suppress(OSError):
+            os.fchown(descriptor, original.st_uid, -1)
+    with contextlib.suppress(OSError):
+        if made.st_mode != original.st_mode:
+            os.fchmod(descriptor, stat.S_IMODE(original.st_mode))
+    if sys.platform == "linux":  # ACLs are among the extended attributes, and so are a desktop's tags.
+        with contextlib.suppress(OSError):
+            names = os.listxattr(like)
+            if _ACL not in names and _ACL in os.listxattr(descriptor):
+                os.removexattr(descriptor, _ACL)
+            for name in names:
+                with contextlib.suppress(OSError):
+                    os.setxattr(descriptor, name, os.getxattr(like, name))
+
+
+def other_owner(folder: Path) -> tuple[int, int] | None:
+    """If we are root and the folder is another user's: that user and its group."""
+    if sys.platform == "win32" or os.geteuid():
+        return None
+    status = folder.stat()
+    return (status.st_uid, status.st_gid) if status.st_uid else None
+
+
+def _give_to_folders_owner(path: Path) -> None:
+    with contextlib.suppress(OSError):  # Some mounts decide owners for themselves.
+        if owner := other_owner(path.parent):
+            os.chown(path, *owner, follow_symlinks=False)
+
+
+def symlink(path: Path, destination: bytes) -> None:
+    os.symlink(destination, path)
+    _give_to_folders_owner(path)
 
 
 def replace(source: Path, target: Path) -> None:
@@ -55,6 +100,7 @@ def make_folder(path: Path) -> list[Path]:
         return []
     changed = make_folder(path.parent)
     path.mkdir(exist_ok=True)
+    _give_to_folders_owner(path)
     return [*changed, path.parent]
 
 

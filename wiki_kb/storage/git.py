@@ -1,16 +1,18 @@
-"""Running git, sealed off from the user's hooks, signing, line-ending and display settings."""
+"""Running git, sealed off from the user's hooks, signing and display settings."""
 
 import os
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wiki_kb.errors import StorageError
+from wiki_kb.storage import disk
+from wiki_kb.storage.git_config import GitConfig
 
 if TYPE_CHECKING:
     import git
@@ -19,7 +21,7 @@ MINIMUM_VERSION = (2, 34)
 _CONFIG = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "",
-    "core.autocrlf": "false",
+    "core.safecrlf": "false",
     "core.splitIndex": "false",
     "core.fsync": "all",
     "core.fsyncMethod": "fsync",
@@ -48,8 +50,14 @@ class Git:
             self.git_dir = _linked(self.git_dir, "gitdir:")
         common = self.git_dir / "commondir"
         self.common_dir = _linked(common) if common.is_file() else self.git_dir
-        self._reader = PersistentProcess(self, "cat-file", "--batch")
-        self.ref_updater = PersistentProcess(self, "update-ref", "-m", "wiki-kb", "--stdin")
+        self.config = GitConfig(self.run, root, [self.common_dir / "config", self.git_dir / "config.worktree"])
+        self._persistent: list[PersistentProcess] = []
+        self._reader = self.persistent("cat-file", "--batch")
+        self.ref_updater = self.persistent("update-ref", "-m", "wiki-kb", "--stdin")
+
+    def persistent(self, *arguments: str, **options: Any) -> "PersistentProcess":
+        self._persistent.append(PersistentProcess(partial(self.process, *arguments, **options)))
+        return self._persistent[-1]
 
     @cached_property
     def _git(self) -> "git.Git":
@@ -79,19 +87,34 @@ class Git:
         return self.text("rev-parse", "--show-object-format")
 
     @contextmanager
-    def process(self, *arguments: str, env: Mapping[str, str] | None = None) -> Iterator["subprocess.Popen[bytes]"]:
-        """A running git command. Leaving the block closes its pipes and waits for it."""
-        execute: Any = self._git.execute
-        handle = execute(["git", *arguments], istream=subprocess.PIPE, as_process=True, env=env)
-        process = handle.proc
+    def process(
+        self, *arguments: str, env: Mapping[str, str] | None = None, quiet: bool = False, as_owner: bool = False
+    ) -> Iterator["subprocess.Popen[bytes]"]:
+        """A running git command. Leaving the block closes its pipes and waits for it.
+
+        `quiet` drops its warnings, which would fill a pipe that nobody reads. `as_owner` is for a command that runs
+        programs named in the repository's settings: root does not run those for another user.
+        """
+        owner = disk.other_owner(self.git_dir) if as_owner else None
+        user: dict[str, Any] = {"user": owner[0], "group": owner[1], "extra_groups": []} if owner else {}
+        if quiet:  # GitPython always keeps them.
+            pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            environment = {**os.environ, **self._git.environment(), **(env or {})}
+            process = subprocess.Popen(["git", *arguments], cwd=self.root, env=environment, **pipes, **user)
+        else:
+            execute: Any = self._git.execute
+            handle = execute(["git", *arguments], istream=subprocess.PIPE, as_process=True, env=env, **user)
+            process = handle.proc
         try:
             yield process
         finally:
             with suppress(BrokenPipeError):
                 process.__exit__(None, None, None)
 
-    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        with self.process(*arguments, env=env) as process:
+    def run(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, as_owner: bool = False
+    ) -> bytes:
+        with self.process(*arguments, env=env, as_owner=as_owner) as process:
             output, complaint = process.communicate(stdin)
         if process.returncode:
             raise failure(arguments[0], complaint)
@@ -132,16 +155,15 @@ class Git:
         return commit == of or self.query("merge-base", "--is-ancestor", commit, of) is not None
 
     def close(self) -> None:
-        self._reader.close()
-        self.ref_updater.close()
+        for process in self._persistent:
+            process.close()
 
 
 class PersistentProcess:
     """A git process that serves many requests, since starting one costs more than most requests do."""
 
-    def __init__(self, git: Git, *arguments: str) -> None:
-        self._git = git
-        self._arguments = arguments
+    def __init__(self, start: Callable[[], AbstractContextManager["subprocess.Popen[bytes]"]]) -> None:
+        self._start = start
         self._guard = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
         self._cleanup = ExitStack()
@@ -152,7 +174,7 @@ class PersistentProcess:
         with self._guard:
             if self._process is None or self._process.poll() is not None:
                 self.close()
-                self._process = self._cleanup.enter_context(self._git.process(*self._arguments))
+                self._process = self._cleanup.enter_context(self._start())
             try:
                 yield self._process
             except BaseException:

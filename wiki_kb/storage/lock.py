@@ -1,8 +1,9 @@
-"""The store's write lock. It holds across threads and processes, and the system frees it when its holder dies."""
+"""The store's two locks. They hold across threads and processes, and the system frees them when their holder dies."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -12,12 +13,12 @@ _POLL_SECONDS = 0.002
 
 
 class StoreLock:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, path: Path, queue: Path | None = None) -> None:
+        """Whoever is next in line holds `queue`, so that a busy process cannot starve another."""
         self._folder = folder
         self._threads = threading.Lock()
-        self._lock = FileLock(folder.state / "lock", poll_interval=_POLL_SECONDS)
-        # Whoever is next in line holds this, so that a busy process cannot starve another.
-        self._queue = FileLock(folder.state / "queue", poll_interval=_POLL_SECONDS)
+        self._lock = FileLock(path, poll_interval=_POLL_SECONDS)
+        self._queue = queue and FileLock(queue, poll_interval=_POLL_SECONDS)
 
     @contextmanager
     def held(self, *, alone: bool = False) -> Iterator[None]:
@@ -25,7 +26,7 @@ class StoreLock:
         with self._threads, ExitStack() as stack:
             if not alone:
                 self._folder.prepare_state()
-                with self._queue:
+                with self._queue or ExitStack():
                     stack.enter_context(self._lock)
             yield
 

@@ -1,7 +1,7 @@
 """Reading and writing git's blobs, trees and commits.
 
 A commit is built from HEAD's tree, not from git's index, so what a person has staged is never swept in.
-Writing the loose objects here saves a process for each, and runs none of the user's filters.
+Writing the loose objects here saves a process for each.
 """
 
 import hashlib
@@ -17,9 +17,11 @@ from typing import NamedTuple
 
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.storage import disk
+from wiki_kb.storage.attributes import Attributes
 from wiki_kb.storage.git import Git
+from wiki_kb.storage.ownership import share
 
-_TREE, _FILE = b"40000", b"100644"
+_TREE, _FILE, EXECUTABLE, SYMLINK, SUBMODULE = b"40000", b"100644", b"100755", b"120000", b"160000"
 _KEPT_TREES, _KEPT_ENTRIES = 16, 25_000
 
 
@@ -42,6 +44,7 @@ def author_name(name: str) -> str:
 class Objects:
     def __init__(self, git: Git) -> None:
         self._git = git
+        self.attributes = Attributes(git)
         self._guard = threading.Lock()
         # The trees read or built most recently: each raw entry under the key by which git sorts it.
         self._trees: OrderedDict[str, dict[bytes, bytes]] = OrderedDict()
@@ -55,12 +58,32 @@ class Objects:
         return self._git.content(commit).split(b"\n", 1)[0].split()[1].decode() if commit else None
 
     def file(self, commit: str | None, path: str) -> bytes | None:
+        """A file at a commit, with the bytes that it would have on disk."""
         # git finds a path in a large folder sooner than we parse one. But it takes no line break in a name,
         # and answers alike for a file that never was and one that is damaged.
         if commit and path.isprintable() and (found := self._git.read(f"{commit}:{path}")):
-            return found[1]
+            return self.attributes.to_disk(path, *found)
         entry = CommitBuilder(self, commit).entry(path)
-        return self._git.content(entry.object_id) if entry and entry.mode.startswith(b"100") else None
+        return self.on_disk(path, entry.object_id) if entry and entry.mode.startswith(b"100") else None
+
+    def stored(self, blob: str) -> bytes:
+        return self._git.content(blob)
+
+    def on_disk(self, path: str, blob: str) -> bytes:
+        return self.attributes.to_disk(path, blob, self._git.content(blob))
+
+    def holds(self, path: str, data: bytes | None, blob: str | None) -> bool:
+        """Whether a file with these bytes is unchanged from a blob. None stands for no file."""
+        if data is None or blob is None:
+            return data is None and blob is None
+        if self.id_of(data) == blob:
+            return True
+        conversion = self.attributes.of(path)
+        if not (conversion.needs_git or conversion.line_endings):
+            return False
+        cleaned = self.attributes.to_git(path, data, lambda: self.stored(blob))
+        # A filter that encrypts need not give the same bytes twice.
+        return self.id_of(cleaned) == blob or self.on_disk(path, blob) == data
 
     def entries(self, tree: str | None) -> dict[bytes, bytes]:
         if tree is None:
@@ -90,6 +113,7 @@ class Objects:
                 packer = zlib.compressobj(0 if kind == "tree" else 1)
                 packed = packer.compress(_header(kind, data)) + packer.compress(data) + packer.flush()
                 disk.write(partials[object_id], packed, mode=0o444 if os.name == "posix" else 0o666)
+            share(self._git, partials.values())
             disk.sync([*partials.values(), *also_sync])
             for object_id, partial in partials.items():
                 _move(partial, home / object_id[:2] / object_id[2:])
@@ -97,7 +121,9 @@ class Objects:
             for partial in partials.values():
                 disk.remove(partial)
             raise
-        disk.sync([home, *(home / object_id[:2] for object_id in objects)])
+        folders = {home / object_id[:2] for object_id in objects}
+        share(self._git, folders)
+        disk.sync([home, *folders])
 
 
 def _move(source: Path, target: Path) -> None:
@@ -130,12 +156,30 @@ class CommitBuilder:
         found = self._entries(tree).get(name)
         return _parse_entry(found) if found else None
 
-    def commit(self, files: Mapping[str, bytes | None], message: str, author: Author) -> str:
-        """Add a commit that differs from the last in `files`, where None deletes."""
-        blobs = {os.fsencode(path): None if data is None else self._add("blob", data) for path, data in files.items()}
+    def blob_at(self, path: str) -> str | None:
+        return entry.object_id if (entry := self.entry(path)) else None
+
+    def add_file(self, path: str, data: bytes, origin: str | None = None) -> TreeEntry:
+        """Store a file's bytes as `git add` would. One that has moved keeps the mode that it had at `origin`."""
+        old = self.entry(origin or path)
+        committed = old.object_id if old and old.mode != SUBMODULE else None
+        stored = self._objects.attributes.to_git(path, data, lambda: self._content(committed) if committed else None)
+        return TreeEntry(EXECUTABLE if old and old.mode == EXECUTABLE else _FILE, self._add("blob", stored))
+
+    def _content(self, blob: str) -> bytes:
+        return self._unwritten[blob][1] if blob in self._unwritten else self._objects.stored(blob)
+
+    def commit(
+        self, files: Mapping[str, bytes | TreeEntry | None], message: str, author: Author, also_parent: str = ""
+    ) -> str:
+        """Add a commit that differs from the last in `files`. Bytes are as on disk, and None deletes."""
+        blobs = {
+            os.fsencode(path): self.add_file(path, file) if isinstance(file, bytes) else file
+            for path, file in files.items()
+        }
         self._tree = self._edit_tree(self._tree, blobs) or self._add_tree({})
         signature = f"{author_name(author.name)} <{author_name(author.email)}> {int(time.time())} {time.strftime('%z')}"
-        parents = [f"parent {self.tip}"] if self.tip else []
+        parents = [f"parent {parent}" for parent in (self.tip, also_parent) if parent]
         lines = [f"tree {self._tree}", *parents, f"author {signature}", f"committer {signature}", "", message, ""]
         self.tip = self._add("commit", "\n".join(lines).encode())
         return self.tip
@@ -163,24 +207,24 @@ class CommitBuilder:
         self._trees[tree] = entries
         return tree
 
-    def _edit_tree(self, tree: str | None, blobs: Mapping[bytes, str | None]) -> str | None:
+    def _edit_tree(self, tree: str | None, blobs: Mapping[bytes, TreeEntry | None]) -> str | None:
         old = self._entries(tree)
         entries = dict(old)
-        folders: dict[bytes, dict[bytes, str | None]] = {}
+        folders: dict[bytes, dict[bytes, TreeEntry | None]] = {}
         for path, blob in blobs.items():
             name, slash, rest = path.partition(b"/")
-            if (name if slash else name + b"/") in entries:
+            if slash:
+                folders.setdefault(name, {})[rest] = blob
+            else:
+                _put(entries, name, *(blob or (_FILE, None)))
+        for name, inner in folders.items():
+            _put(entries, name + b"/", _TREE, self._edit_tree(_subtree(entries, name), inner))
+        for name in (*folders, *blobs):
+            if name in entries and name + b"/" in entries:
                 raise InvalidInputError(
                     f"git knows {os.fsdecode(name)!r} as a submodule, a symlink or another kind of thing, "
                     "so nothing can be committed there."
                 )
-            if slash:
-                folders.setdefault(name, {})[rest] = blob
-            else:
-                executable = entries.get(name, b"").startswith(b"100755")
-                _put(entries, name, b"100755" if executable else _FILE, blob)
-        for name, inner in folders.items():
-            _put(entries, name + b"/", _TREE, self._edit_tree(_subtree(entries, name), inner))
         # A new key is always the last, so if the last is an old one, the order still holds.
         return self._add_tree(entries, in_order=next(reversed(entries)) in old) if entries else None
 

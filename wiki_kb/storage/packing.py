@@ -3,7 +3,7 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
@@ -17,12 +17,14 @@ logger = logging.getLogger(__name__)
 _SAMPLE = [f"{number:02x}" for number in range(0, 256, 32)]
 _DUE = 12
 # One thread and little memory, since a NAS has other work.
-_REPACK = ("repack", "-d", "-q", "-n", "--geometric=2", "--threads=1", "--window-memory=32m", "--no-write-bitmap-index")
+_REPACK = ("repack", "-d", "-q", "-n", "--threads=1", "--window-memory=32m", "--no-write-bitmap-index")
+_MOST_PACKS = 50
 
 
 class Packer:
-    def __init__(self, folder: Folder, git: Git) -> None:
+    def __init__(self, folder: Folder, git: Git, then: Callable[[], None]) -> None:
         self._git = git
+        self._then = then
         self._lock = FileLock(folder.state / "packing")
         self._thread: threading.Thread | None = None
 
@@ -50,10 +52,18 @@ class Packer:
                 )
         return count
 
+    def _strategy(self) -> list[str]:
+        if not self._git.config.is_partial_clone:
+            return ["--geometric=2"]
+        # git cannot roll up a partial clone's packs by size. As `git gc` does, add packs until there are too many.
+        packs = list((self._git.common_dir / "objects" / "pack").glob("*.pack"))
+        return ["-A"] if len(packs) >= _MOST_PACKS else []
+
     def _pack(self) -> None:
         try:
             with self._lock.acquire(blocking=False):
-                self._git.run(*_REPACK)
+                self._git.run(*_REPACK, *self._strategy())
+            self._then()
         except Timeout:
             pass  # Another process is packing, or making a backup.
         except (OSError, WikiError) as error:
