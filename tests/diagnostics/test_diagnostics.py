@@ -4,6 +4,7 @@ from random import Random
 
 import anyio
 import pytest
+from made_up_secrets import TOKEN
 from mcp import Client
 from random_calls import NAMES, REFUSALS, random_call
 from support import FACTS, SUMMARY, Agent, files, put
@@ -90,6 +91,7 @@ TRIGGERS = [
     ("page.ambiguous_link", lambda wiki: [by_hand("b/n.md", "", "c c/n.md")(wiki), facet(wiki, content="[[n]] [[n]]")]),
     ("page.ambiguous_link", by_hand("a.md", "[[n]] and [[n]], [x](n.md)", "b/n.md", "c/n.md")),
     ("page.bad_frontmatter", by_hand("a.md", "---\n# kept\nplan: phase: two\n---\nText")),
+    ("page.secret", lambda wiki: wiki.create(content=f"Log in with {TOKEN}.")),
     ("page.bad_frontmatter", by_hand("a.md", "---\ntitle: Open\n\nText")),
     (
         "page.damaged_skeleton",
@@ -120,6 +122,7 @@ SUPPLIED = {
     "entities": ["Water"],
     "names": ["Something else"],
     "lang": "en",
+    "old_text": TOKEN,
     "entity_id": "Other",
     "page_id": "Other",
     "knowledge_titles": ["Other"],
