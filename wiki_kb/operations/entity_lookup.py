@@ -1,5 +1,8 @@
 """Finding entities by name."""
 
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
@@ -11,11 +14,14 @@ from wiki_kb.formats.names import fold
 from wiki_kb.formats.page_types import page_type
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.suggestions import did_you_mean, near_matches
+from wiki_kb.index.name_tables import Tier
 from wiki_kb.next_steps import NextStep
+from wiki_kb.search.analysis import is_cjk, plain
 
 _FUZZY_SCORE = 80
 # A whole word of a name ("Kafka" for "Apache Kafka") is a fair suggestion, and no more.
 _PART_SCORE = 85
+_PAGES_SUGGESTED = 5
 
 
 class Match(NamedTuple):
@@ -55,11 +61,37 @@ def resolve_entity(call: Call, name: str) -> Match | None:
     entity = call.registry.find(name)
     if entity is None and len(paths := call.resolver.page(name)) == 1:
         entity = call.registry.of_page(paths[0])  # An alias typed into the page by hand.
-        if entity is None:
-            call.warn(
-                f"The page {paths[0]} has this name, but no entity yet.", NextStep("entity_register", "to give it one")
-            )
-    return Match(entity, True, 100.0) if entity else _nearest(call, fold(name))
+    if entity:
+        return Match(entity, True, 100.0)
+    suggest_pages(call, name)
+    return _nearest(call, fold(name))
+
+
+def suggest_pages(call: Call, name: str) -> None:
+    """A vault's own notes have no entities, so a name that the registry lacks may well have a page."""
+    register = NextStep("entity_register", "to give it one")
+    if len(paths := _without_entity(call, call.resolver.page(name))) == 1:
+        call.warn(f"The page {paths[0]} has this name, but no entity yet.", register)
+    elif paths:
+        call.warn(f"The pages {', '.join(paths)} have this name, but no entity yet.", NextStep("wiki_get"))
+    elif near := _without_entity(call, _pages_named_like(call, name)):
+        call.warn(f"No entity has this name. Pages with a similar one: {', '.join(near)}.", NextStep("wiki_get"))
+
+
+def _without_entity(call: Call, paths: Iterable[str]) -> list[str]:
+    return list(islice((path for path in dict.fromkeys(paths) if not call.registry.of_page(path)), _PAGES_SUGGESTED))
+
+
+def _pages_named_like(call: Call, name: str) -> Iterator[str]:
+    """Those with a name that holds `name`, from the start of a word, and then those that it may be a typo of."""
+    query = "SELECT key, path FROM names JOIN pages USING (doc) WHERE tier BETWEEN ? AND ? AND kind = 'page'"
+    rows = call.db.execute(query, (Tier.STEM, Tier.ALIAS)).fetchall()
+    wanted, keys = plain(fold(name)), [plain(row["key"]) for row in rows]
+    starts_word = re.compile(("" if is_cjk(wanted) else r"(?<![^\W_])") + re.escape(wanted)).search
+    holding = [number for number, key in enumerate(keys) if wanted in key and starts_word(key)]
+    yield from (rows[number]["path"] for number in sorted(holding, key=lambda number: len(keys[number])))
+    near = process.extract(wanted, keys, scorer=fuzz.token_sort_ratio, score_cutoff=_FUZZY_SCORE)
+    yield from (rows[number]["path"] for _, _, number in near)
 
 
 def _nearest(call: Call, name: str) -> Match | None:

@@ -12,7 +12,7 @@ from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.entity import Entity, Nomenclature, language_of, new_nomenclature
 from wiki_kb.formats.names import one_line
 from wiki_kb.operations.entities import add_name, create_entity, delete_entity, remove_name, replace_name, update_entity
-from wiki_kb.operations.entity_lookup import find_entity, search_entities
+from wiki_kb.operations.entity_lookup import find_entity, search_entities, suggest_pages
 from wiki_kb.toolkit.argument_types import Cursor, Limit, Name, Short, about, or_list, text_of
 from wiki_kb.toolkit.arguments import STRICT
 from wiki_kb.toolkit.declare import Effect, tool
@@ -134,6 +134,8 @@ def kms_get_entity(call: Call, name: EntityRef) -> WholeEntity:
 def kms_search_entity(call: Call, keyword: Name, limit: Limit = 20, cursor: Cursor = "") -> Reply[list[Defined]]:
     """Find entities by a part of any of their names, those that start with it first."""
     entities = search_entities(call.registry, keyword)
+    if not call.registry.find(keyword):
+        suggest_pages(call, keyword)
     return paged(map(_defined, entities), limit, cursor, len(entities))
 
 
