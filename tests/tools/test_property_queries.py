@@ -142,3 +142,15 @@ def test_answers_follow_edits(wiki, root):
     assert listed(wiki, where="file.backlinks=1") == "next water"
     (root / "late.md").unlink()
     assert (listed(wiki, where="due<today"), listed(wiki, where="file.backlinks")) == ("", "")
+
+
+def test_sources_are_listed_under_raw_only(wiki, root):
+    put(root, "raw/old.md", "---\ndate: 2020-01-02\nurl: https://example.org/a\n---\n[[note]]\n")
+    put(root, "raw/chats/new.md", "---\ndate: 2021-01-02\n---\nText\n")
+    put(root, "note.md", "---\ndate: 2020-05-05\n---\nFrom [[raw/old]] #beds/north\n")
+    assert (listed(wiki, where="date"), listed(wiki, where="file.backlinks")) == ("note", "")
+    assert (listed(wiki, path="raw/chats"), listed(wiki, path="raw", sort="file.date")) == ("new", "old new")
+    (source,) = wiki.wiki_list(path="raw/", where="date<2021", fields=["url"])
+    assert (source["type"], source["fields"]) == ("source", {"url": "https://example.org/a"})
+    assert listed(wiki, path="raw", where="file.backlinks=0") == "new"
+    assert (listed(wiki, tag="beds"), listed(wiki, tag="bed")) == ("note", "")

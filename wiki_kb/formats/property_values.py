@@ -16,7 +16,6 @@ from wiki_kb.formats.page import Page
 Comparable = int | float | str
 VALUE_CHARS = 1_000
 
-_OUTLINER_BLOCK = re.compile(r"\s*(?:-[ \t]+)?((?:[ \t]*[^\s:]+::(?:[ \t][^\n]*)?(?:\n|\Z))+)")
 # Longer runs of digits are identifiers, which a float would round.
 _NUMBER = re.compile(r"[+-]?(?:\d{1,18}|(\d{0,18}\.\d{1,18}))")
 _TIME = re.compile(r",?[ t](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:z|utc|[+-]\d\d(?::?\d\d)?)?")
@@ -30,13 +29,17 @@ _LIST_KEYS = ("tags", "tag", "aliases", "alias")
 def properties_of(page: Page) -> dict[str, tuple[Any, list[Comparable]]]:
     """By folded key: the value as it was typed, and all that it equals. A nested key is `outer.inner`."""
     found = {}
-    for key, text in _outliner_properties(page):
-        plain = _LINK.sub("", text)
-        parts = [*(split_names(plain) if "," in plain else ()), *_TAG.findall(plain)]
-        found[key] = text, comparables([text, *parts])
-    for key, value in _flattened(page.frontmatter.values):
+    for key, value in _flattened(page.properties):
         is_typed_list = key in _LIST_KEYS and isinstance(value, str)
         found[key] = value, comparables(split_names(value) if is_typed_list else value)
+    for line in page.property_lines:
+        # Logseq also takes each link and tag among other words, and a vault may tell it to split at commas.
+        value, values = found.get(key := fold(line.key), (None, []))
+        if value == line.value and not line.typed.startswith('"'):
+            plain = _LINK.sub("", line.typed)
+            is_listing = "," in plain and not _moment(fold(plain))
+            parts = [line.typed, *_TAG.findall(plain), *(split_names(plain) if is_listing else ())]
+            found[key] = value, list(dict.fromkeys([*values, *comparables(parts)]))
     return found
 
 
@@ -64,13 +67,6 @@ def _moment(text: str) -> str | None:
                 hour = int(clock[1]) % 12 + 12 * (clock[4] == "pm") if clock[4] else int(clock[1])
                 return f"{day}T{time(hour, int(clock[2]), int(clock[3] or 0))}"
     return None
-
-
-def _outliner_properties(page: Page) -> Iterator[tuple[str, str]]:
-    if block := _OUTLINER_BLOCK.match(page.text, page.body_start):
-        for line in block[1].rstrip("\n").split("\n"):
-            key, _, text = line.partition("::")
-            yield fold(key), text.strip()
 
 
 def _flattened(values: dict[str, Any], outer: str = "") -> Iterator[tuple[str, Any]]:

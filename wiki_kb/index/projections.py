@@ -5,6 +5,7 @@ from wiki_kb.index.event_tables import EventTables
 from wiki_kb.index.facet_tables import FacetTables
 from wiki_kb.index.name_tables import NameTables
 from wiki_kb.index.property_tables import PropertyTables
+from wiki_kb.index.source_tables import SourceTables
 from wiki_kb.index.tables import PageTables, Projection
 
 PROJECTIONS: list[Projection] = [
@@ -15,3 +16,5 @@ PROJECTIONS: list[Projection] = [
     EventTables(),
     PropertyTables(),
 ]
+# Enough to list a source and to link to it. Its text is in another cache.
+SOURCE_PROJECTIONS: list[Projection] = [SourceTables(), PropertyTables()]

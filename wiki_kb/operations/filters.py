@@ -21,14 +21,15 @@ def page_filter(
             conditions.append(f"pages.{column} = ?")
             parameters.append(value.lower() if own else standard(value))
     if tag:
-        conditions.append("pages.doc IN (SELECT doc FROM tags WHERE tag = ?)")
-        parameters.append(fold(tag.lstrip("#")))
+        conditions.append("pages.doc IN (SELECT doc FROM tags WHERE tag = ? OR (tag > ? AND tag < ?))")
+        name = fold(tag.lstrip("#")).rstrip("/")
+        parameters += [name, f"{name}/", f"{name}0"]  # A tag holds those nested in it.
     if prefix := path.removeprefix("./").strip("/"):
         if ".." in prefix.split("/"):
             raise InvalidInputError(f"Invalid path: {path!r} is outside the wiki. Name a folder in it.")
         conditions.append("(pages.path IN (?, ?) OR (pages.path > ? AND pages.path < ?))")
         parameters += [prefix, f"{prefix}.md", f"{prefix}/", f"{prefix}0"]
-    for meeting in PropertyQueries(call, call.db).meeting(where):
+    for meeting in PropertyQueries(call).meeting(where):
         conditions.append(meeting.condition)
         parameters += meeting.parameters
     return Filter(" AND ".join(conditions), tuple(parameters))

@@ -13,7 +13,6 @@ from wiki_kb.formats.dates import leading_date, parse_time
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.property_values import Comparable, comparables
 from wiki_kb.formats.suggestions import did_you_mean, near_matches
-from wiki_kb.index.cache import Database
 from wiki_kb.index.property_tables import DATE, OPEN_TASKS
 from wiki_kb.search.candidates import Filter
 
@@ -44,14 +43,14 @@ class SortKey(NamedTuple):
 
 
 class PropertyQueries:
-    def __init__(self, call: Call, db: Database) -> None:
+    def __init__(self, call: Call) -> None:
         self._call = call
-        self._db = db
+        self._db = call.db
 
     def meeting(self, where: Sequence[str]) -> list[Filter]:
         return [self._filter(condition) for text in where if text for condition in self._conditions(text)]
 
-    def in_order(self, only: Filter, sort: str) -> Generator[int, None, None]:
+    def in_order(self, pages: str, only: Filter, sort: str) -> Generator[int, None, None]:
         """Numbers, then dates, then text, and last the pages with no value, whichever the direction."""
         first, *others = self._sort_keys(sort)
         rows, parameters = self._rows(first.key)
@@ -66,10 +65,11 @@ class PropertyQueries:
         parameters = (*parameters, *only.parameters, *tie_parameters)
         # Each query walks the index of values, and so costs only as many rows as are taken from it.
         for kind in (_IS_NUMBER, _IS_DATE, _IS_TEXT):
-            query = f"""SELECT pages.doc FROM ({rows}) AS own CROSS JOIN pages ON pages.doc = own.doc
+            query = f"""SELECT pages.doc FROM ({rows}) AS own CROSS JOIN {pages} ON pages.doc = own.doc
                 WHERE position = 0 AND {kind} AND {only.condition} ORDER BY value {first.direction}, {order}"""
             yield from (row[0] for row in self._db.execute(query, parameters))
-        query = f"""SELECT doc FROM pages WHERE doc NOT IN (SELECT doc FROM ({rows}) WHERE position = 0 AND value != '')
+        query = f"""SELECT doc FROM {pages}
+            WHERE doc NOT IN (SELECT doc FROM ({rows}) WHERE position = 0 AND value != '')
             AND {only.condition} ORDER BY {order}"""
         yield from (row[0] for row in self._db.execute(query, parameters))
 

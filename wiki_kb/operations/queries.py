@@ -25,25 +25,36 @@ class PageRow(NamedTuple):
 
 _COLUMNS = "path, title, type, status, updated, summary"
 _ROWS = f"SELECT {_COLUMNS} FROM pages"
+_SOURCES_AS_PAGES = """(
+    SELECT doc, path, 'page' AS kind, title, 'source' AS type, '' AS status, date AS updated, summary FROM sources
+) AS pages"""
 _MOST_ROWS = 1_000
 
 
 def list_pages(
-    call: Call, only: Filter, offset: int, count: int = _MOST_ROWS, sort: str = "", fields: Sequence[str] = ()
+    call: Call,
+    only: Filter,
+    offset: int,
+    count: int,
+    sort: str = "",
+    fields: Sequence[str] = (),
+    *,
+    sources: bool = False,
 ) -> tuple[list[tuple[PageRow, dict[str, Any]]], int]:
     """Up to `count` pages from `offset` on, each with the values of `fields`, and how many there are in all."""
-    db, properties = call.db, PropertyQueries(call, call.db)
+    db, properties = call.db, PropertyQueries(call)
+    pages = _SOURCES_AS_PAGES if sources else "pages"
     only = Filter(f"pages.kind = 'page' AND {only.condition}", only.parameters)
-    total = db.execute(f"SELECT count(*) FROM pages WHERE {only.condition}", only.parameters).fetchone()[0]
+    total = db.execute(f"SELECT count(*) FROM {pages} WHERE {only.condition}", only.parameters).fetchone()[0]
     if sort:
-        ordered = properties.in_order(only, sort)
+        ordered = properties.in_order(pages, only, sort)
     else:
-        query = f"SELECT doc FROM pages WHERE {only.condition} ORDER BY path"
+        query = f"SELECT doc FROM {pages} WHERE {only.condition} ORDER BY path"
         ordered = (row[0] for row in db.execute(query, only.parameters))
     with closing(ordered):
         docs = list(islice(ordered, offset, offset + min(count, _MOST_ROWS)))
     values = properties.values(docs, fields)
-    query = f"SELECT doc, {_COLUMNS} FROM pages WHERE doc IN (SELECT value FROM json_each(?))"
+    query = f"SELECT doc, {_COLUMNS} FROM {pages} WHERE doc IN (SELECT value FROM json_each(?))"
     rows = {doc: PageRow(*row) for doc, *row in db.execute(query, (json.dumps(docs),))}
     return [(rows[doc], values[doc]) for doc in docs if doc in rows], total
 

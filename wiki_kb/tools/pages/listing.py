@@ -9,6 +9,7 @@ from wiki_kb import limits
 from wiki_kb.core.call import Call
 from wiki_kb.formats.frontmatter import split_names
 from wiki_kb.formats.names import stem_of
+from wiki_kb.formats.sources import in_source_folder
 from wiki_kb.operations.filters import page_filter
 from wiki_kb.operations.queries import PageRow, list_pages
 from wiki_kb.toolkit.argument_types import Cursor, Limit, OptionalPath, Short, about, or_list, text_of
@@ -41,7 +42,7 @@ def wiki_list(
     type: Annotated[Short, about("concept, entity or person.")] = "",
     status: Annotated[Short, about("draft, active or archived.")] = "",
     tag: Short = "",
-    path: Annotated[OptionalPath, about("Only under this folder.")] = "",
+    path: Annotated[OptionalPath, about("Only under this folder; raw lists sources.")] = "",
     limit: Limit = 200,
     cursor: Cursor = "",
     where: Where = (),
@@ -52,7 +53,8 @@ def wiki_list(
 ) -> Reply[list[ListedPage]]:
     """List pages by their properties, in order of path or of `sort`. To find a page by its subject, use wiki_search."""
     only = page_filter(call, type, status, tag, path, where)
-    rows, total = list_pages(call, only, offset_of(cursor), limit + 1, sort, fields)
+    sources = in_source_folder(path.removeprefix("./").strip("/"))
+    rows, total = list_pages(call, only, offset_of(cursor), limit + 1, sort, fields, sources=sources)
     return paged((_listed(*row) for row in rows), limit, cursor, total, skipped=True)
 
 
