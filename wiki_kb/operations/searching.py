@@ -10,13 +10,15 @@ from typing import NotRequired, TypedDict
 
 from wiki_kb.core.call import Call
 from wiki_kb.errors import StorageError
-from wiki_kb.formats.registry import Registry
+from wiki_kb.formats.names import one_line
+from wiki_kb.formats.registry import REGISTRY_PATH, Registry
 from wiki_kb.index.cache import Database, transaction
 from wiki_kb.index.names import Resolver
 from wiki_kb.index.reader import Reader
 from wiki_kb.next_steps import NextStep
 from wiki_kb.search.candidates import EVERY_PAGE, Candidate, Filter, has_words, within
 from wiki_kb.search.context import ContextPassage, chronicle, gather
+from wiki_kb.search.entities import FoundEntity, pageless_entities
 from wiki_kb.search.fusion import distinct, fused
 from wiki_kb.search.query import Query
 from wiki_kb.search.ranking import Ranking
@@ -25,6 +27,7 @@ from wiki_kb.search.snippets import event_line, shown_position, snippet, why
 from wiki_kb.search.timeframe import Timeframe, asked_times, pages_dated, span_of
 
 _NEWER_EVENTS = 3
+_DEFINITION_CHARS = 240
 _YEAR = re.compile(r"\d{4}")
 # Below this share of the question, the best hits may well miss.
 _WEAK = 0.7
@@ -43,6 +46,7 @@ class Hit(TypedDict):
     stale: NotRequired[bool]
     newer_events: NotRequired[list[str]]
     superseded_by: NotRequired[str]
+    entity_id: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,14 @@ class Search:
             self._rankings = [[self._ranking(each, text) for each in resolvers] for text in wordings]
 
     def hits(self, offset: int) -> Iterator[Hit]:
-        return map(_hit, islice(self._pages(), offset, None))
+        found: Iterator[Candidate | FoundEntity] = self._pages()
+        # An entity has no path, properties or date for a filter to go by.
+        if self._only == EVERY_PAGE and not self.window and not self._is_chronicle:
+            entities = pageless_entities(self._resolvers[0], self._rankings[0][0].query)
+            found = merge(found, entities, key=lambda each: -each.score)
+        return (
+            _hit(each) if isinstance(each, Candidate) else _entity_hit(each) for each in islice(found, offset, None)
+        )
 
     def passages(self, max_tokens: int) -> tuple[list[ContextPassage], int]:
         """Those that fit, and how many more there were."""
@@ -195,6 +206,22 @@ def _hit(page: Candidate) -> Hit:
     if page.successors:
         hit["superseded_by"] = page.successors[0]
     return hit
+
+
+def _entity_hit(found: FoundEntity) -> Hit:
+    entity = found.entity
+    definition = one_line(entity.definition)[:_DEFINITION_CHARS]
+    return Hit(
+        title=entity.name,
+        type=entity.type,
+        page_path=REGISTRY_PATH,
+        summary=definition,
+        kind="entity",
+        snippet=definition or entity.name,
+        score=round(found.score, 4),
+        why=found.why,
+        entity_id=entity.id,
+    )
 
 
 @contextmanager

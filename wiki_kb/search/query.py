@@ -10,14 +10,27 @@ from rapidfuzz.distance import Prefix
 from wiki_kb.formats.names import one_line
 from wiki_kb.index.cache import Database
 from wiki_kb.search import spelling
-from wiki_kb.search.analysis import STOP_WORDS, cjk_pieces, is_cjk, plain, query_words, run_of, stems, tokens
+from wiki_kb.search.analysis import (
+    STOP_WORDS,
+    cjk_pieces,
+    is_cjk,
+    plain,
+    query_words,
+    run_of,
+    run_of_word,
+    stems,
+    tokens,
+)
+from wiki_kb.search.languages import function_words
 from wiki_kb.search.text_index import as_match, count_pages, totals
+from wiki_kb.search.variants import Variants
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”')
 _SIGN = re.compile(r"[^\w\s]|_")
 _HYPHENATED = re.compile(r"\b([a-z]+)-(?=([a-z0-9]+))")
 _NUMBERED = re.compile(r"\b([a-z]+)([0-9]+)\b")
 _MOST_TERMS = 64
+_MOST_VARIANTS = 128
 _MOST_GUESSES = 4
 # Up to this many words are keywords, to be taken at their letter. More are a sentence.
 _KEYWORDS = 4
@@ -54,7 +67,9 @@ class Query:
         self._db = db
         self.totals = totals(db)
         self.words = query_words(text)
-        content = [word for word in self.words if word not in STOP_WORDS] or self.words
+        unranked = STOP_WORDS | function_words(self.words)
+        content = [word for word in self.words if word not in unranked] or self.words
+        self._variants = Variants(db, self.totals.revision, text)
         self.content = list(dict.fromkeys(content))[:_MOST_TERMS]
         # A page that has only these is no match.
         self.minor_words = self._time_words if is_dated else set()
@@ -102,19 +117,32 @@ class Query:
     def _terms(self) -> list[Term]:
         typed = [self._term(word, word) for word in self.content]
         known = [term for term in typed if term.pages] + self._respaced()
-        unknown = [term.word for term in typed if not term.pages and term.word not in STOP_WORDS]
+        variants = [variant for term in typed for variant in self._variants_of(term)][:_MOST_VARIANTS]
+        met = {variant.typed for variant in variants} | STOP_WORDS
+        unknown = [term.word for term in typed if not term.pages and term.word not in met]
         guesses = [guess for word in unknown[:_MOST_GUESSES] if (guess := self._guess(word))]
-        if not known and len(guesses) * 2 <= len(unknown):
+        if not known and not variants and len(guesses) * 2 <= len(unknown):
             return []  # Of several nonsense words, one is often near a real one by chance.
-        found = [*known, *(term for guess in guesses for term in guess)]
+        found = [*known, *variants, *(term for guess in guesses for term in guess)]
         if len(typed) <= 2:
             found += [longer for term in known for longer in self._completions(term)]
         return list({term.run: term for term in reversed(found)}.values())[::-1]
 
     def _term(self, word: str, typed: str, share: float = 1.0, at_least: int = 0) -> Term:
-        run = run_of(stems(word.split()))
+        run = run_of_word(word)
         pages = count_pages(self._db, as_match(run))
         return Term(word, run, pages, share * self.rarity(max(pages, at_least)), typed)
+
+    def _variants_of(self, term: Term) -> list[Term]:
+        """Together they are one word, so a rare form of a common word is not taken for a rare word."""
+        variants = {run_of_word(variant.word): variant for variant in self._variants.of(term.word, term.pages > 0)}
+        counts = {run: count_pages(self._db, as_match(run)) for run in variants if run != term.run}
+        in_all = 0 if is_cjk(term.word) else term.pages + sum(counts.values())
+        return [
+            Term(variants[run].word, run, pages, variants[run].share * self.rarity(max(in_all, pages)), term.word)
+            for run, pages in counts.items()
+            if pages
+        ]
 
     def _respaced(self) -> list[Term]:
         """A compound in its other spelling: "email" for "e-mail", "IL6" for "IL-6", and "IL-6" for "IL6"."""
@@ -130,14 +158,17 @@ class Query:
         return [other for other in longer if other.pages]
 
     def _guess(self, word: str) -> list[Term]:
-        """What an unknown word starts, or else the most used of the words that it may be a typo of."""
+        """What an unknown word starts, or else the most used of the words that it may be a typo of, or its parts."""
         longer = (self._term(other, word, _GUESS_WEIGHT) for other in spelling.completions(self._db, word))
         if found := [term for term in longer if term.pages]:
             return found
         near = [self._term(other, word, _GUESS_WEIGHT) for other in spelling.corrections(self._db, word)]
         if len(word) < _SURE_TYPO_LENGTH:
             near = [term for term in near if count_pages(self._db, f"names: {as_match(term.run)}")]
-        return sorted((term for term in near if term.pages), key=lambda term: -term.pages)[:1]
+        if found := sorted((term for term in near if term.pages), key=lambda term: -term.pages)[:1]:
+            return found
+        parts = (self._term(part, word, _GUESS_WEIGHT) for part in self._variants.parts(word) if part not in STOP_WORDS)
+        return [term for term in parts if term.pages]
 
 
 def quoted_spans(text: str) -> list[tuple[int, int]]:

@@ -1,7 +1,7 @@
 """What a hit shows: the part of the page that matched, and why it is listed."""
 
 from wiki_kb.formats.names import one_line
-from wiki_kb.search.analysis import is_cjk, plain, spaced, terms
+from wiki_kb.search.analysis import inner_words, is_cjk, plain, spaced, stems, terms
 from wiki_kb.search.candidates import Candidate
 from wiki_kb.search.passages import SENTENCE_END, Field
 
@@ -43,7 +43,7 @@ def snippet(page: Candidate) -> str:
     sentences = [one_line(sentence) for sentence in SENTENCE_END.split(text) if sentence.strip()]
 
     def fit(sentence: str) -> tuple[bool, float]:
-        found = spaced(terms(sentence))
+        found = spaced(terms(sentence) + stems(inner_words(sentence)))
         return any(part in plain(sentence) for part in typed), sum(t.weight for t in page.matched if t.run in found)
 
     best = max(sentences, key=fit)

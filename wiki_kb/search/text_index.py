@@ -9,7 +9,8 @@ from wiki_kb import limits
 from wiki_kb.formats.names import stem_of
 from wiki_kb.formats.page import SKELETON, Page
 from wiki_kb.index.cache import Database
-from wiki_kb.search.analysis import is_cjk, run_of, spaced, stems, terms, tokens
+from wiki_kb.search import word_forms
+from wiki_kb.search.analysis import inner_words, is_cjk, run_of, spaced, stems, terms, tokens
 from wiki_kb.search.passages import Field, Passage, passages_of
 
 FIELD_WEIGHTS = (3.0, 1.5, 1.2, 1.0, 0.8, 1.5, 0.5, 1.5, 1.5)
@@ -29,6 +30,7 @@ _SCHEMA = [
     "CREATE INDEX name_terms_by_head ON name_terms (head, run)",
     # Words are never removed, so a reader checks that some page still has the one that it picks.
     "CREATE TABLE words (word TEXT PRIMARY KEY) WITHOUT ROWID",
+    *word_forms.SCHEMA,
     "CREATE TABLE text_totals (pages INTEGER, length INTEGER, revision INTEGER)",
     "INSERT INTO text_totals VALUES (0, 0, 0)",
 ]
@@ -46,11 +48,12 @@ class TextIndex:
         self.schema = _SCHEMA
 
     def add(self, db: Database, doc: int, page: Page) -> None:
-        rows, words = [], set()
+        rows, texts, words = [], [], set[str]()
         for position, (passage, searched) in enumerate(_searched(page)):
-            found = tokens(searched)
-            words.update(found)
-            rows.append((doc, position, int(passage.field), len(found), spaced(stems(found)), *passage[1:]))
+            found, inner = tokens(searched), inner_words(searched)
+            words.update(found, inner)
+            texts.append(searched)
+            rows.append((doc, position, int(passage.field), len(found), spaced(stems(found + inner)), *passage[1:]))
         db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         db.execute(
             f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})",
@@ -59,6 +62,7 @@ class TextIndex:
         db.executemany("INSERT OR IGNORE INTO name_terms VALUES (?, ?, ?, ?, ?)", ((doc, *n) for n in _names(page)))
         spelled = [word for word in words if len(word) in _SPELLED_LENGTHS and word.isalpha()]
         db.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(spelled))
+        word_forms.file_words(db, texts, words)
         _count(db, 1, sum(row[3] for row in rows))
 
     def remove(self, db: Database, doc: int) -> None:
@@ -102,8 +106,8 @@ def stored_passages(db: Database, doc: int) -> list[Passage]:
 def _searched(page: Page) -> Iterator[tuple[Passage, str]]:
     """Each passage with the text that finds it. A heading counts once, with the first passage under it."""
     names = "\n".join([page.title, *page.aliases])
-    known = set(tokens(names))
-    from_file = [word for word in tokens(stem_of(page.path)) if word not in known]
+    known, stem = {*tokens(names), *inner_words(names)}, stem_of(page.path)
+    from_file = [word for word in tokens(stem) + inner_words(stem) if word not in known]
     yield Passage(Field.NAMES, "", names), " ".join([names, *from_file])
     above = ""
     for passage in passages_of(page):
