@@ -73,7 +73,7 @@ class _Endpoint:
 def create_app(store: Store, keyring: Keyring, profile: str = "") -> ASGIApp:
     async def health(_: Request) -> JSONResponse:
         # Open to all, so it tells nothing about the store but that it is there.
-        present = store.folder.root.is_dir()
+        present = store.presence.is_present
         return JSONResponse({"status": "ok" if present else "error"}, 200 if present else 503)
 
     worker = Worker(store)
