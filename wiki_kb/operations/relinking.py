@@ -47,7 +47,7 @@ def relink_others(edit: Edit, redirect: Redirect) -> list[str]:
     sources = {edge.source for edge in incoming(edit.resolver, redirect.old_path) if not edge.in_timeline}
     rewritten = []
     for source in sorted(sources - {redirect.old_path, redirect.path}):
-        if edit.refusal(source):
+        if edit.refusal(source) or edit.skips_ignored(source):
             continue
         try:
             page = edit.editable(source)
