@@ -6,7 +6,7 @@ from typing import Any
 
 from wiki_kb.diagnostics.backlinks import record_links
 from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP, WORDS, RuleContext, similar_subjects, twin_entries
-from wiki_kb.diagnostics.rule import DOCUMENTS, RULES
+from wiki_kb.diagnostics.rule import RULES
 from wiki_kb.diagnostics.stored import Delta, StoredFinding, fixes_as_json
 from wiki_kb.diagnostics.subjects import Group, TreeSummary, exports_of, load
 from wiki_kb.diagnostics.tables import TOUCH
@@ -146,7 +146,7 @@ def _check(context: RuleContext, subject: str, kind: str, value: Any, delta: Del
         delta.new += (finding for identity, finding in new.items() if identity not in old)
         delta.resolved += (finding for identity, finding in old.items() if identity not in new)
     if subject.startswith(FILE):
-        record_links(context, subject, value if kind in DOCUMENTS else None)
+        record_links(context, subject, value)
     depended = {row[0] for row in db.execute("SELECT key FROM depends WHERE subject = ?", (subject,))}
     db.executemany(
         "DELETE FROM depends WHERE subject = ? AND key = ?", ((subject, k) for k in depended - context.consulted)
