@@ -65,7 +65,7 @@ _STATUSES = {
     "read_only": 403,
     "not_found": 404,
     **dict.fromkeys(("ambiguous", "conflict", "damaged_file"), 409),
-    "git_busy": 503,
+    **dict.fromkeys(("git_busy", "unavailable"), 503),
 }
 _OWN_ADDRESS = re.compile(r"/ui(?:[/?][^\x00-\x20]*)?")
 _FORM_BYTES = 128 * 1024
