@@ -20,9 +20,8 @@ from wiki_kb.diagnostics.tables import DiagnosticTables
 from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, UnavailableError, WikiError
 from wiki_kb.index.cache import Database, is_damage, is_unwritable
 from wiki_kb.index.indexer import Indexer
-from wiki_kb.index.projections import PROJECTIONS
+from wiki_kb.index.projections import PROJECTIONS, SOURCE_PROJECTIONS
 from wiki_kb.index.source_cache import SourceCache
-from wiki_kb.index.source_tables import SourceTables
 from wiki_kb.index.watch import Watcher
 from wiki_kb.search.engine import SearchEngine
 from wiki_kb.settings import Settings
@@ -88,7 +87,7 @@ class Store:
         self.search = SearchEngine(settings, self.folder, cache_folder, self.read)
         searched, checked = [*PROJECTIONS, *self.search.projections], DiagnosticTables()
         self.index = Indexer(
-            self.folder, cache_folder / "cache.sqlite", [*searched, checked], [SourceTables(), checked]
+            self.folder, cache_folder / "cache.sqlite", [*searched, checked], [*SOURCE_PROJECTIONS, checked]
         )
         self.sources = SourceCache(self.folder, cache_folder / "sources.sqlite", searched)
         self.index.listeners.append(self.search.pages_changed)
