@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
+from textwrap import dedent
+from textwrap import indent as indented
 
 from wiki_kb.formats.blocks import Blocks, Heading
-from wiki_kb.formats.markdown import trim
+from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import names_timeline, role_of
 from wiki_kb.formats.splicing import spliced
@@ -30,6 +32,17 @@ def as_section(text: str, level: int, warn: Warn, start: int = 0, *, is_summary:
         return heading.level <= level and heading.start >= start and not (is_summary and heading.underlined)
 
     return _demote(_closed(text, warn, start), ends_it, marker, warning, warn)
+
+
+def as_blocks(text: str, bullet: str, old: str) -> str:
+    """`text` as the blocks under an outliner's heading, which starts with `bullet` and had `old` under it."""
+    own = bullet[: len(bullet) - len(bullet.lstrip())]
+    first = next((line for line in old.split("\n") if LIST_ITEM.match(line.lstrip())), f"{own}\t")
+    indent = first[: len(first) - len(first.lstrip())]
+    if not text or (indent and text.startswith((indent, f"{own}  "))):
+        return text
+    text = dedent(text)
+    return indented(text if LIST_ITEM.match(text) else list_item(text), indent)
 
 
 def as_body(text: str, warn: Warn, was: str = "") -> str:

@@ -27,7 +27,7 @@ _OTHER_LANGUAGES: list[tuple[Language, re.Pattern[str], re.Pattern[str]]] = [
     ("JSON", re.compile(r"---json\n"), _CLOSING),
     ("JSON", re.compile(r'(?=\{\n\s*")'), re.compile(r"(?<=\n\})(?:\n|\Z)")),
 ]
-_KEY = re.compile(r"""^(["']?)(\w[^:：\n"']{0,200})\1[ \t]*(?::(?=\s)|：)""", re.MULTILINE)
+_KEY = re.compile(r"""^(["']?)([\w$@](?:[^:：\n"']|:(?=\w)){0,200})\1[ \t]*(?::(?=\s)|：)""", re.MULTILINE)
 _KEY_LINES = re.compile(r"(?:(?:\w[^:\n]*:|[ \t]+\S|- )[^\n]*(?:\n|\Z))*")
 _PAGE_TEXT = re.compile(r"^\n#{1,6} |^## ", re.MULTILINE)
 _LIST_SEPARATOR = re.compile(r"[,，、;；\n]")
@@ -79,6 +79,10 @@ def as_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else str(value).strip()
+
+
+def is_key(name: str) -> bool:
+    return _KEY.fullmatch(f"{name}：") is not None
 
 
 def split_names(text: str) -> list[str]:

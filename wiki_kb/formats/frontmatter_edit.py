@@ -1,16 +1,17 @@
 """Changing one frontmatter key by splicing, so that every other byte stays."""
 
+import re
 from collections.abc import Sequence
-from datetime import date
 
 import yaml
 
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats import yaml_values
 from wiki_kb.formats.frontmatter import Frontmatter, KeySpan, as_text, key_spans, read_frontmatter
+from wiki_kb.formats.toml_edit import with_toml_key
+from wiki_kb.formats.yaml_values import Value as Value
 from wiki_kb.formats.yaml_values import render
 
-Value = str | int | date | list[str]
 EMPTY_FRONTMATTER = "---\n---\n"
 
 
@@ -25,23 +26,35 @@ def set_key(text: str, key: str, value: Value | None) -> str:
         raise DamagedFileError(before.problem)
     if value is None and before.spelling(key) is None:
         return text
-    if before.language != "YAML":
-        raise DamagedFileError(f"its frontmatter is {before.language}; set `{key}` by hand")
+    if before.language == "JSON":
+        raise DamagedFileError(f"its frontmatter is JSON, which is only read; set `{key}` by hand")
     if not before.body_start:
         return set_key(EMPTY_FRONTMATTER + text, key, value)
     key = before.spelling(key) or key
-    span = _span_of(text, before, key)
-    if span is None:
-        edited = text if value is None else f"{text[: before.end]}{key}: {render(value)}\n{text[before.end :]}"
+    if before.language == "TOML":
+        edited = text[: before.start] + with_toml_key(text[before.start : before.end], key, value) + text[before.end :]
+    elif (span := _span_of(text, before, key)) is None:
+        added = "" if value is None else _new_entry(text[before.start : before.end], key, value)
+        edited = text[: before.end] + added + text[before.end :]
     else:
         edited = text[: span.start] + _edit_entry(text[span.start : span.end], key, value) + text[span.end :]
     _verify(before, read_frontmatter(edited), key, value)
     return edited
 
 
+def _new_entry(block: str, key: str, value: Value) -> str:
+    """A list has an item a line if the note's other lists do."""
+    if isinstance(value, list) and value and (item := re.search(r":\n( *- )", block)):
+        return f"{render(key)}:\n" + "".join(f"{item[1]}{render(each)}\n" for each in value)
+    return f"{render(key)}: {render(value)}\n"
+
+
 def copy_key(text: str, key: str, source: str) -> str:
     """Return `text` with the key exactly as `source` has it, or without it if `source` has none."""
     wanted = read_frontmatter(source)
+    if wanted.language != "YAML" and (value := wanted.values.get(key)) is not None:
+        typed = as_text(value)
+        return set_key(text, key, [*map(as_text, value)] if isinstance(value, list) else yaml_values.as_meant(typed))
     span = _span_of(source, wanted, key)
     if span is None:
         return set_key(text, key, None)

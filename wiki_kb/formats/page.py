@@ -1,6 +1,7 @@
 """The one page parser. It keeps the text and records offsets into it, so nothing is lost."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -37,7 +38,7 @@ _TIMELINE_OPENING = re.compile(r"\n---\n\n## Timeline\n*- \*\*")
 _TIMELINE_WORD = re.compile(rf"(?<![a-z])(?:{_SPELLINGS[TIMELINE].replace(',', '|')})(?![a-z])")
 # As in "Timeline (append-only)" and "📅 Timeline", but not "Timeline of Rome".
 _QUALIFIED_TIMELINE = re.compile(rf"[\W\d_]*{_TIMELINE_WORD.pattern}[\s*_]*(?:$|[^\w\s-]|-\s)")
-_PLUGIN_DATA = re.compile(r"%%(?: ?[\w-]+:\w+\n|\n#+ (?:Drawing|Excalidraw Data|Text Elements)\n)")
+_PLUGIN_DATA = re.compile(r"%%(?: ?[\w-]+:\w+\n|\n#+ (?:Drawing|Excalidraw Data|Text Elements)\n|[^`]*+(?<=\n)```)")
 _DRAWING_HEADINGS = ("Excalidraw Data", "Text Elements", "Drawing")
 
 
@@ -114,7 +115,7 @@ class Page:
     def _find_plugin_data(self) -> int:
         """Where the comment starts in which Kanban or Excalidraw keeps its data, or else the end of the text."""
         start, end = self.blocks.comments[-1] if self.blocks.comments else (0, 0)
-        is_data = end and _PLUGIN_DATA.match(self.text, start) and self.text[start - 1 : start] in ("", "\n")
+        is_data = _PLUGIN_DATA.match(self.text, start, end) and self.text[start - 1 : start] in ("", "\n")
         return start if is_data and not self.text[end:].strip() else len(self.text)
 
     def _divider_above(self, offset: int) -> int | None:
@@ -138,7 +139,19 @@ class Page:
         entries = (entry.start() for entry in STANDARD_ENTRY.finditer(self.text, later[0] if later else end, end))
         last = max((start for start in entries if not self.blocks.is_literal(start)), default=heading.start)
         end = next((start for start in later if start > last), end)
-        return Section(title, heading.level, TIMELINE, heading.start, min(content_start, end), end)
+        content_start = min(content_start, end)
+        return Section(
+            title, heading.level, TIMELINE, heading.start, content_start, self.above_comments(content_start, end)
+        )
+
+    def above_comments(self, start: int, end: int) -> int:
+        """Where a span ends without the comments that close it on lines of their own. Comments alone are its text."""
+        text, comments, above = self.text, self.blocks.comments, end
+        for opening, closing in reversed(comments[bisect_left(comments, (start,)) : bisect_left(comments, (end,))]):
+            if text[closing:above].strip() or text[opening - 1] != "\n":
+                break
+            above = opening
+        return above if text[start:above].strip() else end
 
     def _timeline_headings(self, headings: list[Heading]) -> list[Heading]:
         """Those that could be the timeline's. A plain name goes before a longer one."""
@@ -263,6 +276,12 @@ class Page:
     def property_lines(self) -> list[PropertyLine]:
         """The `key:: value` lines with which Logseq starts a page."""
         return list(property_lines(self.text, self.body_start))
+
+    @property
+    def is_outline(self) -> bool:
+        """Whether it looks like a page of Logseq's."""
+        is_placed = self.path.startswith(("pages/", "journals/")) and self.text.startswith(("- ", "-\n"))
+        return not self.body_start and (is_placed or bool(self.property_lines))
 
     @cached_property
     def keys(self) -> Frontmatter:

@@ -8,6 +8,8 @@ from wiki_kb.formats.dates import leading_date
 from wiki_kb.formats.frontmatter_edit import EMPTY_FRONTMATTER, Value, new_frontmatter, set_key
 from wiki_kb.formats.link_syntax import Link, escaped_address
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder, trim, trimmed_span
+from wiki_kb.formats.outline import outline
+from wiki_kb.formats.outliner import with_property_line
 from wiki_kb.formats.page import RELATIONS, SKELETON, TIMELINE, Page, Section
 from wiki_kb.formats.splicing import spliced
 
@@ -19,14 +21,33 @@ def new_page(path: str, values: dict[str, Value], body: str, first_entry: str) -
     return Page(f"{new_frontmatter(values)}\n{body}\n\n{_TIMELINE_OPENING}\n{first_entry}\n", path)
 
 
-def with_key(page: Page, key: str, value: Value | None) -> Page:
+def with_key(page: Page, key: str, value: Value | None, *, in_outline: bool | None = None) -> Page:
+    """A key is set where the page has it. A new one is a Logseq line if `in_outline`, or the page looks like one."""
+    if not page.frontmatter.spelling(key):
+        is_new_line = not page.body_start and (page.is_outline if in_outline is None else in_outline)
+        own = "alias" if key == "aliases" and not page.keys.spelling(key) else key
+        if is_new_line or page.keys.spelling(own) not in (None, page.frontmatter.spelling(own)):
+            return Page(with_property_line(page.text, page.body_start, own, value), page.path)
     return Page(set_key(page.text, key, value), page.path)
 
 
 def with_section(page: Page, section: Section, content: str) -> Page:
-    edited = _fill(page, section.content_start, section.end, content)
-    own = next((new for new in edited.sections if new.start == section.start), None)
-    return _checked(page, edited, edited.content(own) == content)
+    """`section` is one of the page's outline."""
+    if page.is_outline and content and not page.content(section):
+        above = page.text[: section.content_start].removesuffix("\n")
+        edited = Page(f"{above}\n{content}\n{page.text[section.content_start :]}", page.path)
+    elif page.is_outline and not content:
+        edited = Page(page.text[: section.content_start] + page.text[section.end :], page.path)
+    else:
+        edited = _fill(page, section.content_start, section.end, content)
+    own = next((new.section for new in outline(edited) if new.section.start == section.start), None)
+    end = section.end + len(edited.text) - len(page.text)
+    others_stay = _titles_outside(page, section.start, section.end) == _titles_outside(edited, section.start, end)
+    return _checked(page, edited, others_stay and edited.content(own) == content)
+
+
+def _titles_outside(page: Page, start: int, end: int) -> list[str]:
+    return [section.title for section in page.sections if not start < section.start < end]
 
 
 def with_new_section(page: Page, title: str, content: str) -> Page:
@@ -99,8 +120,8 @@ def joined(old: str, addition: str, role: str) -> tuple[str, str]:
     if lines[-1].startswith("|") and addition.startswith("|"):
         rows = addition.split("\n")
         return old + "\n", "\n".join(rows[2:] if _has_header(rows) else rows)
-    in_list = LIST_ITEM.match(lines[-1]) or lines[-1].startswith("  ")
-    return old + ("\n" if in_list and LIST_ITEM.match(addition) else "\n\n"), addition
+    in_list = LIST_ITEM.match(lines[-1]) or lines[-1].startswith(("  ", "\t"))
+    return old + ("\n" if in_list and LIST_ITEM.match(addition.lstrip("\t ")) else "\n\n"), addition
 
 
 def as_table(relations: str) -> str:
@@ -172,6 +193,8 @@ def _fill(page: Page, start: int, end: int, content: str) -> Page:
     else:
         above = ending_in_blank_line(text[:start]) if content else text[:start]
         below = ("\n" if content else "") + ("\n" if end < len(text) else "")
+    if content and end < len(text) and below == "\n" and text[end].isalnum():
+        below += "\n"  # Or an underlined heading would take in the last line.
     if page.timeline and end == page.truth_end and content:
         if page.divider is None and re.search(r"(?:^|\n) {0,3}-{3,}$", content):
             below = "\n\n---\n\n"  # Or the text's own last line would become the divider.
@@ -192,7 +215,8 @@ def _would_reshape(page: Page) -> DamagedFileError | InvalidInputError:
         return DamagedFileError(f"{page.blocks.problem}; close it first")
     return InvalidInputError(
         f"That text would change the structure of {page.path} outside its own section, so nothing was written. "
-        "Leave out lines that look like timeline entries, or put them in a code fence."
+        "Leave out lines that look like timeline entries, and signs that open or close a comment or a block elsewhere, "
+        "or put them in a code fence."
     )
 
 

@@ -1,7 +1,8 @@
 """YAML values as they were typed: `01234`, `no` and `1.10` stay text, and nothing is ever executed."""
 
 import re
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +16,13 @@ _REMEMBERED_CHARS = 10_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
 _PLAIN = re.compile(r"[^\W_](?>(?:[\w .()/+'@-]++|[^\x00-\xa0]++)*)")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d(?:[+-]\d\d:\d\d)?)?)?", re.ASCII)
+
+Value = str | int | date | list[str]
+
+
+class Bare(str):
+    """A number, a date, `true` or `false`, which is written without quotes."""
 
 
 class PastLimitError(yaml.YAMLError):
@@ -96,11 +104,22 @@ def _check_limits(text: str) -> None:
             raise PastLimitError(f"has YAML aliases that expand past {limits.YAML_ALIAS_CHARS:,} characters")
 
 
-def render(value: str | int | date | list[str]) -> str:
+def as_meant(text: str) -> str:
+    """Text that spells a number, a date or a truth value is one, if it reads back the same. `007` stays text."""
+    if _DATE.fullmatch(text):
+        with suppress(ValueError):
+            datetime.fromisoformat(text)
+            return Bare(text)
+    number = _NUMBER.fullmatch(text)
+    is_number = number and str(float(text) if number[1] else int(text)) == text
+    return Bare(text) if is_number or text in ("true", "false") else text
+
+
+def render(value: Value) -> str:
     """One line of YAML that every parser reads back as `value`."""
     if isinstance(value, list):
         return f"[{', '.join(map(render, value))}]"
-    if isinstance(value, int | date):
+    if isinstance(value, int | date | Bare):
         return str(value)
     if _PLAIN.fullmatch(value) and value.isprintable() and not value.endswith(" ") and not _has_other_type(value):
         return value

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from wiki_kb import limits
 from wiki_kb.core.edit import Edit
@@ -14,7 +15,9 @@ from wiki_kb.formats.gate import gate_failures
 from wiki_kb.formats.names import one_line, slug, stem_of
 from wiki_kb.formats.page import FACTS, FOLDERS, RELATIONS, SUMMARY, Page
 from wiki_kb.formats.timeline import timeline_entry
+from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.naming import add_aliases, free_path, new_entity
+from wiki_kb.operations.paths import refuse_path_as_name
 from wiki_kb.operations.reviewing import REVIEW_AGAIN
 from wiki_kb.operations.updating import as_bullets, clean_tags
 from wiki_kb.storage.message import Action
@@ -31,13 +34,17 @@ class NewPage:
     aliases: Sequence[str] = ()
     facts: Sequence[str] = ()
     source: str = ""
+    # The day that it dates from, if not today.
+    created: date | None = None
 
 
 def create_page(edit: Edit, new: NewPage) -> tuple[Page, Entity]:
+    refuse_path_as_name(edit, new.name, NextStep("wiki_write", condition="To put a note in a folder of your choice"))
+    created = new.created or edit.today
     edit.require_writable(f"{FOLDERS[new.type]}/{slug(new.name)}.md")
     path = free_path(edit, FOLDERS[new.type], new.name)
     entity = _entity_for(edit, new, path)
-    values: dict[str, Value] = {"title": new.name, "type": new.type, "status": "draft", "created": edit.today}
+    values: dict[str, Value] = {"title": new.name, "type": new.type, "status": "draft", "created": created}
     values |= {"updated": edit.today, "description": new.description, "tags": clean_tags(new.tags)}
     if free_aliases := add_aliases(edit, entity, new.aliases):
         values["aliases"] = free_aliases
@@ -52,7 +59,7 @@ def create_page(edit: Edit, new: NewPage) -> tuple[Page, Entity]:
         f"## {title}\n\n{as_section(text, 2, edit.warn, is_summary=title == SUMMARY)}".rstrip("\n")
         for title, text in parts.items()
     )
-    first_entry = timeline_entry(edit.today, CREATED, new.source or "wiki_create")
+    first_entry = timeline_entry(created, CREATED, new.source or "wiki_create")
     page = page_edit.new_page(path, values, "\n\n".join([f"# {new.name}", *sections]), first_entry)
     if new.status == "active" and (missing := gate_failures(page)):
         edit.warn(f"The page starts as a draft. {'. '.join(missing)}.", REVIEW_AGAIN)

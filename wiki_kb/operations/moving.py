@@ -6,13 +6,15 @@ from typing import TypedDict
 from wiki_kb.core.call import errors_about
 from wiki_kb.core.edit import Edit
 from wiki_kb.errors import ConflictError
-from wiki_kb.formats import page_edit
-from wiki_kb.formats.names import distinct, fold, stem_of
+from wiki_kb.formats.names import distinct, fold, is_markdown, stem_of
 from wiki_kb.formats.page import FOLDERS, Page
 from wiki_kb.index.facets import facets_about
 from wiki_kb.index.links import incoming
+from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.naming import free_path, merging_step
+from wiki_kb.operations.paths import inside_path, is_folder, note_path, refuse_path_as_name, require_vacant
 from wiki_kb.operations.relinking import Redirect, relink_moved, relink_others
+from wiki_kb.operations.updating import with_property
 
 
 class DanglingLink(TypedDict):
@@ -27,26 +29,43 @@ def path_after_rename(edit: Edit, page: Page, title: str, new_type: str = "") ->
     return page.path if stays else free_path(edit, folder, title, page.path)
 
 
+def destination(edit: Edit, page: Page, new_name: str, new_type: str, typed_path: str) -> tuple[str, str]:
+    """The path and the title that a rename asks for. `typed_path` is a file's, a folder's, or empty."""
+    title = new_name or page.title
+    if not typed_path:
+        if title != page.title:
+            refuse_path_as_name(edit, title, NextStep("wiki_rename", "with `path`", "To move the page"))
+        return path_after_rename(edit, page, title, new_type), title
+    folder = inside_path(edit, typed_path)
+    if typed_path.endswith(("/", "\\")) or (not is_markdown(folder) and is_folder(edit, folder)):
+        named = free_path(edit, folder, title, page.path) if title != page.title else page.path
+        typed_path = posixpath.join(folder, posixpath.basename(named))
+    if (path := note_path(edit, typed_path)) != page.path:
+        require_vacant(edit, path, page.path)
+    # A note that goes by its file's name goes by the new one.
+    return path, new_name or Page(page.text, path).title
+
+
 def rename_page(edit: Edit, page: Page, path: str, title: str, new_type: str = "") -> list[str]:
     """Move and retitle a page, with all that refers to it. Returns the other pages whose links changed."""
     redirect = Redirect(page.path, page.title, path, title, is_rename=True)
     rewritten = relink_others(edit, redirect)
     with errors_about(page.path):
-        moved = _retitled(relink_moved(edit, page, redirect), page, title)
-        if new_type and new_type != page.frontmatter.text("type").lower():
-            moved = page_edit.with_key(moved, "type", new_type)
+        moved = _retitled(edit, relink_moved(edit, page, redirect), page, title)
+        if new_type and new_type != page.keys.text("type").lower():
+            moved = with_property(edit, moved, "type", new_type)
         if path != page.path:
             former = [old for old in dict.fromkeys([*page.former_paths, page.path]) if old != path]
-            moved = page_edit.with_key(moved, "former_paths", former)
+            moved = with_property(edit, moved, "former_paths", former)
     # Links are rewritten first, while the entity and the page are still where they lead.
     _rename_entity(edit, redirect, new_type)
     edit.save(moved, moved_from=page.path)
     return rewritten
 
 
-def _retitled(moved: Page, old: Page, title: str) -> Page:
+def _retitled(edit: Edit, moved: Page, old: Page, title: str) -> Page:
     if title == old.title:
-        return moved if moved.title == title else page_edit.with_key(moved, "title", title)
+        return moved if moved.title == title else with_property(edit, moved, "title", title)
     # Markdown reads the `#` that ends "Issue #" as the heading's closing sign.
     if (heading := moved.title_heading) and heading.title in (old.title, old.title.rstrip("#").rstrip()):
         line = moved.text[heading.start : heading.content_start]
@@ -55,11 +74,10 @@ def _retitled(moved: Page, old: Page, title: str) -> Page:
             moved.text[: heading.start] + before + title + after + moved.text[heading.content_start :], moved.path
         )
     if moved.title != title:
-        moved = page_edit.with_key(moved, "title", title)
-    aliases = [
-        alias for alias in distinct([*moved.frontmatter.names("aliases"), old.title]) if fold(alias) != fold(title)
-    ]
-    return moved if aliases == moved.frontmatter.names("aliases") else page_edit.with_key(moved, "aliases", aliases)
+        moved = with_property(edit, moved, "title", title)
+    own = moved.aliases if moved.is_outline else moved.keys.names("aliases")
+    aliases = [alias for alias in distinct([*own, old.title]) if fold(alias) != fold(title)]
+    return moved if aliases == own else with_property(edit, moved, "aliases", aliases)
 
 
 def _rename_entity(edit: Edit, redirect: Redirect, new_type: str) -> None:

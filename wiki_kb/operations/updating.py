@@ -8,15 +8,17 @@ from wiki_kb.core.call import errors_about
 from wiki_kb.core.edit import Edit, too_large
 from wiki_kb.errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.formats import page_edit
-from wiki_kb.formats.caller_text import as_body, as_section, without_own_heading
+from wiki_kb.formats.caller_text import as_blocks, as_body, as_section, without_own_heading
 from wiki_kb.formats.caller_values import json_array
 from wiki_kb.formats.frontmatter import as_text, split_names
 from wiki_kb.formats.gate import gate_failures
 from wiki_kb.formats.link_syntax import links_in
 from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
-from wiki_kb.formats.names import distinct, fold
+from wiki_kb.formats.names import distinct, fold, one_line
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
 from wiki_kb.formats.page_types import page_status
+from wiki_kb.formats.patching import cuts_block, nearest_line, split_closing_comments
+from wiki_kb.formats.yaml_values import Value
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.naming import add_aliases
 from wiki_kb.operations.rejections import REJECTIONS
@@ -82,9 +84,7 @@ def _patched(target: Target, page: Page, old: str, new: str, everywhere: bool, a
         raise InvalidInputError("`old_text` replaces text, so it cannot go with mode 'append'. Pass one of the two.")
     text = target.text(page)
     if (first := text.find(old)) < 0:
-        raise NotFoundError(
-            f"`old_text` does not occur in {target.name}. Copy it exactly.", NextStep("wiki_get", lead="Read it with")
-        )
+        raise _missed(page, target, old)
     if not everywhere and text.find(old, first + 1) >= 0:
         raise AmbiguousError(
             f"`old_text` occurs more than once in {target.name}. Include more of the text around it, "
@@ -92,7 +92,28 @@ def _patched(target: Target, page: Page, old: str, new: str, everywhere: bool, a
         )
     if text.count(old) * len(new) > limits.PAGE_BYTES:
         raise too_large(page)
-    return text.replace(old, new)
+    if cuts_block(text, patched := text.replace(old, new)):
+        raise InvalidInputError(
+            "Nothing was written: that would leave half of a comment or of a plugin's block. Take in both of its ends, "
+            "or neither."
+        )
+    return patched
+
+
+def _missed(page: Page, target: Target, old: str) -> NotFoundError:
+    message = f"`old_text` does not occur in {target.name}. Copy it exactly."
+    step = NextStep("wiki_get", lead="Read it with")
+    if (offset := page.text.find(old)) >= 0:
+        if offset < page.body_start:
+            return NotFoundError(
+                f"{message} It is in the frontmatter.", NextStep("wiki_set_property", "to change that")
+            )
+        above = [section.title for section in page.sections if section.start <= offset < section.end]
+        place = "the timeline, which only grows" if page.in_timeline(offset) else repr((above or [BODY])[-1][:200])
+        return NotFoundError(f"{message} It does occur in {place}.", step)
+    if line := nearest_line(old, target.text(page)):
+        return NotFoundError(f"{message} The nearest line is below.", step, quoted=line)
+    return NotFoundError(message, step)
 
 
 def updated(
@@ -114,13 +135,44 @@ def updated(
     if target.is_heading:
         return _update_heading(edit, page, target, content, append, is_patch=bool(old_text))
     if target.name == BODY:
-        kept, added = page_edit.joined(current, trim(content), "") if append else ("", content)
-        return page_edit.with_truth(page, as_body(kept + added, edit.warn, current if old_text else ""))
-    if target.name == "status":
-        return _update_status(page, page_status(content))
-    if target.name == "description":
-        return _update_description(edit, page, f"{current} {content}".strip() if append else content.strip())
-    return _update_names(edit, page, target.name, content, append)
+        return _update_body(edit, page, content, append, is_patch=bool(old_text))
+    if target.name == "description" and append:
+        content = f"{current} {content}"
+    return with_known_key(edit, page, target.name, content, append=append)
+
+
+def _update_body(edit: Edit, page: Page, content: str, append: bool, is_patch: bool) -> Page:
+    current, below = page.truth, ""
+    if append:
+        current, below = split_closing_comments(current)
+        content = "".join(page_edit.joined(current, trim(content), ""))
+    elif (lines := page.property_lines) and not is_patch and not Page(content).property_lines:
+        # They are to Logseq what frontmatter is to others.
+        content = f"{trim(page.text[lines[0].start : lines[-1].end])}\n\n{trim(content)}"
+    return page_edit.with_truth(page, as_body(content, edit.warn, current if is_patch else "") + below)
+
+
+def with_property(edit: Edit, page: Page, key: str, value: Value | None) -> Page:
+    """Set a key in the style of the note, or else of its vault."""
+    in_outline = None
+    if edit.exists("logseq/config.edn") or edit.exists(".obsidian"):
+        in_outline = page.is_outline and edit.exists("logseq") if edit.exists(".obsidian") else True
+    return page_edit.with_key(page, key, value, in_outline=in_outline)
+
+
+def with_known_key(edit: Edit, page: Page, key: str, value: str | list[str] | None, *, append: bool = False) -> Page:
+    """Set one of the keys that mean something to us, or remove it for None."""
+    if key in ("tags", "aliases"):
+        page = _update_names(edit, page, key, value or [], append)
+    elif isinstance(value, list) and (key == "description" or page.follows_schema):
+        raise InvalidInputError(f"`{key}` is one value, not a list.")
+    elif isinstance(value, list):
+        page = with_property(edit, page, key, value)
+    elif key == "status":
+        page = _update_status(edit, page, (value or "").strip())
+    else:
+        page = _update_description(edit, page, (value or "").strip())
+    return with_property(edit, page, key, None) if value is None else page
 
 
 def _update_description(edit: Edit, page: Page, description: str) -> Page:
@@ -128,29 +180,35 @@ def _update_description(edit: Edit, page: Page, description: str) -> Page:
     entity = edit.resolver.registry.of_page(page.path)
     if entity and entity.primary_page == page.path and entity.is_defined_by(page.description):
         edit.registry.set_definition(entity, description[: limits.EVENT_CHARS])
-    return page_edit.with_key(page, "description", description)
+    return with_property(edit, page, "description", description)
 
 
 def _update_heading(edit: Edit, page: Page, target: Target, content: str, append: bool, is_patch: bool) -> Page:
     if not is_patch:
         content = without_own_heading(content, target.name)
-        if target.role == FACTS:
+        if target.bullet:
+            content = as_blocks(content, target.bullet, target.text(page))
+        elif target.role == FACTS:
             content = _as_facts(content, append)
         elif target.role == RELATIONS and _is_bare_relation(content):
             content = list_item(content)
         elif target.role == RELATIONS and not append:
             content = page_edit.as_table(content)
-    kept, added = page_edit.joined(target.text(page), content, target.role) if append else ("", content)
-    text = as_section(
-        kept + added,
-        max(target.section.level if target.section else 2, 2),
-        edit.warn,
-        len(kept),
-        is_summary=target.role == SUMMARY and page.has_whole_summary,
-    )
+    current, below = split_closing_comments(target.text(page)) if append else ("", "")
+    kept, added = page_edit.joined(current, content, target.role) if append else ("", content)
+    is_summary = target.role == SUMMARY and page.has_whole_summary
+    text = as_section(kept + added, _deepest_ending(page, target), edit.warn, len(kept), is_summary=is_summary) + below
     if target.section is None:
         return page_edit.with_new_section(page, target.name, text)
     return page_edit.with_section(page, target.section, text)
+
+
+def _deepest_ending(page: Page, target: Target) -> int:
+    """The deepest level of heading that would end the section."""
+    if target.bullet:
+        return 0
+    is_title = target.section == page.title_heading and sum(section.level == 1 for section in page.sections) == 1
+    return target.section.level if target.section and not is_title else 2
 
 
 def _is_bare_relation(content: str) -> bool:
@@ -170,14 +228,23 @@ def _as_facts(content: str, append: bool) -> str:
     return list_item(content) if is_bare_fact else content
 
 
-def _update_status(page: Page, status: str) -> Page:
-    if status == page.status:
+def _update_status(edit: Edit, page: Page, status: str) -> Page:
+    if not page.follows_schema:
+        return with_property(edit, page, "status", one_line(status) or None)
+    if (status := page_status(status)) == page.status:
         return page
-    if status == "active":
-        if missing := gate_failures(page):
-            raise InvalidInputError(f"{page.path} cannot be active yet. {'. '.join(missing)}.", REVIEW_AGAIN)
-        page = page_edit.with_key(page, REJECTIONS, None)
-    return page_edit.with_key(page, "status", status)
+    changed = page_edit.with_key(page, "status", status)
+    require_gate(page, changed)
+    return page_edit.with_key(changed, REJECTIONS, None) if status == "active" else changed
+
+
+def require_gate(old: Page | None, page: Page) -> None:
+    """A page in our format becomes active only if it would pass review, however the change is made."""
+    was_ours = old is not None and old.follows_schema
+    was_active = old is not None and was_ours and old.status == "active"
+    becomes_active = page.status == "active" and (was_ours or page.follows_schema) and not was_active
+    if becomes_active and (missing := gate_failures(page)):
+        raise InvalidInputError(f"{page.path} cannot be active yet. {'. '.join(missing)}.", REVIEW_AGAIN)
 
 
 def _typed_names(content: str, known: list[str]) -> list[str]:
@@ -190,10 +257,10 @@ def _typed_names(content: str, known: list[str]) -> list[str]:
     return distinct(name for n, part in enumerate(parts) for name in ([part] if n % 2 else split_names(part)))
 
 
-def _update_names(edit: Edit, page: Page, key: str, content: str, append: bool) -> Page:
-    items = json_array(content)
-    old = page.frontmatter.names(key)
-    names = _typed_names(content, old) if items is None else distinct(map(as_text, items))
+def _update_names(edit: Edit, page: Page, key: str, content: str | list[str], append: bool) -> Page:
+    items = json_array(content) if isinstance(content, str) else content
+    old = page.keys.names(key) or (page.aliases if key == "aliases" and page.is_outline else [])
+    names = _typed_names(str(content), old) if items is None else distinct(map(as_text, items))
     if len(names) > limits.LIST_ITEMS or any(len(name) > limits.NAME_CHARS for name in names):
         raise InvalidInputError(f"Send at most {limits.LIST_ITEMS:,} {key}, of at most {limits.NAME_CHARS} characters.")
     names = distinct([*(old if append else []), *(clean_tags(names) if key == "tags" else names)])
@@ -201,4 +268,4 @@ def _update_names(edit: Edit, page: Page, key: str, content: str, append: bool) 
         edit.registry.remove_aliases(entity, set(map(fold, old)) - set(map(fold, names)))
         free = add_aliases(edit, entity, [name for name in names if name not in old])
         names = [name for name in names if name in old or name in free]
-    return page if names == old else page_edit.with_key(page, key, names)
+    return page if names == old else with_property(edit, page, key, names)

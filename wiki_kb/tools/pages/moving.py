@@ -6,9 +6,9 @@ from wiki_kb import limits
 from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.operations.merging import merge_pages
-from wiki_kb.operations.moving import DanglingLink, delete_page, path_after_rename, rename_page
+from wiki_kb.operations.moving import DanglingLink, delete_page, destination, rename_page
 from wiki_kb.storage.message import Action
-from wiki_kb.toolkit.argument_types import Name, PageId, PageType, about, text_of
+from wiki_kb.toolkit.argument_types import Name, OptionalPath, PageId, PageType, about, text_of
 from wiki_kb.toolkit.declare import Effect, tool
 from wiki_kb.toolkit.replies import first_few
 
@@ -41,13 +41,13 @@ def wiki_rename(
     page_id: PageId,
     new_name: Name = "",
     type: Annotated[PageType, about("A new type, which moves it to that folder: concept, entity or person.")] = "",
+    path: Annotated[OptionalPath, about("Move it to this file, or into this folder/.")] = "",
 ) -> Renamed:
-    """Rename a page, or change its type. Links to it are rewritten, and the old name goes on resolving."""
-    if not new_name and not type:
-        raise InvalidInputError("Pass `new_name`, `type`, or both.")
+    """Rename or move a page, or change its type. Links to it are rewritten, and the old name goes on resolving."""
+    if not (new_name or type or path):
+        raise InvalidInputError("Pass `new_name`, `type` or `path`.")
     page = edit.open(page_id)
-    title = new_name or page.title
-    path = path_after_rename(edit, page, title, type)
+    path, title = destination(edit, page, new_name, type, path)
     rewritten = rename_page(edit, page, path, title, type)
     edit.change.record(Action.RENAME, old=page.path, page=path)
     return {

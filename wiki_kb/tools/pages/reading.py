@@ -9,10 +9,10 @@ from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.events import warn_if_stale
 from wiki_kb.operations.history import read_page
 from wiki_kb.operations.rejections import Rejection, rejection_history
-from wiki_kb.operations.sections import BODY, read_section
+from wiki_kb.operations.sections import BODY, OutlineItem, page_outline, read_section
 from wiki_kb.toolkit.argument_types import Cursor, PageId, Short, about
 from wiki_kb.toolkit.declare import Effect, tool
-from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, text_part, to_text
+from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, paged, text_part, to_text
 
 _LABEL_CHARS = 1_000
 _OPTIONAL_PARTS = ("executive_summary", "key_facts", "relations", "timeline", "frontmatter", "rejection_history")
@@ -44,17 +44,33 @@ class OneSection(PageHead):
     content_hash: NotRequired[str]
 
 
+class Outline(PageHead):
+    outline: list[OutlineItem]
+    chars: int
+    content_hash: str
+
+
 @tool(Effect.READ)
 def wiki_get(
     call: Call,
     page_id: PageId,
-    section: Annotated[Short, about("Only this: summary, facts, relations, timeline, body, or a heading.")] = "",
+    section: Annotated[
+        Short, about("Only this: summary, facts, relations, timeline, body, raw_file, or a heading.")
+    ] = "",
     as_of: Annotated[Short, about("A date, time or commit: the page as it was then.")] = "",
     cursor: Cursor = "",
-) -> Reply[WholePage] | Reply[OneSection]:
+    outline: Annotated[bool, about("Only its headings, with their sizes.")] = False,
+) -> Reply[WholePage] | Reply[OneSection] | Reply[Outline]:
     """Read a page: summary, facts, relations and timeline. Pass its `content_hash` to wiki_update."""
     page, data = read_page(call, page_id, as_of)
     title_shown, type_shown = page.title[:_LABEL_CHARS], page.type[:_LABEL_CHARS]
+    if outline:
+        items = page_outline(page)
+        part_of_it = paged(items, len(items), cursor, reserve=3 * _LABEL_CHARS)
+        head = PageHead(title=title_shown, type=type_shown, page_path=page.path)
+        return part_of_it.holding(
+            Outline(**head, outline=part_of_it.result, chars=len(page.text), content_hash=content_hash(data))
+        )
     if section or cursor:
         title, text = read_section(page, section or BODY)
         part, next_cursor = text_part(text, cursor, RESULT_CHARS - 3 * _LABEL_CHARS)
@@ -93,5 +109,6 @@ def _within_limit(call: Call, page: WholePage) -> WholePage:
         call.warn(
             f"The page is too long for one reply, so these are left out: {', '.join(left_out)}.",
             NextStep("wiki_get", f"with `section` (such as {left_out[-1]!r}), and follow `next_cursor`"),
+            NextStep("wiki_get", "and `outline`", lead="List its headings with"),
         )
     return cast(WholePage, {key: value for key, value in page.items() if key in sizes})
