@@ -103,5 +103,5 @@ def test_the_example_file_has_every_setting_at_its_default():
 def test_compose_passes_every_setting_on():
     service = yaml.safe_load((PROJECT / "docker-compose.yml").read_text())["services"]["wiki-kb"]
     on_the_host = re.findall(r"\$\{(\w+)", " ".join(service["ports"] + service["volumes"]))
-    assert {*service["environment"], *on_the_host} >= NAMES
+    assert {*(entry.partition("=")[0] for entry in service["environment"]), *on_the_host} >= NAMES
     assert not set(service["environment"]) & set(on_the_host)
