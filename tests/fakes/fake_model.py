@@ -17,6 +17,14 @@ PROTOCOLS = ("custom", "anthropic")
 class Raw:
     status: int
     body: str = '{"error": {"type": "error", "message": "Not now"}}'
+    retry_after: str = ""
+
+
+@dataclass
+class CutOff:
+    """An answer or a list of calls, at which the model ran out of tokens."""
+
+    turn: object
 
 
 def call(tool, **arguments):
@@ -98,12 +106,16 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path.partition("?")[0] != path:
             turn = Raw(404)
         if not isinstance(turn, Raw):
+            cut, turn = (True, turn.turn) if isinstance(turn, CutOff) else (False, turn)
             calls = [] if isinstance(turn, str) else [(f"call_{next(server.ids)}", *each) for each in turn]
-            turn = Raw(200, json.dumps({"id": "reply", "model": "scripted", **shape(None if calls else turn, calls)}))
+            reply = shape(None if calls else turn, calls, cut)
+            turn = Raw(200, json.dumps({"id": "reply", "model": "scripted", **reply}))
         with suppress(ConnectionError):
             self.send_response(turn.status)
             self.send_header("content-type", "application/json")
             self.send_header("content-length", str(len(turn.body.encode())))
+            if turn.retry_after:
+                self.send_header("retry-after", turn.retry_after)
             self.end_headers()
             self.wfile.write(turn.body.encode())
 
@@ -111,24 +123,24 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _openai(text, calls):
+def _openai(text, calls, cut):
     message = {"role": "assistant", "content": text}
     if calls:
         message["tool_calls"] = [
             {"id": id, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
             for id, name, arguments in calls
         ]
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
+    choice = {"index": 0, "message": message, "finish_reason": "length" if cut else "tool_calls" if calls else "stop"}
     return {"object": "chat.completion", "created": 1, "choices": [choice]}
 
 
-def _anthropic(text, calls):
+def _anthropic(text, calls, cut):
     uses = [{"type": "tool_use", "id": id, "name": name, "input": arguments} for id, name, arguments in calls]
     return {
         "type": "message",
         "role": "assistant",
         "content": uses or [{"type": "text", "text": text}],
-        "stop_reason": "tool_use" if calls else "end_turn",
+        "stop_reason": "max_tokens" if cut else "tool_use" if calls else "end_turn",
         "usage": {"input_tokens": 1, "output_tokens": 1},
     }
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -21,20 +22,30 @@ from wiki_kb.errors import WikiError
 from wiki_kb.formats.names import one_line
 
 logger = logging.getLogger(__name__)
-# The pause before each pass through the pool, for as long as some model's failure may pass.
+# The pause before each attempt at one model, for as long as its failure may pass.
 PAUSES = (0.0, 2.0, 8.0, 20.0)
 REST_SECONDS = 300.0
+# A provider that asks for more patience than this has a spent quota, not a busy moment.
+_LONGEST_WAIT_SECONDS = 300.0
 _TIMEOUT = httpx2.Timeout(300.0, connect=10.0)
 _REPLY_TOKENS = 16_384
 _REASON_CHARS = 300
 _OWN_HEADER = re.compile(r"host|user-agent|accept.*|content-.*|anthropic-(version|beta)|authorization|x-api-key")
 
 
-@dataclass
+class _CutOffError(Exception):
+    """The model stopped at its token limit."""
+
+
+@dataclass(eq=False)
 class _Member:
     label: str
     model: Model
+    # Until then it is tried last.
     rests_until: float = 0.0
+    # Until then it is not tried at all, as its Retry-After asked.
+    busy_until: float = 0.0
+    failure: str = ""
 
 
 class Pool(FallbackModel):
@@ -54,25 +65,51 @@ class Pool(FallbackModel):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
-        candidates, reasons = list(self._members), {}
-        for pause in PAUSES:
-            await asyncio.sleep(pause if candidates else 0)
+        attempts: Counter[_Member] = Counter()
+        # The models that may still be tried for this request, and when.
+        due = dict.fromkeys(self._members, 0.0)
+        while due:
             now = time.monotonic()
-            for member in sorted(candidates, key=lambda each: max(each.rests_until, now)):
-                try:
-                    response = await member.model.request(messages, model_settings, model_request_parameters)
-                except Exception as raised:  # Junk from a server can surface as any error at all.
-                    error = raised.exceptions[0] if isinstance(raised, FallbackExceptionGroup) else raised
-                    member.rests_until = time.monotonic() + REST_SECONDS
-                    reasons[member.label] = self._reason(error)
-                    logger.info("The model %s failed with %s.", member.label, type(error).__name__)
-                    if _is_lasting(error):
-                        candidates.remove(member)
+            ready = {each: max(due[each], each.busy_until, now) for each in due}
+            member = min(due, key=lambda each: (ready[each], max(each.rests_until, now)))
+            if ready[member] - now > _LONGEST_WAIT_SECONDS:
+                break
+            if ready[member] > now:
+                await asyncio.sleep(ready[member] - now)
+                continue  # Meanwhile another agent may have been told to wait longer.
+            try:
+                return await self._ask(member, messages, model_settings, model_request_parameters)
+            except Exception as raised:  # Junk from a server can surface as any error at all.
+                error = raised.exceptions[0] if isinstance(raised, FallbackExceptionGroup) else raised
+                self._note_failure(member, error)
+                attempts[member] += 1
+                if _is_lasting(error) or attempts[member] == len(PAUSES):
+                    del due[member]
                 else:
-                    member.rests_until = 0.0
-                    return response
-        listed = "; ".join(f"{label}: {reason}" for label, reason in reasons.items())
+                    due[member] = time.monotonic() + PAUSES[attempts[member]]
+        listed = "; ".join(f"{member.label}: {member.failure}" for member in self._members)
         raise WikiError(f"No model in the pool answered. {listed}")
+
+    async def _ask(
+        self,
+        member: _Member,
+        messages: list[ModelMessage],
+        settings: ModelSettings | None,
+        parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        response = await member.model.request(messages, settings, parameters)
+        # Its calls go too: half of a page's content can still be well-formed arguments.
+        if response.finish_reason == "length":
+            raise _CutOffError("its reply was cut off at its token limit; send less text at a time, or raise the limit")
+        member.rests_until = 0.0
+        return response
+
+    def _note_failure(self, member: _Member, error: Exception) -> None:
+        logger.info("The model %s failed with %s.", member.label, type(error).__name__)
+        member.rests_until, member.failure = time.monotonic() + REST_SECONDS, self._reason(error)
+        if isinstance(error, ModelHTTPError) and error.retry_after:
+            member.busy_until = max(member.busy_until, time.monotonic() + error.retry_after)
+            member.failure += f" (it asks to wait {error.retry_after:,.0f} s)"
 
     def _reason(self, error: Exception) -> str:
         text = f"HTTP {error.status_code} {error.body or ''}" if isinstance(error, ModelHTTPError) else str(error)
@@ -80,6 +117,8 @@ class Pool(FallbackModel):
 
 
 def _is_lasting(error: Exception) -> bool:
+    if isinstance(error, _CutOffError):
+        return True
     return isinstance(error, ModelHTTPError) and error.status_code < 500 and error.status_code not in (408, 409, 429)
 
 
