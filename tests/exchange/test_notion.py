@@ -88,7 +88,7 @@ print("[[Zinc]]")
     put(root, KILN, text)
     sync()
     assert notion.outline(KILN) == [
-        (0, "heading_3", "Deep"),
+        (0, "heading_4", "Deep"),
         (0, "paragraph", "见锌*，Nowhere，[[Zinc]], z, local (a.pdf), <b>x</b>"),
         *((0, "bulleted_list_item", "one"), (1, "numbered_list_item", "two"), (2, "quote", "three")),
         *((0, "table", ""), (1, "table_row", "A|B"), (1, "table_row", "z|b")),
@@ -202,6 +202,37 @@ def test_it_paces_itself_and_waits_as_long_as_it_is_told(root, notion, sync, wai
     assert [seconds for seconds in waits if seconds >= 1] == [1, 75, 3]
     assert waits.count(1 / 3) == len(notion.requests) - 1
     assert notion.outline(KILN) == [(0, "paragraph", "Hot")]
+
+
+def test_a_conflict_is_retried_only_where_nothing_can_be_added_twice(root, notion, sync):
+    put(root, KILN, "Hot")
+    sync()
+    first = list(notion.requests)
+    notion.pages.clear()
+    sync()
+    assert notion.requests[-3] == first[-3] == ("POST", "/v1/pages")
+    add_row, add_blocks, finish = range(len(notion.requests) - 3, len(notion.requests))
+    for step, status in ((add_row, 1), (add_blocks, 1), (finish, 0)):
+        notion.pages.clear()
+        notion.faults = {step: (409, "", True)}
+        assert ("Trying again" in sync(status=status)) == (step == finish)
+        notion.faults = {}
+        sync()
+        assert (notion.files(), notion.outline(KILN)) == ([KILN], [(0, "paragraph", "Hot")])
+
+
+def test_it_warns_of_a_free_workspaces_limit_and_stops_there(root, notion, sync):
+    for name in "abcd":
+        put(root, f"entities/{name}.md", "One\n\n- two\n  - three\n")
+    assert sync("--dry-run").startswith("Warning: this sync adds up to 16 block(s). A free workspace")
+    notion.block_limit = 3
+    with pytest.raises(WikiError, match=r"403.*has stopped.*1,000 blocks"):
+        sync()
+    assert len([path for _, path in notion.writes if path.endswith("/children")]) == 2
+    notion.block_limit = 1_000
+    assert "up to 9 block(s)" in sync()
+    assert len(notion.blocks) == 12
+    assert "Warning" not in sync()
 
 
 @pytest.mark.parametrize("fault", [(400, "", False), (502, "", True)], ids=["refused", "done but unanswered"])

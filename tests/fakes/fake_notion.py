@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 KEY = "ntn_s3cret"
 ENTITIES, CONCEPTS = "e" * 32, "c" * 32
 PARENTS = ("paragraph", "bulleted_list_item", "numbered_list_item", "quote", "table")
-LEAVES = ("heading_1", "heading_2", "heading_3", "code", "divider", "image", "table_row")
+LEAVES = ("heading_1", "heading_2", "heading_3", "heading_4", "code", "divider", "image", "table_row")
 
 
 class RefusalError(Exception):
@@ -46,6 +46,8 @@ class FakeNotion:
         self.pages, self.blocks, self.children = {}, {}, {}
         self.requests = []
         self.query_limit = 10_000
+        # As in a free workspace: blocks ever made, deleted or not.
+        self.block_limit = float("inf")
         # By the number of the request: (status, Retry-After, whether it is carried out all the same).
         self.faults = {}
         self._server = HTTPServer(("127.0.0.1", 0), _handler(self))
@@ -156,6 +158,7 @@ class FakeNotion:
     def _append(self, parent, body):
         require(set(body) <= {"children", "position"}, "unknown field")
         require(self._count(body["children"]) <= 1000, "more than 1000 blocks")
+        require(len(self.blocks) < self.block_limit, "This workspace has used all of its free blocks", 403)
         position, siblings = body.get("position", {"type": "end"}), self.children[parent]
         ends = {"start": 0, "end": len(siblings)}
         at = ends[position["type"]] if position["type"] in ends else siblings.index(position["after_block"]["id"]) + 1

@@ -11,10 +11,14 @@ from wiki_kb.errors import InvalidInputError, WikiError
 Json = dict[str, Any]
 URL = "https://api.notion.com/v1"
 VERSION = "2026-03-11"
+# All that a free workspace with several members may ever create. The API does not say which plan one has.
+FREE_BLOCKS = 1_000
 _SECONDS_BETWEEN_REQUESTS = 1 / 3
 _ATTEMPTS = 6
 # After these the request has had no effect, so even one that adds something can be sent again.
-_NOT_CARRIED_OUT = (409, 429, 529)
+_NOT_CARRIED_OUT = (429, 529)
+# A conflict passes too, but may come after part of the request has been saved.
+_CONFLICT = 409
 
 
 class NotionError(WikiError):
@@ -55,7 +59,13 @@ class Notion:
                 status, problem, wait = 503, f"Notion gave no usable answer ({type(error).__name__})", ""
             if status == 401:
                 raise NotionUnavailableError(f"{problem}. Check NOTION_API_KEY.")
-            if status not in _NOT_CARRIED_OUT and (adds or status < 500):
+            if status == 403 and adds:
+                raise NotionUnavailableError(
+                    f"{problem}. The sync has stopped, since nothing more can be added. Either the integration may not "
+                    f"insert content, or this is a free workspace with several members that has used its "
+                    f"{FREE_BLOCKS:,} blocks. Mend that and run the command again: it goes on from here."
+                )
+            if status not in _NOT_CARRIED_OUT and (adds or (status < 500 and status != _CONFLICT)):
                 raise NotionError(problem)
             if attempt < _ATTEMPTS:
                 seconds = int(wait) if wait.isdecimal() else 2 ** (attempt - 1)

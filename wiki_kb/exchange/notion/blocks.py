@@ -45,6 +45,10 @@ class Block:
     children: list["Block"] = field(default_factory=list)
 
 
+def count_blocks(blocks: Sequence[Block]) -> int:
+    return sum(1 + count_blocks(block.children) for block in blocks)
+
+
 def page_blocks(page: Page, url_of: Callable[[Link], str]) -> list[Block]:
     """`url_of` gives the address of the row that a link leads to, or ""."""
     text = _with_addresses(page_edit.unglued(page), url_of)
@@ -76,7 +80,7 @@ def _blocks(nodes: Sequence[SyntaxTreeNode], lines: list[str]) -> Iterator[Block
     for node in nodes:
         match node.type:
             case "heading":
-                yield from _text(f"heading_{min(int(node.tag[1]), 3)}", node)
+                yield from _text(f"heading_{min(int(node.tag[1]), 4)}", node)
             case "paragraph":
                 yield from _image(node) or _text("paragraph", node)
             case "bullet_list" | "ordered_list":

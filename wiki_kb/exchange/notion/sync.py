@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -10,8 +10,8 @@ from wiki_kb.core.call import Call, Caller
 from wiki_kb.core.running import run_read
 from wiki_kb.core.store import Store
 from wiki_kb.errors import DamagedFileError, InvalidInputError
-from wiki_kb.exchange.notion.api import Notion, NotionError
-from wiki_kb.exchange.notion.blocks import Block, page_blocks
+from wiki_kb.exchange.notion.api import FREE_BLOCKS, Notion, NotionError
+from wiki_kb.exchange.notion.blocks import Block, count_blocks, page_blocks
 from wiki_kb.exchange.notion.content import append, replace_content
 from wiki_kb.exchange.notion.database import Database, Row, database_id
 from wiki_kb.formats.encoding import content_hash, decode
@@ -74,11 +74,12 @@ class _Run:
             )
         databases = list(dict.fromkeys(by_type.values()))
         left_over = [(database, row) for database in databases for row in self._match(database)]
+        due = [item for item in self._items.values() if self._is_due(item)]
+        self._warn_of_block_limit(due)
         for database in filter(lambda database: database.missing, databases):
             self._say(f"add properties: {', '.join(database.missing)}")
             if not self._options.dry_run:
                 database.add_missing_properties()
-        due = [item for item in self._items.values() if self._is_due(item)]
         self._counts["unchanged"] = len(self._items) - len(due)
         # Every row exists before any content is sent, so that links have somewhere to lead.
         new = [item for item in due if item.row is None and not self._options.dry_run]
@@ -127,6 +128,18 @@ class _Run:
     def _is_due(self, item: _Item) -> bool:
         row = item.row
         return self._options.force or row is None or (row.path, row.content_hash) != (item.path, item.content_hash)
+
+    def _warn_of_block_limit(self, due: list[_Item]) -> None:
+        """However few they are: nobody can tell us how many the workspace has left."""
+        blocks = sum(item.row is None for item in due)
+        for item in due:
+            with suppress(DamagedFileError):  # Sending the page reports it.
+                blocks += count_blocks(page_blocks(self._page(item)[0], lambda _: ""))
+        if blocks:
+            self._say(
+                f"Warning: this sync adds up to {blocks:,} block(s). A free workspace with several members may create "
+                f"only {FREE_BLOCKS:,} in its life, and deleting gives none back."
+            )
 
     def _add_row(self, item: _Item) -> None:
         item.row, item.is_new = item.database.add_row(item.path, item.title), True
