@@ -74,6 +74,8 @@ def openviking(program: Path, folder: Path, mode: str, root_key: str, embeddings
         "server": {"host": "127.0.0.1", "port": port, "root_api_key": root_key, "auth_mode": mode},
         "storage": {"workspace": str(folder / "data")},
         "embedding": {"dense": {**dense, "dimension": DIMENSIONS, "input": "text"}},
+        # Higher than unrelated pages score, so that a search which left it in force would find nothing.
+        "rerank": {"threshold": 0.6},
     }
     folder.mkdir()
     (folder / "ov.conf").write_text(json.dumps(config))

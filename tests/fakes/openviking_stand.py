@@ -20,6 +20,8 @@ import httpx2
 REAL = json.loads(os.environ.get("REAL_OPENVIKING", "null"))
 MODES = [REAL["mode"]] if REAL else ["api_key", "trusted"]
 ROOT_KEY = REAL["root_key"] if REAL else "root-key"
+# The server's own, for a search that names none. Unrelated pages score below it.
+THRESHOLD = 0.6
 SYNONYMS = {"automobile": "car", "physician": "doctor"}
 
 
@@ -76,7 +78,7 @@ class Fake:
         self.folders = set(filter(stays, self.folders))
         return success({"uri": uri})
 
-    def post_search_find(self, query, target_uri, level, limit):
+    def post_search_find(self, query, target_uri, level, limit, score_threshold=THRESHOLD):
         if self.outage.exists():
             return failure(503)
         asked = meaning(query)
@@ -85,6 +87,7 @@ class Fake:
             for uri, words in list(self.vectors.items())
             if uri.startswith(f"{target_uri}/")
         ]
+        hits = [hit for hit in hits if hit["score"] >= score_threshold]
         return success({"resources": sorted(hits, key=lambda hit: -hit["score"])[:limit]})
 
     def get_fs_ls(self, uri, **_):

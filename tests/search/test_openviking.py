@@ -4,7 +4,7 @@ import shutil
 from contextlib import closing
 
 import pytest
-from openviking_stand import MODES, ROOT_KEY, Stand, success
+from openviking_stand import MODES, ROOT_KEY, Stand, failure, success
 from support import Server, cli, eventually, put
 
 from wiki_kb.search import backend, openviking_client
@@ -137,6 +137,23 @@ def test_a_server_that_lost_its_data_is_filled_again(stand, serving, noticed_by)
         serving.wiki_update(page_id="clinic", section="body", content="Our nurse")
     eventually(lambda: CAR in stand.texts(), PATIENCE)
     assert in_step(serving).found("automobile") == ["garage.md"]
+
+
+def test_a_query_that_nothing_is_near_is_not_taken_for_lost_pages(stand, filled):
+    asked = len(stand.requests)
+    assert filled.found("vbnq plorzt") == [] and filled.reply["backend"] == "local+openviking"
+    filled.wiki._store.search.backends[0].catch_up()
+    assert stand.requests[asked:] == ["/api/v1/search/find"]
+
+
+def test_a_server_too_old_for_our_writes_is_named_and_not_wiped(stand, filled, monkeypatch):
+    answer = stand.backend.answer
+    monkeypatch.setattr(stand.backend, "answer", lambda *sent: failure(404) if "batch" in sent[1] else answer(*sent))
+    filled.wiki_update(page_id="clinic", section="body", content="Our nurse")
+    for _ in range(2):
+        with pytest.raises(openviking_client.OpenVikingError, match=r"needs OpenViking 0\.5\.2"):
+            filled.wiki._store.search.backends[0].catch_up()
+    assert CAR in stand.texts()
 
 
 def test_a_page_stored_while_its_embedder_was_down_is_sent_again(stand, serving, root):

@@ -130,7 +130,8 @@ class OpenViking(SemanticBackend):
                 for start in range(0, len(files), _FILES_PER_WRITE):
                     self._client.write(folder, dict(files[start : start + _FILES_PER_WRITE]))
             except OpenVikingError as error:
-                raise self._lost() if error.status == 404 else error from None
+                # An older server answers 404 too, for the route. Starting afresh there would never end.
+                raise self._lost() if error.status == 404 and self._client.make_folder(folder) else error from None
             self._record_all(ledger, versions, names)
 
     def _record_all(self, ledger: Database, versions: list[Version], names: dict[str, list[str]]) -> None:

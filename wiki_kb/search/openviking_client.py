@@ -18,6 +18,8 @@ _WRITE_SECONDS = 120.0
 _CONNECT_SECONDS = 5.0
 _REPLY_BYTES = 4 * limits.MIB
 _HINTS = {
+    # It refuses a field or a route that it does not know.
+    **dict.fromkeys((400, 404, 405, 422), "; Wiki KB needs OpenViking 0.5.2 or later"),
     401: "; check OPENVIKING_API_KEY",
     403: "; in api_key mode, OPENVIKING_API_KEY must be a user's key and not the root key",
 }
@@ -57,7 +59,8 @@ class Client:
         reply: Future[Any] = Future()
 
         def ask() -> None:
-            body = {"query": query, "target_uri": folder, "level": 2, "limit": count}
+            # Its own threshold could filter out every hit, which would look as if it had lost the pages.
+            body = {"query": query, "target_uri": folder, "level": 2, "limit": count, "score_threshold": 0}
             try:
                 reply.set_result(self._call("POST", "search/find", SEARCH_SECONDS, json=body))
             except Exception as error:
@@ -79,8 +82,9 @@ class Client:
             raise OpenVikingError("sent scores outside 0 to 1")
         return cosines
 
-    def make_folder(self, folder: str) -> None:
-        self._call("POST", "fs/mkdir", _WRITE_SECONDS, tolerate=409, json={"uri": folder})
+    def make_folder(self, folder: str) -> bool:
+        """Whether it was missing."""
+        return self._call("POST", "fs/mkdir", _WRITE_SECONDS, tolerate=409, json={"uri": folder}) is not None
 
     def write(self, folder: str, files: dict[str, str]) -> None:
         """Returns once the files can be found."""
