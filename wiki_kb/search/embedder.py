@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,15 @@ Vector = NDArray[np.float32]
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _SETTINGS = ("tokenizer.json", "config.json", "1_Pooling/config.json", "config_sentence_transformers.json")
 _MOST_TOKENS = 384
+# Each makes one vector from those of the tokens. The names, and their order, are those of sentence-transformers.
+_POOLERS: dict[str, Callable[[Vector], Any]] = {
+    "cls": lambda tokens: tokens[0],
+    "max": lambda tokens: tokens.max(axis=0),
+    "mean": lambda tokens: tokens.mean(axis=0),
+    "mean_sqrt_len_tokens": lambda tokens: tokens.sum(axis=0) / len(tokens) ** 0.5,
+    "weightedmean": lambda tokens: np.average(tokens, axis=0, weights=np.arange(1, len(tokens) + 1)),
+    "lasttoken": lambda tokens: tokens[-1],
+}
 
 
 class Embedder:
@@ -44,8 +54,7 @@ class Embedder:
         self._outputs = [entry.name for entry in self._session.get_outputs() if entry.name == "sentence_embedding"]
         # ONNX exports often leave out the files that say how a model is used, so its family decides.
         family = f"{Path(name).name} {config.get('_name_or_path', '')}".lower()
-        pooling = _read(folder / "1_Pooling" / "config.json")
-        self._first_token = bool(pooling.get("pooling_mode_cls_token", "bge-" in family))
+        self.pooling = _pooling_modes(_read(folder / "1_Pooling" / "config.json"), family)
         prompts = _read(folder / "config_sentence_transformers.json").get("prompts") or {}
         self._query_prompt = prompts.get("query") or ("query: " if "e5-" in family else "")
         self._passage_prompt = (
@@ -67,10 +76,22 @@ class Embedder:
         """One text at a time: quantised models scale by the batch, so a text's vector would vary with its company."""
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        feed["position_ids"] = np.arange(ids.size, dtype=np.int64)[np.newaxis]
         output = self._session.run(self._outputs or None, {name: feed[name] for name in self._inputs})[0][0]
         if output.ndim == 2:
-            output = output[0] if self._first_token else output.mean(axis=0)
+            output = np.concatenate([_POOLERS[mode](output) for mode in self.pooling])
         return np.asarray(output / (np.linalg.norm(output) or 1.0), dtype=np.float32)
+
+
+def _pooling_modes(config: dict[str, Any], family: str) -> list[str]:
+    """Newer files name them in `pooling_mode`. Older ones have a flag for each, such as `pooling_mode_cls_token`."""
+    named = config.get("pooling_mode") or [
+        mode for mode in _POOLERS if any(config.get(f"pooling_mode_{mode}{end}") for end in ("", "_token", "_tokens"))
+    ]
+    modes = [named] if isinstance(named, str) else list(named)
+    if unknown := [mode for mode in modes if mode not in _POOLERS]:
+        raise InvalidInputError(f"its pooling mode {unknown[0]!r} is not one of {', '.join(_POOLERS)}")
+    return modes or ["cls" if "bge-" in family else "mean"]
 
 
 def _weights_in(folder: Path) -> Path | None:
