@@ -64,6 +64,27 @@ def test_the_defaults_are_this_machine_and_the_clients_own_key(monkeypatch):
         connect("vscode")
 
 
+@pytest.mark.parametrize(("published", "base"), [("0.0.0.0:9000", "127.0.0.1:9000"), ("[fd00::9]:80", "[fd00::9]:80")])
+def test_in_a_container_it_prints_the_hosts_port_and_none_of_its_own_paths(monkeypatch, published, base):
+    monkeypatch.setenv("MCP_PUBLISHED_AT", published)
+    for client in ("cursor", "claude-desktop"):
+        assert address_and_headers(client, connect(client, "--root", "/data"))[0] == f"http://{base}/mcp"
+
+
+def test_a_hosted_client_gets_steps_with_the_public_address_and_no_key(monkeypatch):
+    assert connect("chatgpt").startswith("1. ChatGPT connects from the internet")
+    monkeypatch.setenv("MCP_API_KEY", "5ecret" * 6)
+    monkeypatch.setenv("MCP_PUBLIC_URL", "https://notes.example.org/")
+    for arguments, path in (
+        (["chatgpt"], "chatgpt"),
+        (["claude-ai"], "core"),
+        (["claude-ai", "--profile=wiki"], "wiki"),
+    ):
+        printed = connect(*arguments)
+        assert f" https://notes.example.org/mcp/{path}\n" in printed
+        assert "5ecret" not in printed and "MCP_PUBLIC_URL" not in printed
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

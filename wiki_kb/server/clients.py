@@ -21,6 +21,8 @@ WHERE = {
     "cursor": "Merge this into ~/.cursor/mcp.json:",
     "vscode": 'Merge this into mcp.json (the command "MCP: Open User Configuration"):',
 }
+# These have steps to follow in place of a configuration.
+HOSTED = {"chatgpt": "ChatGPT", "claude-ai": "claude.ai"}
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,12 @@ def base_url(host: str, port: int) -> str:
 
 def configuration(settings: Settings, client: str, *, agent: str = "", url: str = "", profile: str = "") -> str:
     if client not in WHERE:
-        raise InvalidInputError(f"There is no client {client[:100]!r}. The clients are: {', '.join(WHERE)}.")
+        raise InvalidInputError(
+            f"There is no client {client[:100]!r}. The clients are: {', '.join([*WHERE, *HOSTED])}."
+        )
     agent = agent.strip() or client
-    if client == "claude-desktop" and not url:
+    # From a container, this program and the wiki's path would mean nothing to the client.
+    if client == "claude-desktop" and not url and not settings.published_at:
         # It starts servers with little of PATH and no known working folder, so every path is absolute.
         arguments = ["-m", "wiki_kb", "stdio", "--root", str(settings.root), "--agent", agent, "--replies", "lean"]
         arguments += ["--profile", profile] if profile else []
@@ -60,10 +65,20 @@ def configuration(settings: Settings, client: str, *, agent: str = "", url: str 
 
 
 def endpoint(settings: Settings, url: str, profile: str) -> str:
-    host = "127.0.0.1" if settings.host in ("0.0.0.0", "::") else settings.host
-    if not (match := _URL.fullmatch(url or base_url(host, settings.port))):
+    if not (match := _URL.fullmatch(url or _local_url(settings))):
         raise InvalidInputError("--url is the server's address, such as http://nas.local:8764.")
     return "/".join(filter(None, (match[1], "mcp", profile or match[2])))
+
+
+def _local_url(settings: Settings) -> str:
+    """The server as this machine reaches it, or as the host does if this is a container."""
+    host, port = settings.host, str(settings.port)
+    if settings.published_at:
+        host, _, port = settings.published_at.rpartition(":")
+        if not port.isdecimal():
+            raise InvalidInputError("MCP_PUBLISHED_AT must be an address and a port, such as 0.0.0.0:8764.")
+    host = host.strip("[]")
+    return base_url("127.0.0.1" if host in ("", "0.0.0.0", "::") else host, int(port))
 
 
 def _headers(settings: Settings, agent: str) -> dict[str, str]:

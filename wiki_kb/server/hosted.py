@@ -1,11 +1,10 @@
 """The steps for a hosted client, which has no configuration file and signs in with OAuth."""
 
 from wiki_kb.server.chatgpt import ADDRESS
-from wiki_kb.server.clients import endpoint
+from wiki_kb.server.clients import HOSTED, endpoint
 from wiki_kb.server.public_url import public_url
 from wiki_kb.settings import Settings
 
-HOSTED = {"chatgpt": "ChatGPT", "claude-ai": "claude.ai"}
 _PLACEHOLDER = "https://wiki.example.com"
 _ADDING = {
     "chatgpt": "In ChatGPT's settings on the web, turn on developer mode, and create an app (a connector) with OAuth",
