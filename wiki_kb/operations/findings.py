@@ -85,6 +85,7 @@ def apply_safe_fixes(
     up again just before it is sent.
     """
     failed: set[tuple[str, ...]] = set()
+    is_ignored = store.committer.planner.is_ignored
     while True:
         found = run_read(store, caller, lambda call: current_findings(call, path, code)).value
         pending = [(each, fix) for each in found if each[:3] not in failed and (fix := _safe_fix(each))]
@@ -94,6 +95,8 @@ def apply_safe_fixes(
             if not store.read(partial(still_stands, finding=finding)):
                 continue
             try:
+                if finding.subject.startswith(FILE) and is_ignored(finding.subject.removeprefix(FILE)):
+                    raise WikiError("git ignores it, and a fix would commit it.")
                 failure = None if send(fix) else WikiError("its fix changes nothing.")
             except WikiError as error:
                 failure = error
