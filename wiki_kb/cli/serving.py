@@ -49,15 +49,17 @@ def stdio(
 
 @app.command()
 def connect(
-    client: Annotated[str, typer.Argument(help="claude-code, claude-desktop, codex, cursor, vscode, chatgpt or claude-ai.")],
+    client: Annotated[
+        str, typer.Argument(help="claude-code, claude-desktop, codex, cursor, vscode, chatgpt or claude-ai.")
+    ],
     url: Annotated[str, typer.Option(help="The server's address as the client sees it. Default: this machine.")] = "",
     root: Root = None,
     profile: Profile = "",
     agent: Agent = "",
 ) -> None:
     """Print the configuration for a client, with its key if one is set."""
-    from wiki_kb.server.clients import WHERE, configuration
-    from wiki_kb.server.hosted import HOSTED, steps
+    from wiki_kb.server.clients import HOSTED, WHERE, configuration
+    from wiki_kb.server.hosted import steps
     from wiki_kb.settings import load_settings
     from wiki_kb.toolkit.profiles import check_profile
 
