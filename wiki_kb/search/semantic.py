@@ -60,7 +60,7 @@ class Semantic(SemanticBackend):
     def check(self, db: Database) -> None:
         if self._thread and self._embedder is None:  # A call never waits for the download that the thread makes.
             raise InvalidInputError(self._failure[1] or f"The model {self._model} is still loading")
-        self._loaded()
+        self._prepare()
 
     def _run(self) -> None:
         # Searches need the model even while another process has the turn to embed.
@@ -106,7 +106,14 @@ class Semantic(SemanticBackend):
         return self._matrix
 
     def _prepare(self) -> None:
-        self._loaded()
+        """Vectors that were pooled in another way cannot be compared with a query's, so they are dropped."""
+        pooling = " ".join(self._loaded().pooling)
+        with self._loading:
+            if (self._note("pooling") or "mean") != pooling:
+                with self._open() as ledger, transaction(ledger, write=True):
+                    for table in ("vectors", "chunks", "followed", "notes"):
+                        ledger.execute(f"DELETE FROM {table}")
+                self._keep(pooling=pooling)
 
     def _take(self, versions: list[Version]) -> None:
         from wiki_kb.search.vectors import packed
