@@ -27,7 +27,7 @@ RUN sed -i 's/\r$//' /usr/local/bin/wiki-kb \
  && chmod 755 /usr/local/bin/wiki-kb \
  && ln -s wiki-kb /usr/local/bin/knowledge \
  && mkdir /data /backups
-ENV WIKI_ROOT=/data WIKI_BACKUP_DIR=/backups MCP_HOST=0.0.0.0 MCP_PORT=8764 LANG=C.UTF-8
+ENV WIKI_ROOT=/data WIKI_BACKUP_DIR=/backups MCP_HOST=0.0.0.0 MCP_PORT=8764 MCP_PUBLISHED_AT=0.0.0.0:8764 LANG=C.UTF-8
 VOLUME /data
 EXPOSE 8764
 HEALTHCHECK --interval=30s --timeout=10s --start-period=60s \

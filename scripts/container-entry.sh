@@ -10,7 +10,13 @@ fail() {
     exit 1
 }
 
-[ "$(id -u)" = 0 ] || exec "$program" "$@"
+# /tmp is lost when the container is recreated, so an embedding model goes beside the cache, out of git and backups.
+keep_models() { export HF_HOME="${HF_HOME:-$WIKI_ROOT/.wiki-kb/models}"; }
+
+if [ "$(id -u)" != 0 ]; then
+    [ ! -w "$WIKI_ROOT" ] || keep_models
+    exec "$program" "$@"
+fi
 
 mkdir -p "$WIKI_ROOT"
 user=$(stat -c %u "$WIKI_ROOT")
@@ -39,6 +45,9 @@ fi
 if [ -d "$WIKI_BACKUP_DIR" ] && [ -z "$(ls -A "$WIKI_BACKUP_DIR")" ]; then
     find "$WIKI_BACKUP_DIR" -maxdepth 0 -uid 0 -exec chown "$user:$group" {} + || true
 fi
-$as_user test -w "$WIKI_ROOT" ||
+if $as_user test -w "$WIKI_ROOT"; then
+    keep_models
+else
     echo "Warning: user $user cannot write in the wiki's folder, so it is read-only. Check PUID and PGID." >&2
+fi
 exec $as_user "$program" "$@"
