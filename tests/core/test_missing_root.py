@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import eventually, put
+from support import Server, eventually, put
 
 from wiki_kb import StorageError, Wiki
 
@@ -28,6 +28,17 @@ def test_calls_fail_while_the_root_is_gone_and_work_once_it_is_back(wiki, root):
     assert wiki.found("kiln") == ["entities/kiln.md"] and wiki.create("Clay")
     put(root, "Note.md", "Glaze\n")
     assert eventually(lambda: wiki.found("glaze")) == ["Note.md"]
+
+
+def test_a_server_answers_503_and_errors(wiki, root):
+    wiki.create()
+    with Server(root) as server:
+        assert server.call("wiki_list")["result"]
+        away = unmount(root)
+        assert [server.http.get(f"{server.base}/{path}").status_code for path in ("health", "ui")] == [503, 503]
+        assert server.raw("wiki_search", query="kiln")["isError"] and list(root.iterdir()) == []
+        away.replace(root)
+        assert server.http.get(f"{server.base}/health").status_code == 200 and server.call("wiki_list")["result"]
 
 
 def test_require_existing_starts_no_wiki_in_an_empty_or_missing_folder(open_wiki, root, monkeypatch):

@@ -3,7 +3,8 @@
 import codecs
 
 import pytest
-from support import files, git, put, subjects, unchanged
+from entry_support import LONG, entry, fill, stored
+from support import cli, files, git, put, subjects, unchanged
 
 from wiki_kb import ConflictError, StorageError
 from wiki_kb.storage import packing
@@ -52,6 +53,24 @@ def test_a_direct_write_to_an_ignored_page_works_with_a_warning(wiki, root):
     diary.write_text("A secret\n" + diary.read_text())
     wiki.wiki_undo(commit=commit)
     assert ":diary.md is left as it is" in wiki.warnings
+    assert_nowhere_in_git(root, "A secret")
+
+
+def test_upkeep_leaves_ignored_files_alone(open_wiki, root):
+    put(root, ".gitignore", "private*\n")
+    fill(root, 49)
+    for name in ("private-1", "private-2"):
+        stored(root, f"c/git/{name}", 9, tool="git", area="Area 1", text=f"A secret. {LONG}")
+    put(root, "private.md", "---\ntitle: A secret: unquoted\n---\n")
+    wiki = open_wiki()
+    private = {path: data for path, data in files(root).items() if "private" in path}
+    assert "=" in wiki.knowledge_write(category="c", content=entry(tool="git", area="area 0", title="z"))
+    wiki.knowledge_dedup(category="c", dry_run=False)
+    assert "private-1.md is left as it is" in wiki.warnings
+    assert wiki.knowledge_prune(category="c", days=1, dry_run=False)["count"] == 0
+    assert "private-2.md is left as it is" in wiki.warnings
+    assert "git ignores it" in cli("check", "--fix", "--root", root).stderr
+    assert private.items() <= files(root).items()
     assert_nowhere_in_git(root, "A secret")
 
 

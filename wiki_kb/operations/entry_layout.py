@@ -66,7 +66,8 @@ class Layout:
         pending = list(self._in_folder)
         while pending:
             pending += self._split_if_overfull(pending.pop())
-        self._move([entry for entry in self._entries if entry.page.path not in ("", entry.path)])
+        moving = (entry for entry in self._entries if entry.page.path not in ("", entry.path))
+        self._move([entry for entry in moving if not self._edit.skips_ignored(entry.page.path)])
         for entry in self._entries:
             if entry.page.path:
                 continue

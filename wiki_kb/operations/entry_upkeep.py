@@ -44,7 +44,7 @@ def prune_entries(edit: Edit, category: str, days: int) -> list[PrunedEntry]:
     edit.catch_up()
     warn_if_empty(edit, category)
     entries = entries_before(edit.reader, category, edit.today - timedelta(days))
-    old = {entry.path: entry.date for entry in entries if entry.date}
+    old = {entry.path: entry.date for entry in entries if entry.date and not edit.skips_ignored(entry.path)}
     if undated := [entry.path for entry in entries if not entry.date]:
         edit.warn(f"Kept {_counted(len(undated))} with no date that reads as YYYY-MM-DD: {', '.join(undated[:5])}.")
     for path in old:
@@ -61,7 +61,10 @@ def _counted(count: int) -> str:
 def _mergeable(edit: Edit, groups: dict[str, list[Duplicate]]) -> dict[str, list[Duplicate]]:
     """Try each merge, so that one damaged file stops no other."""
     sound = {}
-    for survivor, losers in groups.items():
+    for survivor, duplicates in groups.items():
+        losers = [loser for loser in duplicates if not edit.skips_ignored(loser.path)]
+        if edit.skips_ignored(survivor) or not losers:
+            continue
         try:
             pages = [edit.editable(path) for path in (survivor, *(loser.path for loser in losers))]
             with errors_about(survivor):

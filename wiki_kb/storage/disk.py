@@ -129,8 +129,8 @@ def _sync_one(path: Path) -> None:
         return  # Windows has no such call for folders.
     try:
         descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
-    except FileNotFoundError:
-        return  # A folder that git has just packed away.
+    except (FileNotFoundError, NotADirectoryError):
+        return  # A folder that git has just packed away, or whose place a file has taken.
     try:
         if sys.platform == "darwin":
             import fcntl
