@@ -1,5 +1,5 @@
 import pytest
-from support import put, unchanged
+from support import FACTS, SUMMARY, put, unchanged
 
 from wiki_kb import InvalidInputError, NotFoundError
 from wiki_kb.core.call import Caller
@@ -115,3 +115,19 @@ def test_an_event_told_again_with_the_right_source_is_no_fault(wiki, root):
     assert finding["message"] == "'Kiln' cites raw/lgo.md, which does not exist."
     send(wiki, finding["suggested_actions"][0], source="raw/log.md")
     assert messages(wiki) == []
+
+
+def test_a_wrong_source_key_and_a_wrong_heading_can_be_corrected(wiki, root):
+    put(root, "raw/log.md", "## Firing")
+    put(root, "Kiln.md", "---\nsource: raw/lgo.md\n---\nSee [[raw/log#Firng]].")
+    heading, key = sorted(wiki.wiki_diagnostics(), key=lambda each: "lgo" in each["message"])
+    assert "Firing" in heading["message"]
+    send(wiki, key["suggested_actions"][0], value="raw/log.md")
+    send(wiki, heading["suggested_actions"][0], content="[[raw/log#Firing]]")
+    assert messages(wiki) == []
+
+
+def test_a_lost_section_is_one_fault(wiki, root):
+    page = root / wiki.create(content=SUMMARY, key_facts=FACTS, status="active")
+    page.write_text(page.read_text().replace("## Key Facts", ""))
+    assert [each["code"] for each in wiki.wiki_diagnostics()] == ["page.damaged_skeleton"]

@@ -54,6 +54,21 @@ def test_obsidian_prefers_the_root_then_the_nearest(wiki, root):
     assert [each["message"][:7] for each in wiki.wiki_diagnostics()] == ["[[Tie]]"]
 
 
+def test_in_obsidian_a_missing_note_is_written_where_obsidian_looks(wiki, root):
+    vault(root, {".obsidian/app.json": "{}", "beds/North.md": "[[Rain Barrel]]"})
+    action = wiki.wiki_diagnostics()[0]["suggested_actions"][0]
+    assert wiki.wiki.call(action["tool"], **action["arguments"], content="Full")["result"]["page_path"] == (
+        "beds/Rain Barrel.md"
+    )
+    assert broken(wiki) == []
+
+
+def test_a_move_leaves_each_link_on_its_own_page_in_obsidian(wiki, root):
+    vault(root, {".obsidian/app.json": "{}", "a/Plan.md": "", "far/Plan.md": "", "a/Note.md": "[[Plan]] [p](Plan.md)"})
+    wiki.wiki_rename(page_id="a/Plan.md", path="very/far/off/Plan.md")
+    assert (root / "a/Note.md").read_text() == "[[very/far/off/Plan]] [p](../very/far/off/Plan.md)"
+
+
 def test_logseq_namespaces_journals_and_unwritten_pages(wiki, root):
     pages = ["pages/garden___pond.md", "journals/2021_07_14.md", "pages/Why%3F.md"]
     vault(root, dict.fromkeys([*pages, "logseq/config.edn", "assets/a.png"], ""))
@@ -135,6 +150,7 @@ def test_file_names_can_be_titles(open_wiki, monkeypatch):
         "entities/Rain Barrel.md",
         "entities/A B why.md",
     ]
+    assert [wiki.create(name)[9:] for name in ("C#", "C++", "C")] == ["C sharp.md", "C++.md", "C.md"]
     assert wiki.wiki_rename(page_id="Rain Barrel", new_name="Water Butt")["page_path"] == "entities/Water Butt.md"
 
 

@@ -1,6 +1,7 @@
 """The calls that mend a page's links to one target."""
 
 import json
+import posixpath
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +9,11 @@ from wiki_kb import limits
 from wiki_kb.diagnostics.rule import QUOTED_CHARS, Fix, update
 from wiki_kb.formats.link_edit import pointed_at
 from wiki_kb.formats.link_syntax import Link, fits_wikilink
+from wiki_kb.formats.links import meant_path
 from wiki_kb.formats.markdown import trimmed_span
-from wiki_kb.formats.names import is_markdown, without_extension, words
+from wiki_kb.formats.names import file_stem, is_markdown, without_extension, words
 from wiki_kb.formats.page import Page
+from wiki_kb.storage.folder import top_folder
 
 
 def editable(page: Page, links: list[Link]) -> list[Link]:
@@ -74,6 +77,15 @@ def creating(page: Page, link: Link) -> list[Fix]:
     if page.kind == "facet" and not is_markdown(link.target):
         return [Fix("Create the entity.", "kms_create_entity", {"names": [{"full": name}]}, ["definition"])]
     return [Fix("Create the page.", "wiki_create", {"name": name, "type": "concept"}, ["description"])]
+
+
+def writing(page: Page, link: Link) -> list[Fix]:
+    """A note where Obsidian will look for it: under the link's own name, beside the page unless the link has a path."""
+    path = meant_path(page.path, link.target, link.wikilink)
+    if any(not words(name) or file_stem(name) != name for name in path.split("/")):
+        return []
+    folder = "" if "/" in link.target or top_folder(page.path) == "people" else posixpath.dirname(page.path)
+    return [Fix("Write the note.", "wiki_write", {"path": posixpath.join(folder, f"{path}.md")}, ["content"])]
 
 
 def aliasing(page: Page, link: Link) -> list[Fix]:

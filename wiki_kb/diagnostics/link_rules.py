@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from wiki_kb.diagnostics.context import RuleContext
-from wiki_kb.diagnostics.link_fixes import aliasing, correcting, creating, editable, pointing
+from wiki_kb.diagnostics.link_fixes import aliasing, correcting, creating, editable, pointing, writing
 from wiki_kb.diagnostics.rule import DOCUMENTS, PER_PAGE, Finding, Fix, Severity, rule
 from wiki_kb.formats.citations import from_root, names_source
-from wiki_kb.formats.editors import LOGSEQ
+from wiki_kb.formats.editors import LOGSEQ, OBSIDIAN
 from wiki_kb.formats.link_syntax import Link, has_placeholder, is_attachment, is_media
 from wiki_kb.formats.links import meant_path
 from wiki_kb.formats.names import fold, is_markdown
@@ -97,7 +97,9 @@ def broken_link(context: RuleContext, page: Page) -> Iterator[Finding]:
         if is_attachment(link.target) or (link.embed and not link.wikilink and not is_markdown(link.target)):
             fixes += correcting(page, links, "Correct the link, unless a person can put the file back.")
         else:
-            fixes += [*creating(page, link), *correcting(page, links), *aliasing(page, link)]
+            is_vaults_own = context.editor.name == OBSIDIAN and page.kind == "page" and not page.follows_schema
+            fixes += (is_vaults_own and writing(page, link)) or creating(page, link)
+            fixes += [*correcting(page, links), *aliasing(page, link)]
         cause = fold(meant_path(page.path, link.target, link.wikilink))
         yield _finding(page, links, "leads nowhere", fixes, cause, "" if meant else _wider_cause(context, page, link))
 

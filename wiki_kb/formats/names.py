@@ -52,7 +52,8 @@ def slug(name: str) -> str:
 
 def file_stem(name: str) -> str:
     """A file stem that keeps the name's own spelling, as note-taking apps do."""
-    return _portable(one_line(_UNSAFE_IN_FILE_NAME.sub(" ", name)).strip(". "), name)
+    spelled = re.sub(r"(?<=[^\W\d])#(?![\w#])", _SIGNS["#"], name)  # Or C# would take the file of C.
+    return _portable(one_line(_UNSAFE_IN_FILE_NAME.sub(" ", spelled)).strip(". "), name)
 
 
 def numbered(name: str, suffix: str = "-{}") -> Iterator[str]:

@@ -40,7 +40,8 @@ def mend_links(edit: Edit, path: str, typed: str, target: str, *, everywhere: bo
     with errors_about(path):
         _point(edit, page, {*links, *(link for link in _outside_timeline(page) if misses_it(path, link))}, target)
     for source in others:
-        if not (found := {link for link in _outside_timeline(edit.page(source)) if misses_it(source, link)}):
+        found = {link for link in _outside_timeline(edit.page(source)) if misses_it(source, link)}
+        if not found or edit.skips_ignored(source):
             continue
         try:
             edit.require_writable(source)

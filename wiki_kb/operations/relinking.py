@@ -68,7 +68,8 @@ def _relink_canvases(edit: Edit, redirect: Redirect) -> list[str]:
             continue
         try:
             file = decode(edit.change.read(path) or b"{}")  # A new one is empty.
-            if (text := with_cards(file.text, partial(_card, edit, path, redirect))) != file.text:
+            text = with_cards(file.text, partial(_card, edit, path, redirect))
+            if text != file.text and not edit.skips_ignored(path):
                 edit.change.write(path, file.encode(text))
                 rewritten.append(path)
         except (DamagedFileError, InvalidInputError) as error:
