@@ -111,6 +111,7 @@ def undo(
     author: Annotated[str, typer.Option(help="Only this agent's writes.")] = "",
     since: Annotated[str, typer.Option(help="All writes since a date, a time, or an age such as 2h.")] = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen.")] = False,
+    partial: Annotated[bool, typer.Option("--partial", help="Take back all that can go, and list the rest.")] = False,
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
@@ -118,8 +119,15 @@ def undo(
 
     def readable(result: dict[str, Any]) -> str:
         heading = f"{'Would undo' if dry_run else 'Undid'} {result['count']} in {root_of(root)}:"
-        return "\n".join([heading, *map(_log_line, result["undone"]), *([result["diff"]] if dry_run else [])])
+        kept = [f"Stays: {item['reason']}." if item["page_path"] else _whole_write(item) for item in result["kept"]]
+        dangling = [f"Dangling {item['kind']}: {item['target']} in {item['page_path']}" for item in result["dangling"]]
+        more = [f"And {result[key]} more {key[5:]}." for key in ("more_kept", "more_dangling") if key in result]
+        diff = [result["diff"]] if dry_run else []
+        return "\n".join([heading, *map(_log_line, result["undone"]), *kept, *dangling, *more, *diff])
 
-    show(
-        call_once(root, "wiki_undo", n=n, commit=commit, author=author, since=since, dry_run=dry_run), as_json, readable
-    )
+    choice = {"n": n, "commit": commit, "author": author, "since": since}
+    show(call_once(root, "wiki_undo", **choice, dry_run=dry_run, partial=partial), as_json, readable)
+
+
+def _whole_write(item: dict[str, Any]) -> str:
+    return f"Stays: all of commit {item['commit'][:10]}, because {item['reason']}."

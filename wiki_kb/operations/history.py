@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from wiki_kb.core.call import Call
@@ -29,11 +30,10 @@ def written_by(author: str) -> Callable[[Commit], bool]:
 def logged_commits(call: Call, path: str, author: str, since: str) -> Iterator[tuple[Commit, str]]:
     """Newest first, each with the path that the page then had. For one page or author, people's commits count too."""
     history, start, by_author = call.store.history, parse_time(since) if since else None, written_by(author)
-    for commit, then in history.of_page(path) if path else ((commit, "") for commit in history.walk()):
-        if start and commit.message.change_id and commit.committed < start:
-            return
+    undone = history.undone_keys() if path else set()
+    for commit, then in history.of_page(path) if path else ((commit, "") for commit in history.walk(start)):
         if (path or author or commit.message.by_tool) and by_author(commit) and not (start and commit.date < start):
-            yield commit, then
+            yield replace(commit, undone=True) if commit.key in undone else commit, then
 
 
 def changed_files(call: Call, commit: Commit) -> list[tuple[str, str]]:

@@ -1,8 +1,10 @@
 """A write in the making: the files that it read, and what it wants them to become."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from wiki_kb.storage.folder import Folder
+from wiki_kb.storage.checksum import checksum
+from wiki_kb.storage.folder import Folder, is_writable
 from wiki_kb.storage.message import Action, Message
 
 
@@ -17,6 +19,9 @@ class Change:
         self.writes: list[str] = list(parent.writes) if parent else []
         self._written = set(self.writes)
         self.renames: dict[str, str] = {}
+        # Where the file at a path was before this change, or None if it is new.
+        # Only for paths that moves or deletions touched.
+        self._origins: dict[str, str | None] = {}
         self.relinks: set[str] = set()
         self.undoes: list[str] = []
         self._message = Message("")
@@ -27,8 +32,15 @@ class Change:
         self._message = Message(summary, action=action, page=page, section=section)
 
     def message(self, change_id: str) -> Message:
-        relinks = {self.renames.get(path, path) for path in self.relinks} & self.files.keys()
-        return replace(self._message, change_id=change_id, undoes=self.undoes, renames=self.renames, relinks=relinks)
+        files = self.files
+        return replace(
+            self._message,
+            change_id=change_id,
+            undoes=self.undoes,
+            renames=self.renames,
+            relinks={self.renames.get(path, path) for path in self.relinks} & files.keys(),
+            checksum=checksum((path, self.before[path], data) for path, data in files.items() if is_writable(path)),
+        )
 
     def read(self, path: str) -> bytes | None:
         """The file as this change has it so far. The disk is read once."""
@@ -45,14 +57,27 @@ class Change:
         self._after[path] = data
         self.writes.append(path)
         self._written.add(path)
+        if data is None:
+            self.renames.pop(self._origin(path) or "", None)
+            self._origins[path] = None
 
     def move(self, path: str, new_path: str, data: bytes) -> None:
-        self.write(path, None)
-        self.write(new_path, data)
-        origin = next((old for old, new in self.renames.items() if new == path), path)
-        self.renames[origin] = new_path
-        if origin == new_path or self.before[origin] is None:
-            del self.renames[origin]
+        self.move_all([(path, new_path, data)])
+
+    def move_all(self, moves: Sequence[tuple[str, str, bytes]]) -> None:
+        """All at once, so that one file may take the place of another."""
+        origins = [self._origin(path) for path, _, _ in moves]
+        for path, _, _ in moves:
+            self.write(path, None)
+        for origin, (_, new_path, data) in zip(origins, moves, strict=True):
+            self.write(new_path, data)
+            self._origins[new_path] = origin
+            if origin and origin != new_path:
+                self.renames[origin] = new_path
+
+    def _origin(self, path: str) -> str | None:
+        self.read(path)
+        return self._origins.get(path, None if self.before[path] is None else path)
 
     @property
     def files(self) -> dict[str, bytes | None]:

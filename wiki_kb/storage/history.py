@@ -2,22 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import IO
 
 from wiki_kb.errors import AmbiguousError, InvalidInputError, NotFoundError
 from wiki_kb.next_steps import NextStep
-from wiki_kb.storage.folder import is_reachable
+from wiki_kb.storage.folder import is_reachable, is_writable
 from wiki_kb.storage.git import Git, failure
 from wiki_kb.storage.message import Message, parse_message
+from wiki_kb.storage.objects import Author
 
 _LOG = (
-    *("log", "-z", "--format=%x01%H%x00%P%x00%an%x00%aI%x00%cI%x00%B", "--name-status", "--full-diff"),
+    *("log", "-z", "--format=%x01%H%x00%P%x00%an%x00%aI%x00%ce%x00%B", "--name-status", "--full-diff"),
     *("--no-renames", "--no-color", "--no-notes", "--no-ext-diff", "--no-mailmap"),
 )
 SEE_COMMITS = NextStep("wiki_log", "to see the commits")
+_AGENT_ADDRESS = Author("").email
 _COMMIT_ID = re.compile(r"[0-9a-fA-F]{4,64}")
 _ORIGINAL_UNDO = re.compile(r"undo: revert last (\d{1,2}) commit")
 
@@ -28,11 +30,12 @@ class Commit:
     parent: str | None
     author: str
     date: datetime
-    # A rebase keeps `date`, so only this one falls steadily as history goes back.
-    committed: datetime
     message: Message
     # Each reachable path that it touched, with git's letter for how: A, M or D.
     paths: dict[str, str]
+    is_merge: bool
+    # Whether it is still as we committed it. An amend, a squash or a rebase makes a person its committer.
+    untouched: bool
     undone: bool = False
 
     @property
@@ -45,23 +48,65 @@ class History:
     def __init__(self, git: Git) -> None:
         self._git = git
 
-    def walk(self) -> Iterator[Commit]:
-        """Every commit, newest first, read only as far as the caller goes."""
+    def walk(self, since: datetime | None = None) -> Iterator[Commit]:
+        """Every commit, newest first, read only as far as the caller goes, or as one is dated `since` or later."""
         undone: set[str] = set()
-        for commit in self._log(self._git.head()):
+        head = self._git.head()
+        recent = self._dated_since(head, since) if head and since else None
+        for commit in self._in_order(head):
+            if recent is not None:
+                if not recent:
+                    return
+                recent.discard(commit.id)
             yield self._mark(commit, undone)
 
+    def _dated_since(self, head: str, since: datetime) -> set[str]:
+        """Every date is looked at: a slow clock or a rebase puts old ones on top of new."""
+        lines = self._git.text("log", "--format=%H %at", head, "--").splitlines()
+        start = since.timestamp()
+        return {commit for commit, _, date in (line.partition(" ") for line in lines) if int(date or 0) >= start}
+
+    def _in_order(self, start: str | None) -> Iterator[Commit]:
+        """No commit before its children. That makes git read all of history first, so it is asked only at a merge."""
+        for commit in self._log(start):
+            if commit.is_merge:
+                yield from self._log(commit.id, options=["--date-order"])
+                return
+            yield commit
+
     def of_page(self, path: str) -> Iterator[tuple[Commit, str]]:
-        """The commits that touched a page, newest first, each with the path that the page had after it."""
-        undone: set[str] = set()
-        start = self._git.head()
+        """The commits that touched a page, newest first, each with the path that the page had after it.
+
+        They are not marked as undone, since an undo need not touch the page. `undone_keys` tells.
+        """
+        seen: set[str] = set()
+        head = start = self._git.head()
         while start:
             commits, start = self._log(start, path), None
             for commit in commits:
-                yield self._mark(commit, undone), path
+                yield commit, path
                 if commit.paths.get(path) == "A" and (origin := self.origin(commit, path)):
                     start, path = commit.parent, origin
+                    for other in self._beside(commit, head, origin):
+                        if other.id not in seen:
+                            seen.add(other.id)
+                            yield other, path
                     break
+
+    def undone_keys(self) -> set[str]:
+        """The key of every commit that an undo has taken back, and that has not been brought back."""
+        undone: set[str] = set()
+        for commit in self._log(self._git.head(), options=["--date-order", "--grep=^Undoes: ", "--grep=] undo: "]):
+            self._mark(commit, undone)
+        return undone
+
+    def _beside(self, commit: Commit, head: str | None, path: str) -> Iterator[Commit]:
+        """The commits to a path on branches that did not have this commit, and were merged with it later."""
+        span = f"{commit.id}..{head}"
+        if self._git.text("rev-list", "--merges", "--max-count=1", span, "--"):
+            descendants = set(self._git.text("rev-list", "--ancestry-path", span, "--").split())
+            found = self._log(span, path, options=["--full-history", "--no-merges", "--date-order"])
+            yield from (each for each in found if each.id not in descendants)
 
     def origin(self, commit: Commit, path: str) -> str | None:
         """Where a commit moved `path` from."""
@@ -97,6 +142,21 @@ class History:
             return commit
         raise NotFoundError(f"There is no commit {name} in the wiki's history.", SEE_COMMITS)
 
+    def read(self, commit_id: str) -> Commit:
+        """A commit that need not be on the branch."""
+        (commit,) = self._log(commit_id, options=["--max-count=1"])
+        return commit
+
+    def is_cut_off(self, commit: Commit) -> bool:
+        """Whether it has a parent that a shallow clone lacks, so that all of its files look new."""
+        return commit.parent is None and b"\nparent " in self._git.content(commit.id).partition(b"\n\n")[0]
+
+    def written_here(self) -> dict[str, str]:
+        """By change id, our commits as this repository's reflog remembers them."""
+        fields = "%H %ce %(trailers:key=Change-Id,valueonly,separator=%x20)"
+        lines = (self._git.query("log", "--walk-reflogs", f"--format={fields}", "HEAD", "--") or "").splitlines()
+        return {row[2]: row[0] for row in map(str.split, lines) if len(row) == 3 and row[1] == _AGENT_ADDRESS}
+
     def head(self) -> str | None:
         return self._git.head()
 
@@ -112,11 +172,11 @@ class History:
             undone.update(self._git.text("rev-list", f"--max-count={count[1]}", commit.parent).split())
         return commit
 
-    def _log(self, start: str | None, *paths: str) -> Iterator[Commit]:
+    def _log(self, start: str | None, *paths: str, options: Sequence[str] = ()) -> Iterator[Commit]:
         if start is None:
             return
-        options = _LOG if paths else [option for option in _LOG if option != "--full-diff"]
-        with self._git.process(*options, start, "--", *paths) as process:
+        usual = _LOG if paths else [option for option in _LOG if option != "--full-diff"]
+        with self._git.process(*usual, *options, start, "--", *paths) as process:
             assert process.stdout
             try:
                 yield from _parse_log(_fields(process.stdout))
@@ -141,11 +201,12 @@ def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
         if field.startswith("\x01"):
             if commit:
                 yield commit
-            parent, author, written, committed, text = (next(fields) for _ in range(5))
-            first_parent = parent.partition(" ")[0] or None
-            dates = datetime.fromisoformat(written), datetime.fromisoformat(committed)
-            commit = Commit(field[1:], first_parent, author, *dates, parse_message(text), {})
-        elif commit and field.strip() and is_reachable(path := next(fields)):
+            parents, author, written, committer, text = (next(fields) for _ in range(5))
+            parent, _, others = parents.partition(" ")
+            date, message = datetime.fromisoformat(written), parse_message(text)
+            untouched = committer == _AGENT_ADDRESS
+            commit = Commit(field[1:], parent or None, author, date, message, {}, bool(others), untouched)
+        elif commit and field.strip() and is_writable(path := next(fields)):
             commit.paths[path] = field.strip()
     if commit:
         yield commit

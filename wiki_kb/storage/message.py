@@ -72,6 +72,14 @@ class Message:
     section: str = ""
     # The pages whose links it rewrote. None where a commit rewrote links without recording in which pages.
     relinks: Collection[str] | None = ()
+    # Of what the write changed. Empty in the commits of earlier versions.
+    checksum: str = ""
+
+    @property
+    def brings_back(self) -> bool:
+        """Whether it is an undo of an undo. Each undo's subject quotes that of the commit which it takes back."""
+        undos = re.match(r"(?:undo: )*", self.summary)
+        return bool(self.undoes and undos and undos[0].count(":") % 2 == 0)
 
     def relinked(self, path: str) -> bool:
         return self.relinks is None or path in self.relinks
@@ -84,6 +92,7 @@ class Message:
             *(f"Undoes: {change_id}" for change_id in self.undoes),
             *(f"Renames: {_json(pair)}" for pair in self.renames.items()),
             *(f"Relinks: {_json(path)}" for path in sorted(self.relinks or ())),
+            *([f"Checksum: {self.checksum}"] if self.checksum else []),
         ]
         return "\n".join([PREFIX + one_line(self.summary)[:_SUBJECT_CHARS], "", *trailers])
 
@@ -100,6 +109,7 @@ def parse_message(text: str) -> Message:
     for key, value in _TRAILER.findall(rest):
         trailers[key].append(value.strip())
     message = Message(subject.removeprefix(PREFIX), True, "".join(trailers["Change-Id"][:1]), trailers["Undoes"])
+    message = replace(message, checksum="".join(trailers["Checksum"][:1]))
     # A person may have reworded the message, and broken a trailer.
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         message = replace(message, renames={str(old): str(new) for old, new in map(json.loads, trailers["Renames"])})

@@ -3,18 +3,18 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+from wiki_kb.errors import WikiError
 from wiki_kb.formats import page_edit
+from wiki_kb.formats.conflict_record import recorded, with_record
 from wiki_kb.formats.encoding import decode
-from wiki_kb.formats.evidence import COVERS
-from wiki_kb.formats.frontmatter import as_text
-from wiki_kb.formats.frontmatter_edit import copy_key
+from wiki_kb.formats.evidence import is_bookkeeping
 from wiki_kb.formats.markdown import is_list, split_items, trim, trimmed_span
-from wiki_kb.formats.merge.sequences import ABSENT, MergeConflictError, merge_items, merge_prose, merge_sets
-from wiki_kb.formats.page import SUMMARY, TIMELINE, Page, Section
-from wiki_kb.formats.page_edit import retargeted
+from wiki_kb.formats.merge.conflicts import Conflicts, MergeConflictError
+from wiki_kb.formats.merge.frontmatter import BOOKKEEPING, merge_frontmatter
+from wiki_kb.formats.merge.text import merge_lines, merge_summary, merge_text
+from wiki_kb.formats.merge.timeline import merge_timeline, without_entries
+from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page, Section
 
-# Bookkeeping that any later write may touch, and that must not stand in an undo's way.
-_BOOKKEEPING = ("updated", "content_hash", COVERS)
 _PREAMBLE = ("", 0)
 
 
@@ -23,50 +23,48 @@ class _SectionText(NamedTuple):
     content: str
 
 
-def merge_page(path: str, base: bytes, target: bytes | None, current: bytes) -> bytes | None:
+def merge_page(path: str, base: bytes, target: bytes, current: bytes, conflicts: Conflicts) -> bytes:
     file = decode(current)
-    old, page = Page(decode(base).text, path), Page(file.text, path)
-    if target is None:
-        if _meaning(old) != _meaning(page):
-            raise MergeConflictError("the page")
-        return None
-    new = Page(decode(target).text, path)
-    for merge in (_merge_frontmatter, _merge_sections, _merge_timeline):
-        page = merge(old, new, page)
+    old, new, page = (Page(text, path) for text in (decode(base).text, decode(target).text, file.text))
+    page = merge_frontmatter(old, new, page, conflicts)
+    try:
+        page = merge_timeline(old, new, _merge_sections(old, new, page, conflicts), conflicts)
+    except (MergeConflictError, WikiError):
+        if not conflicts.keeps_both:
+            raise
+        before, after, now = (each.text[each.body_start :] for each in (old, new, page))
+        page = Page(page.text[: page.body_start] + merge_lines(before, after, now, conflicts), path)
+    if conflicts.keeps_both:
+        page = with_record(page, [*recorded(page), *conflicts.rivals])
     return file.encode(page.text)
 
 
-def relinked_alike(data: bytes | None, old: bytes | None, new: bytes | None) -> bytes | None:
-    """A version of a page, with its links rewritten as they were from `old` to `new`."""
-    if data is None or old is None or new is None:
-        return data
-    page, *versions = (Page(decode(each).text) for each in (data, old, new))
-    links, before, after = ([k for k in p.links if not p.in_timeline(k.start)] for p in (page, *versions))
-    if len(before) != len(after):
-        return data
-    targets = {(a.wikilink, a.target): b.target for a, b in zip(before, after, strict=True) if a.target != b.target}
-    changed = {link: targets[key] for link in links if (key := (link.wikilink, link.target)) in targets}
-    return retargeted(page, changed).text.encode() if changed else data
+def says_the_same(one: bytes, other: bytes) -> bool:
+    """Whether two versions of a page differ only in bookkeeping and blank lines."""
+    return one == other or _meaning(Page(decode(one).text)) == _meaning(Page(decode(other).text))
 
 
 def _meaning(page: Page) -> tuple[dict[str, Any], list[str]]:
-    values = {key: value for key, value in page.frontmatter.values.items() if key not in _BOOKKEEPING}
+    values = {key: value for key, value in page.frontmatter.values.items() if key not in BOOKKEEPING}
     return values, [line for line in page.body.split("\n") if line.strip()]
 
 
-def _merge_frontmatter(base: Page, target: Page, page: Page) -> Page:
-    for key in {**base.frontmatter.values, **target.frontmatter.values}:
-        old, new, now = (each.frontmatter.values.get(key, ABSENT) for each in (base, target, page))
-        if new in (old, now) or (key.lower() in _BOOKKEEPING and (key != COVERS or now != old)):
-            continue
-        if now == old:
-            page = Page(copy_key(page.text, key, target.text), page.path)
-        elif all(isinstance(value, list) or value is ABSENT for value in (old, new, now)):
-            items = merge_sets(*([] if value is ABSENT else list(map(as_text, value)) for value in (old, new, now)))
-            page = page_edit.with_key(page, key, items if items or ABSENT not in (new, now) else None)
-        else:
-            raise MergeConflictError(f"`{key}`")
-    return page
+def without_additions(current: bytes, written: bytes, *earlier: bytes | None) -> bytes:
+    """A page less the events, facts and relations that `written` has and no `earlier` version had."""
+    file = decode(current)
+    page, own = Page(file.text), Page(decode(written).text)
+    others = [Page(decode(data).text) for data in earlier if data]
+    events = Counter(entry.text for entry in own.entries if not is_bookkeeping(entry))
+    for other in others:
+        events -= Counter(entry.text for entry in other.entries)
+    page = without_entries(page, events.elements())
+    for role in (FACTS, RELATIONS):
+        leaving = set(split_items(own.part(role))[1]).difference(*(split_items(o.part(role))[1] for o in others))
+        head, items = split_items(page.part(role))
+        kept = [item for item in items if not (item and item in leaving and is_list(item))]
+        if kept != items and (section := page.section(role)):
+            page = page_edit.with_section(page, section, trim("\n".join([*head, *kept])) if any(kept) else "")
+    return current if page.text == file.text else file.encode(page.text)
 
 
 def _top_sections(page: Page) -> dict[tuple[str, int], Section]:
@@ -82,12 +80,17 @@ def _top_sections(page: Page) -> dict[tuple[str, int], Section]:
     return sections
 
 
-def _merge_sections(base: Page, target: Page, page: Page) -> Page:
-    old_sections, new_sections = _top_sections(base), _top_sections(target)
-    if [key for key in old_sections if key in new_sections] != [key for key in new_sections if key in old_sections]:
-        lines = (each.truth.split("\n") for each in (base, target, page))
-        return page_edit.with_truth(page, trim("\n".join(merge_prose(*lines))))  # Sections moved: go by lines.
-    sections = _top_sections(page)
+def _merge_sections(base: Page, target: Page, page: Page, conflicts: Conflicts) -> Page:
+    old_sections, new_sections, sections = map(_top_sections, (base, target, page))
+    moved = [key for key in old_sections if key in new_sections] != [key for key in new_sections if key in old_sections]
+    # A heading that one side reworded looks like a section that went, and the other side's edit would not follow it.
+    sides = (new_sections.keys(), sections.keys())
+    if moved or (
+        conflicts.keeps_both and any(old_sections.keys() - keys and keys - old_sections.keys() for keys in sides)
+    ):
+        if _below_timeline(base) != _below_timeline(target):
+            raise MergeConflictError("a section below the timeline")
+        return page_edit.with_truth(page, trim(merge_lines(base.truth, target.truth, page.truth, conflicts)))
     splices: list[tuple[int, int, str]] = []
     offset = page.body_start
     for key, named in {**new_sections, **old_sections}.items():
@@ -95,13 +98,15 @@ def _merge_sections(base: Page, target: Page, page: Page) -> Page:
         offset = section.end if section else offset
         old, new = _section_text(base, old_sections.get(key)), _section_text(target, new_sections.get(key))
         now = _section_text(page, section)
-        try:
-            merged = _merge_section(old, new, now, named.role)
-        except MergeConflictError:
-            raise MergeConflictError(f"the section {named.title!r}") from None
+        with conflicts.within(f"the section {named.title!r}"):
+            merged = _merge_section(old, new, now, named.role, conflicts)
         if merged != now:
             splices.append((section.start if section else offset, offset, _rendered(page, section, merged)))
     return _spliced(page, splices) if splices else page
+
+
+def _below_timeline(page: Page) -> str:
+    return page.text[page.timeline.end :] if page.timeline else ""
 
 
 def _section_text(page: Page, section: Section | None) -> _SectionText | None:
@@ -111,7 +116,11 @@ def _section_text(page: Page, section: Section | None) -> _SectionText | None:
 
 
 def _merge_section(
-    base: _SectionText | None, target: _SectionText | None, current: _SectionText | None, role: str
+    base: _SectionText | None,
+    target: _SectionText | None,
+    current: _SectionText | None,
+    role: str,
+    conflicts: Conflicts,
 ) -> _SectionText | None:
     """A missing section counts as an empty one, so a heading stays for as long as something is under it."""
     if target in (base, current):
@@ -119,9 +128,11 @@ def _merge_section(
     if current == base:
         return target
     old, new, now = (tile.content if tile else "" for tile in (base, target, current))
-    content = _merge_text(old, new, now, role)
+    content = (merge_summary if role == SUMMARY else merge_text)(old, new, now, conflicts)
     if base and target and current:
-        return _SectionText("".join(merge_prose([base.heading], [target.heading], [current.heading])), content)
+        if len({base.heading, target.heading, current.heading}) == 3:
+            conflicts.add("the heading")
+        return _SectionText(target.heading if current.heading == base.heading else current.heading, content)
     kept = current or target
     return _SectionText(kept.heading, content) if kept and (content or not base) else None
 
@@ -150,36 +161,3 @@ def _spliced(page: Page, splices: list[tuple[int, int, str]]) -> Page:
     if edited.part(TIMELINE) != page.part(TIMELINE):
         raise MergeConflictError("a section below the timeline")
     return edited
-
-
-def _merge_text(base: str, target: str, current: str, role: str) -> str:
-    if current in (base, target) or base == target:
-        return target if current == base else current
-    if role == SUMMARY:
-        raise MergeConflictError  # A summary is rewritten whole, so two rewrites never combine.
-    texts = (base, target, current)
-    if not all(map(is_list, texts)):
-        if not base:
-            return f"{current}\n\n{target}"
-        return trim("\n".join(merge_prose(*(text.split("\n") if text else [] for text in texts))))
-    heads, items = zip(*map(split_items, texts), strict=True)
-    merged = merge_items(*items)
-    head = (heads[2] or heads[1]) if merged or (heads[1] and not items[1]) else []
-    return trim("\n".join([*head, *merged]))
-
-
-def _merge_timeline(base: Page, target: Page, page: Page) -> Page:
-    old, new = (Counter(entry.text for entry in each.entries) for each in (base, target))
-    leaving, arriving = old - new, new - old
-    now = Counter(entry.text for entry in page.entries)
-    if leaving - now:
-        raise MergeConflictError("that timeline entry")
-    if leaving:
-        timeline = page.part(TIMELINE)
-        ends = [*(entry.start for entry in page.entries[1:]), len(timeline)]
-        for entry, end in reversed(list(zip(page.entries, ends, strict=True))):
-            if leaving[entry.text]:
-                leaving[entry.text] -= 1
-                timeline = timeline[: entry.start] + timeline[end:]
-        page = page_edit.with_timeline(page, trim(timeline))
-    return page_edit.with_entry(page, *arriving.elements()) if arriving else page

@@ -7,7 +7,7 @@ from wiki_kb.operations.history import commit_diff, locate_in_history, logged_co
 from wiki_kb.storage.history import Commit
 from wiki_kb.toolkit.argument_types import Cursor, Limit, OptionalPath, Short, Since, about
 from wiki_kb.toolkit.declare import Effect, tool
-from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, first_few, paged, text_part, to_text
+from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, first_few, paged, size_of, text_part
 
 _LISTED_PATHS = 20
 PATHS_CHARS = 4_000
@@ -65,5 +65,5 @@ def wiki_diff(
     """Show what a commit changed, as a unified diff."""
     found, diff = commit_diff(call, commit, page_id)
     item = log_item(found)
-    part, next_cursor = text_part(diff, cursor, RESULT_CHARS - len(to_text(item)))
+    part, next_cursor = text_part(diff, cursor, RESULT_CHARS - size_of(item))
     return Reply({**item, "diff": part}, next_cursor=next_cursor)
