@@ -197,7 +197,7 @@ def test_without_the_extras_the_server_lists_every_tool_and_serves_the_prompts(m
     async def converse(url):
         async with Client(url) as client:
             assert {tool.name for tool in (await client.list_tools()).tools} == set(TOOLS)
-            assert [prompt.name for prompt in (await client.list_prompts()).prompts] == list(ROLES)
+            assert [prompt.name for prompt in (await client.list_prompts()).prompts] == [*ROLES, "compile"]
             messages = (await client.get_prompt("retrieval", {"question": "多热？"})).messages
             assert [message.content.text for message in messages] == [ROLES["retrieval"].prompt, "多热？"]
             with pytest.raises(MCPError, match="It takes: text"):

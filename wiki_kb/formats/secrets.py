@@ -13,9 +13,9 @@ REDACTED = "REDACTED"
 _BREAK = r"(?:[\s>]|\\[rn])"
 _PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    rf"(?:{_BREAK}++(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,200}}+){{0,5}}"
-    rf"(?:{_BREAK}*+[A-Za-z0-9+/=]{{16,}}+)++"
-    rf"(?:(?:{_BREAK}++[A-Za-z0-9+/=]{{1,15}}+){{0,2}}{_BREAK}*+-----END [A-Z0-9 ]{{0,40}}-----)?"
+    rf"(?:(?>{_BREAK}+)(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,200}}+){{0,5}}"
+    rf"(?>(?:(?>{_BREAK}*)[A-Za-z0-9+/=]{{16,}}+)+)"
+    rf"(?:(?:(?>{_BREAK}+)[A-Za-z0-9+/=]{{1,15}}+){{0,2}}(?>{_BREAK}*)-----END [A-Z0-9 ]{{0,40}}-----)?"
 )
 # Each starts with a literal, which makes the search for it quick. Where there is a group, only that is secret.
 _SHAPES = {

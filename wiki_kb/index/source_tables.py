@@ -5,6 +5,7 @@ import secrets
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.note_facts import note_date
 from wiki_kb.formats.page import Page
+from wiki_kb.formats.sources import text_digest
 from wiki_kb.index.cache import Database
 from wiki_kb.index.tables import LABEL_CHARS, short_summary
 
@@ -14,7 +15,8 @@ class SourceTables:
         self.schema = [
             """CREATE TABLE sources (
                 doc INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, key TEXT, title TEXT, date TEXT, url TEXT,
-                summary TEXT)""",
+                summary TEXT, digest TEXT, origin TEXT, revision TEXT)""",
+            "CREATE INDEX sources_by_digest ON sources (digest)",
             "CREATE INDEX sources_by_key ON sources (key)",
             "CREATE TABLE source_headings (doc INTEGER, heading TEXT, PRIMARY KEY (doc, heading)) WITHOUT ROWID",
             # Differs after any change to any source, by any process.
@@ -24,9 +26,11 @@ class SourceTables:
 
     def add(self, db: Database, doc: int, page: Page) -> None:
         labels = (page.title[:LABEL_CHARS], str(note_date(page) or ""), page.frontmatter.text("url")[:LABEL_CHARS])
+        imported = (page.frontmatter.text(key)[:LABEL_CHARS] for key in ("origin", "revision"))
+        digest = text_digest(page.text[page.body_start :])
         db.execute(
-            "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (doc, page.path, link_key(page.path), *labels, short_summary(page)),
+            "INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (doc, page.path, link_key(page.path), *labels, short_summary(page), digest, *imported),
         )
         headings = ((doc, heading.title[:LABEL_CHARS]) for heading in page.blocks.headings())
         db.executemany("INSERT OR IGNORE INTO source_headings VALUES (?, ?)", headings)

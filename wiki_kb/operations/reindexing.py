@@ -7,4 +7,6 @@ from wiki_kb.search.text_index import totals
 def rebuild_cache(store: Store) -> int:
     """Returns how many pages it holds."""
     store.index.cache.discard()
+    store.sources.cache.discard()
+    store.read(store.sources.catch_up)
     return store.read(totals).pages

@@ -1,41 +1,66 @@
-"""The roles as MCP prompts, for a client's own model to play."""
+"""The MCP prompts, for a client's own model to follow: the agents' roles, and compiling a source."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 from mcp import MCPError, types
 
-from wiki_kb.agents.roles import ROLES, Role
+from wiki_kb.agents.roles import ROLES, prompt_text
 from wiki_kb.catalog import TOOLS
 from wiki_kb.toolkit.profiles import ToolSet
 
 
-def _playable(tool_set: ToolSet) -> dict[str, Role]:
-    return {name: role for name, role in ROLES.items() if role.profile_among(TOOLS).keys() <= tool_set.tools.keys()}
+class _Prompt(NamedTuple):
+    description: str
+    argument: str
+    tools: Collection[str]
+
+
+_PROMPTS = {
+    **{name: _Prompt(role.description, role.argument, role.profile_among(TOOLS)) for name, role in ROLES.items()},
+    "compile": _Prompt(
+        "Turn a source into pages that cite it, as one batch.",
+        "source",
+        (
+            "wiki_add_source",
+            "wiki_batch",
+            "wiki_create",
+            "wiki_append_timeline",
+            "wiki_search",
+            "wiki_get",
+            "wiki_list",
+        ),
+    ),
+}
+
+
+def _offered(tool_set: ToolSet) -> dict[str, _Prompt]:
+    return {name: prompt for name, prompt in _PROMPTS.items() if tool_set.tools.keys() >= set(prompt.tools)}
 
 
 def list_prompts(tool_set: ToolSet) -> types.ListPromptsResult:
     prompts = [
         types.Prompt(
-            name=role.name,
-            title=role.name.title(),
-            description=role.description,
-            arguments=[types.PromptArgument(name=role.argument, description=f"The {role.argument}.", required=False)],
+            name=name,
+            title=name.title(),
+            description=description,
+            arguments=[types.PromptArgument(name=argument, description=f"The {argument}.", required=False)],
         )
-        for role in _playable(tool_set).values()
+        for name, (description, argument, _) in _offered(tool_set).items()
     ]
     return types.ListPromptsResult(prompts=prompts)
 
 
 def get_prompt(tool_set: ToolSet, name: str, arguments: Mapping[str, str]) -> types.GetPromptResult:
-    roles = _playable(tool_set)
-    if name not in roles:
-        known = ", ".join(roles) or "none, since each needs the tools of its profile"
+    prompts = _offered(tool_set)
+    if name not in prompts:
+        known = ", ".join(prompts) or "none, since each needs the tools of its profile"
         raise MCPError(types.INVALID_PARAMS, f"There is no prompt {name[:100]!r} here. The prompts are: {known}.")
-    role = roles[name]
-    if unknown := arguments.keys() - {role.argument}:
+    prompt = prompts[name]
+    if unknown := arguments.keys() - {prompt.argument}:
         raise MCPError(
-            types.INVALID_PARAMS, f"{name} has no argument {min(unknown)[:100]!r}. It takes: {role.argument}."
+            types.INVALID_PARAMS, f"{name} has no argument {min(unknown)[:100]!r}. It takes: {prompt.argument}."
         )
-    texts = filter(None, (role.prompt, arguments.get(role.argument)))
+    texts = filter(None, (prompt_text(name), arguments.get(prompt.argument)))
     messages = [types.PromptMessage(role="user", content=types.TextContent(text=text)) for text in texts]
-    return types.GetPromptResult(description=role.description, messages=messages)
+    return types.GetPromptResult(description=prompt.description, messages=messages)
