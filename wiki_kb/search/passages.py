@@ -10,6 +10,7 @@ from wiki_kb.formats.evidence import COVERS, evidence, is_bookkeeping, uncovered
 from wiki_kb.formats.link_syntax import with_links_as
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder
 from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section
+from wiki_kb.formats.plugin_data import without_plugin_data
 from wiki_kb.formats.turns import turns_of
 
 # About a hundred English words. Bytes suit Chinese too, where a character says more and takes three.
@@ -80,6 +81,7 @@ def readable(text: str) -> str:
 
 def passages_of(page: Page) -> Iterator[Passage]:
     """Each fact, event and turn starts a passage, and text is cut between paragraphs or sentences."""
+    page = without_plugin_data(page)
     source = (page.frontmatter.text("source") or page.frontmatter.text("source_document_id"))[:_LABEL_CHARS]
     for field, heading, whole, day, own_source, coverage, _ in _with_turns(page):
         listed = _link_lines(whole) if field is Field.BODY else set()
