@@ -1,5 +1,5 @@
 import pytest
-from support import FACTS, SUMMARY, put, unchanged
+from support import FACTS, SUMMARY, cli, put, unchanged
 
 from wiki_kb import InvalidInputError, NotFoundError
 from wiki_kb.core.call import Caller
@@ -61,6 +61,7 @@ def test_a_lost_folder_is_one_cause(wiki, root):
         put(root, f"n{n}.md", f"![[shot {n}.png]] [paper](papers/{n}.pdf)")
     pictures, papers = sorted(messages(wiki), key=lambda message: "papers" in message)
     assert "no pictures" in pictures and papers.endswith("there is no folder papers/.")
+    assert cli("check", "--root", root).stdout.splitlines()[2:] == ["warning: 2"]
     put(root, "shot 0.png", "")
     assert len(messages(wiki)) == 10
 

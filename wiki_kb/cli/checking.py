@@ -24,6 +24,7 @@ def check(
 ) -> None:
     """Print the diagnostics. Exits with 1 if any is an error."""
     from wiki_kb.core.running import run_read
+    from wiki_kb.diagnostics.causes import by_cause
     from wiki_kb.operations.findings import current_findings
     from wiki_kb.toolkit.diagnostics import diagnostic
 
@@ -31,6 +32,9 @@ def check(
         if fix:
             _fix(store, path, code)
         findings = run_read(store, as_person(), lambda call: current_findings(call, path, code)).value
+    # A script gets every place, and a reader each cause once.
+    if not as_json:
+        findings = [cause.finding for cause in by_cause(findings, as_person().may_call)]
     found = [diagnostic(finding, as_person()) for finding in findings]
     counts = Counter(each["severity"].lower() for each in found)
     summary = ", ".join(f"{severity}: {count}" for severity, count in counts.items()) or "No diagnostics."
