@@ -47,6 +47,9 @@ class Edit(Call):
         self.change = change
         self.reader: ChangeReader = ChangeReader(db, store.folder, change)
         self.today = date.today()
+        # The two things that an agent may do in raw/: add exactly these files, and take back such an addition.
+        self.added_sources: dict[str, bytes] = {}
+        self.undoable_sources: set[str] = set()
 
     def apply(self, work: Callable[["Edit"], T]) -> T:
         """Run `work` to its end, after which the change is ready to commit."""
@@ -114,7 +117,7 @@ class Edit(Call):
 
     def refusal(self, path: str) -> str | None:
         """Why this caller may not change a path."""
-        if top_folder(path) == "raw" and not self.caller.is_person:
+        if top_folder(path) == "raw" and not (self.caller.is_person or path in self.undoable_sources):
             return f"{path} is in raw/, which holds source material and is read-only for agents."
         if top_folder(path) == "people" and not (self.caller.is_person or self.store.settings.people_writable):
             return (
@@ -188,10 +191,11 @@ class Edit(Call):
         """Save the registry and the tree, and make sure that no tool has written where its caller may not."""
         self.save_copies()
         self._spare_ignored()
-        for path in self.change.files:
+        for path, data in self.change.files.items():
             if not is_writable(path) or self.store.folder.real_path(path) != path:
                 raise InvalidInputError(f"Invalid path: {path!r} is hidden, or behind a symlink.")
-            self.require_writable(path)
+            if (path, data) not in self.added_sources.items():
+                self.require_writable(path)
 
     def _spare_ignored(self) -> None:
         """Rewritten links and undos reach files that the caller never named."""
