@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import IO
@@ -150,6 +150,12 @@ class History:
     def is_cut_off(self, commit: Commit) -> bool:
         """Whether it has a parent that a shallow clone lacks, so that all of its files look new."""
         return commit.parent is None and b"\nparent " in self._git.content(commit.id).partition(b"\n\n")[0]
+
+    def recommitted(self, commit_ids: Collection[str]) -> list[str]:
+        """Those of these commits that have our checksum, and that a person has rebased or amended."""
+        options = ("--no-walk", "--stdin", "--format=%H %ce", "--grep=^Checksum: ")
+        lines = self._git.run("log", *options, stdin="\n".join(commit_ids).encode()).decode(errors="replace")
+        return [line.partition(" ")[0] for line in lines.splitlines() if not line.endswith(f" {_AGENT_ADDRESS}")]
 
     def written_here(self) -> dict[str, str]:
         """By change id, our commits as this repository's reflog remembers them."""

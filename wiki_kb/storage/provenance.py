@@ -1,5 +1,6 @@
 """Telling what we wrote from what git has made of it since. An amend or a squash keeps our message, and adds to it."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 from wiki_kb.formats.registry import REGISTRY_PATH
@@ -44,6 +45,10 @@ class Provenance:
         read = self._objects.file
         versions = ((path, read(commit.parent, path), read(commit.id, path)) for path in commit.paths)
         return bool(commit.message.checksum) and commit.message.checksum == checksum(versions)
+
+    def verdicts(self, commit_ids: Collection[str]) -> dict[str, bool]:
+        """For those of these commits that only a checksum can vouch for, whether it does."""
+        return {each: self.is_whole(self._history.read(each)) for each in self._history.recommitted(commit_ids)}
 
     @cached_property
     def _originals(self) -> dict[str, str]:
