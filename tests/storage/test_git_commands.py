@@ -108,6 +108,8 @@ def auto_commit(root):
 
 @pytest.mark.parametrize("step", ["_stage_file", "_unchanged", "_finish"])
 def test_a_pull_in_the_middle_of_a_write_drops_nothing(wiki, root, laptop, monkeypatch, step):
+    os.utime(root / "entities/kiln.md", (1e9, 1e9))
+    git(root, "status")  # With an index that is not fresh, a merge stops at the lock by luck.
     once(monkeypatch, Committer, step, lambda: pull(root, laptop))
     wiki.wiki_append_timeline(page_id="kiln", event="Seen")
     assert not (root / ".git/MERGE_HEAD").exists()
