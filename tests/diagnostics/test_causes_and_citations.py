@@ -132,3 +132,10 @@ def test_a_lost_section_is_one_fault(wiki, root):
     page = root / wiki.create(content=SUMMARY, key_facts=FACTS, status="active")
     page.write_text(page.read_text().replace("## Key Facts", ""))
     assert [each["code"] for each in wiki.wiki_diagnostics()] == ["page.damaged_skeleton"]
+
+
+def test_adding_the_source_that_is_cited_mends_the_citation(wiki):
+    wiki.create(source="raw/Firing Log.md#May")
+    (finding,) = wiki.reply["diagnostics"]["new"]
+    send(wiki, finding["suggested_actions"][-1], text="## May\n\nCone 6")
+    assert messages(wiki) == []

@@ -14,7 +14,7 @@ from wiki_kb.diagnostics.rule import DOCUMENTS, PER_PAGE, Finding, Fix, Severity
 from wiki_kb.formats.citations import Citation, citations_in, from_root, frontmatter_sources, linked_in, names_source
 from wiki_kb.formats.evidence import evidence
 from wiki_kb.formats.link_syntax import Link, has_placeholder, is_attachment
-from wiki_kb.formats.names import fold, without_extension, words
+from wiki_kb.formats.names import file_stem, fold, without_extension, words
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.sources import is_source
 from wiki_kb.formats.suggestions import did_you_mean, near_matches
@@ -111,6 +111,7 @@ def _retelling(page: Page, entry: TimelineEntry, is_its_source: bool) -> list[Fi
 
 def _adding(target: str) -> list[Fix]:
     name = without_extension(from_root(target)).partition("/")[2]
-    if "/" in name or is_attachment(target) or not 0 < len(name) <= limits.NAME_CHARS:
+    if not words(name) or file_stem(name) != name or is_attachment(target) or len(f"{name}.md") > limits.NAME_CHARS:
         return []
-    return [Fix("Add the source, if you have its text.", "wiki_add_source", {"name": name}, ["text"])]
+    # With its extension, the name becomes the file's exactly.
+    return [Fix("Add the source, if you have its text.", "wiki_add_source", {"name": f"{name}.md"}, ["text"])]
