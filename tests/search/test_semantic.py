@@ -1,11 +1,13 @@
 """Search by meaning, with the real all-MiniLM-L6-v2."""
 
+import json
 import shutil
 import sys
 
 import pytest
 from support import Server, cli, eventually, put
 
+from wiki_kb import InvalidInputError
 from wiki_kb.search import semantic
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -149,3 +151,48 @@ def test_a_missing_extra_is_explained(open_wiki, monkeypatch):
     monkeypatch.setitem(sys.modules, "wiki_kb.search.embedder", None)
     wiki = open_wiki()
     assert wiki.found("clay") == [] and "WIKI_EXTRAS=semantic" in wiki.warnings
+
+
+def pooled_by(config, model_folder, folder):
+    """The same weights under another pooling file."""
+    if not folder.exists():
+        shutil.copytree(model_folder, folder)
+    put(folder, "1_Pooling/config.json", json.dumps(config))
+    return str(folder)
+
+
+def test_pooling_is_read_in_both_of_its_spellings(model_folder, tmp_path):
+    import numpy as np
+
+    from wiki_kb.search.embedder import Embedder
+
+    def embedder(config):
+        return Embedder(pooled_by(config, model_folder, tmp_path / "model"))
+
+    plain = embedder({})
+    ids = np.array([plain._tokenizer.encode(INCIDENT).ids])
+    feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    tokens = plain._session.run(None, feed)[0][0]
+    for config, expected in (
+        ({}, tokens.mean(axis=0)),
+        ({"pooling_mode": "cls"}, tokens[0]),
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, tokens[0]),
+        ({"pooling_mode": "lasttoken"}, tokens[-1]),
+        ({"pooling_mode_lasttoken": True, "pooling_mode_cls_token": False}, tokens[-1]),
+        ({"pooling_mode_max_tokens": True}, tokens.max(axis=0)),
+        ({"pooling_mode": ["cls", "mean"]}, np.concatenate([tokens[0], tokens.mean(axis=0)])),
+    ):
+        assert np.allclose(embedder(config).passage(INCIDENT), expected / np.linalg.norm(expected), atol=1e-5), config
+    with pytest.raises(InvalidInputError, match="pooling mode 'attention'"):
+        embedder({"pooling_mode": "attention"})
+
+
+def test_vectors_that_were_pooled_in_another_way_are_made_again(
+    embedded, model_folder, open_wiki, tmp_path, monkeypatch
+):
+    counts = []
+    for mode in ("mean", "mean", "cls", "cls"):
+        monkeypatch.setenv("WIKI_EMBEDDING_MODEL", pooled_by({"pooling_mode": mode}, model_folder, tmp_path / "model"))
+        open_wiki().found(QUESTION)
+        counts.append(len(embedded))
+    assert counts == [3, 3, 6, 6]
