@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+from document_host import document_host
 from oauth_support import CALLBACK, KEY, READ_KEY, query_of, refusal, serving
 from support import cli, files, git, request, unchanged
 from web_support import form_in, text_of
@@ -240,6 +241,18 @@ def test_an_error_goes_back_to_the_client_with_the_issuer(site, change, error):
     assert query_of(reply).items() >= {"error": error, "iss": site.base, "state": "a b&c"}.items()
 
 
+def test_a_document_decides_the_redirects_and_is_not_needed_after_consent(site, tmp_path):
+    with document_host(tmp_path) as host:
+        client_id = host.publish("/client.json", {"Cache-Control": "no-store"})
+        assert refusal(site.authorize(client_id, redirect_uri=f"{CALLBACK}2")) == (400, "invalid_request")
+        host.names["inside.example"] = ["192.168.1.9"]
+        assert refusal(site.authorize("https://inside.example/client.json")) == (400, "invalid_client")
+        code, fetches = site.code(client_id), len(host.requests)
+        assert refusal(site.redeem(f"{client_id}?other", code)) == INVALID_GRANT
+        assert site.refresh(site.redeem(client_id, code).json() | {"client_id": client_id}).status_code == 200
+        assert len(host.requests) == fetches
+
+
 def test_a_client_with_a_secret_must_show_it(site):
     for method in ("client_secret_post", "client_secret_basic"):
         client = site.register(token_endpoint_auth_method=method).json()
@@ -260,6 +273,19 @@ def test_registrations_are_checked_and_take_no_room(site):
     assert (site.root / ".wiki-kb" / "oauth.sqlite").read_bytes() == stored
     assert site.redeem(client_id, site.code(client_id)).status_code == 200
     assert site.register(redirect_uris=["cursor://anysphere.cursor-mcp/oauth/callback"]).status_code == 201
+
+
+@pytest.mark.parametrize("path", ["/token", "/revoke", "/register"])
+def test_a_malformed_request_is_refused_and_nothing_crashes(site, path):
+    known = f"client_id={site.client_id()}".encode()
+    bodies = [b"", b"\xff\xfe", b"[" * 20_000, b'{"redirect_uris":["\\ud800"]}', b"client_id=%FF.%00", known]
+    bodies += [known + b"&grant_type=refresh_token&refresh_token=%FF&resource=%00", b"a=b&" * 5_000]
+    for kind in ("application/x-www-form-urlencoded", "application/json", "multipart/form-data; boundary=x"):
+        for body in bodies:
+            assert site.http.post(path, content=body, headers={"Content-Type": kind}).status_code in (400, 401), body[
+                :40
+            ]
+    assert site.http.post(path, content=iter([b" " * 20_000] * 2)).status_code == 413
 
 
 def test_only_the_owner_gives_consent_and_only_by_our_own_form(site):

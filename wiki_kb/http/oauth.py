@@ -1,4 +1,4 @@
-"""OAuth on the port. Its code loads only where MCP_PUBLIC_URL turns it on."""
+"""OAuth on the port. Its routes load only where MCP_PUBLIC_URL turns it on."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

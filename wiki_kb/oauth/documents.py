@@ -4,6 +4,7 @@ import ipaddress
 import re
 import socket
 import time
+from functools import cache
 
 import anyio
 import httpx2
@@ -20,6 +21,8 @@ _DEFAULT_AGE, _LONGEST_AGE = 300, 24 * 3600
 _CLIENT_ID = re.compile(r"https://[^/?#@\\\s]+(?!\S*/\.\.?(?:[/?]|$))/[^?#\\\s][^#\\\s]*")
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.IPv6Network("2000::/3")
+# Reading the certificates takes long enough to hold up every other request.
+_tls_context = cache(httpx2.create_ssl_context)
 
 
 class _Document(BaseModel):
@@ -70,7 +73,7 @@ async def resolve(host: str) -> list[str]:
 
 def transport() -> httpx2.AsyncBaseTransport:
     """With no proxy, which would look the name up again."""
-    return httpx2.AsyncHTTPTransport()
+    return httpx2.AsyncHTTPTransport(verify=_tls_context())
 
 
 def is_public(address: str) -> bool:
