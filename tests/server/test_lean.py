@@ -74,7 +74,7 @@ def test_chinese_is_paged_by_bytes_and_nothing_is_lost(root, lean):
     for number in range(200):
         put(root, f"笔记/{'陶' * 60}{number}.md", "釉料\n")
     for tool, arguments, whole in (
-        ("wiki_get", {"page_id": "长文", "section": "body"}, len(text)),
+        ("wiki_get", {"page_id": "长文"}, len(text)),
         ("wiki_list", {"limit": 1_000, "path": "笔记"}, 200),
     ):
         cursor, sizes = "", []

@@ -77,3 +77,12 @@ def test_an_event_that_a_person_puts_at_the_top_is_uncovered(wiki, root, atlas):
         wiki.wiki_append_timeline(page_id=atlas, event=f"Checked on {day}", date=day, summary_holds=True)
     text = (root / atlas).read_text().replace("## Timeline\n\n", "## Timeline\n\n- **2026-03-01** | Moved\n")
     assert uncovered_events(Page(put(root, atlas, text).read_text(), atlas))[0].event == "Moved"
+
+
+@pytest.mark.parametrize("section", ["summary", "facts", "body", "timeline"])
+def test_a_section_above_the_timeline_comes_with_the_newer_events(wiki, atlas, section):
+    assert "stale" not in wiki.wiki_get(page_id=atlas, section=section)
+    wiki.wiki_append_timeline(page_id=atlas, event="Moved to Fly.io", date="2026-03-01")
+    read = wiki.wiki_get(page_id=atlas, section=section)
+    expected = (None, None) if section == "timeline" else (True, ["2026-03-01 Moved to Fly.io"])
+    assert (read.get("stale"), read.get("newer_events")) == expected

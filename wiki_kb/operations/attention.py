@@ -6,6 +6,7 @@ from wiki_kb.core.call import Call
 from wiki_kb.diagnostics.context import FILE
 from wiki_kb.diagnostics.rule import RULES, Severity
 from wiki_kb.index.cache import starting_with
+from wiki_kb.operations.citations import uncited_sources
 from wiki_kb.search.candidates import Filter
 
 _PLACES = 3
@@ -13,7 +14,7 @@ _URGENT = ("page.secret", "page.conflict", "page.stale_summary")
 
 
 def needing_attention(call: Call, folder: str, only: Filter) -> Iterator[str]:
-    """Errors and warnings by rule, the gravest first, and then the drafts."""
+    """Errors and warnings by rule, the gravest first, and then the drafts and the sources."""
     call.store.update_diagnostics(call.db)
     subjects = starting_with(f"{FILE}{folder}/" if folder else "")
     in_folder = "SELECT code, count(*) FROM findings WHERE subject BETWEEN ? AND ? GROUP BY code"
@@ -27,3 +28,6 @@ def needing_attention(call: Call, folder: str, only: Filter) -> Iterator[str]:
     query = f"SELECT count(*) FROM pages WHERE status = 'draft' AND {only.condition}"
     if drafts := call.db.execute(query, only.parameters).fetchone()[0]:
         yield f"{drafts:,} draft(s) not yet reviewed"
+    count, newest = (0, []) if folder else uncited_sources(call, _PLACES)
+    if count:
+        yield f"{count:,} source(s) that no page cites, the newest: {', '.join(newest)}"

@@ -17,6 +17,9 @@ from wiki_kb.operations.sections import find_target
 from wiki_kb.operations.updating import as_bullets, updated
 from wiki_kb.storage.message import Action
 
+_EVENTS = 5
+_EVENT_CHARS = 400
+
 
 def event_date(edit: Edit, typed: str) -> date:
     """Today if none is given. A time of day is dropped."""
@@ -74,8 +77,15 @@ def _warn_of_dropped_words(edit: Edit, before: Page, page: Page) -> None:
 
 def _warn_of_unseen_events(edit: Edit, before: Page) -> None:
     if events := uncovered_events(before):
-        listed = "; ".join(f"{each.date}: {one_line(each.event)[:120]}" for each in events[:3])
+        listed = "; ".join(newer_events(before))
         edit.warn(f"The new summary also counts as covering {len(events)} earlier event(s). Check them: {listed}")
+
+
+def newer_events(page: Page) -> list[str]:
+    """A line for each of the latest events that the summary does not cover."""
+    events = uncovered_events(page)
+    lines = [f"{event.date or ''} {one_line(event.event)}".strip()[:_EVENT_CHARS] for event in events[:_EVENTS]]
+    return lines + ([f"And {len(events) - _EVENTS} more, in the timeline."] if len(events) > _EVENTS else [])
 
 
 def warn_if_stale(call: Call, page: Page) -> bool:

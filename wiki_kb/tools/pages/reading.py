@@ -6,13 +6,13 @@ from wiki_kb.core.call import Call
 from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE
 from wiki_kb.next_steps import NextStep
-from wiki_kb.operations.events import warn_if_stale
+from wiki_kb.operations.events import newer_events, warn_if_stale
 from wiki_kb.operations.history import read_page
 from wiki_kb.operations.rejections import Rejection, rejection_history
 from wiki_kb.operations.sections import BODY, OutlineItem, page_outline, read_section
 from wiki_kb.toolkit.argument_types import Cursor, PageId, Short, about
 from wiki_kb.toolkit.declare import Effect, tool
-from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, paged, text_part, to_text
+from wiki_kb.toolkit.replies import RESULT_CHARS, Reply, paged, size_of, text_part
 
 _LABEL_CHARS = 1_000
 _OPTIONAL_PARTS = ("executive_summary", "key_facts", "relations", "timeline", "frontmatter", "rejection_history")
@@ -36,12 +36,17 @@ class WholePage(PageHead):
     content_hash: str
     rejection_history: NotRequired[list[Rejection]]
     raw_body: NotRequired[str]
+    # Where the summary is stale and the timeline is left out.
+    newer_events: NotRequired[list[str]]
 
 
 class OneSection(PageHead):
     section: str
     content: str
     content_hash: NotRequired[str]
+    # Beside any text above the timeline, while the summary is stale.
+    stale: NotRequired[bool]
+    newer_events: NotRequired[list[str]]
 
 
 class Outline(PageHead):
@@ -71,15 +76,20 @@ def wiki_get(
         return part_of_it.holding(
             Outline(**head, outline=part_of_it.result, chars=len(page.text), content_hash=content_hash(data))
         )
-    if section or cursor:
-        title, text = read_section(page, section or BODY)
-        part, next_cursor = text_part(text, cursor, RESULT_CHARS - 3 * _LABEL_CHARS)
+    newer = newer_events(page)
+    room = RESULT_CHARS - 3 * _LABEL_CHARS - size_of(newer)
+    # A lean page is its body alone, so one that is too long simply comes in parts.
+    if section or cursor or (call.caller.lean and size_of([page.frontmatter.values, page.body]) > room):
+        title, text = read_section(page, section or ("raw_body" if call.caller.lean else BODY))
+        part, next_cursor = text_part(text, cursor, room)
         one = OneSection(
             title=title_shown, type=type_shown, page_path=page.path, section=title[:_LABEL_CHARS], content=part
         )
         # A writer who has seen only part of a section must not replace the whole of it unchallenged.
         if len(part) == len(text):
             one["content_hash"] = content_hash(data)
+        if newer and title != "frontmatter" and not (page.timeline and title == page.timeline.title):
+            one["stale"], one["newer_events"] = True, newer
         return Reply(one, next_cursor=next_cursor)
     whole: WholePage = {
         "title": title_shown,
@@ -95,11 +105,16 @@ def wiki_get(
         "rejection_history": rejection_history(call, page),
         "raw_body": page.body,
     }
-    return Reply(_within_limit(call, whole))
+    if call.caller.lean:
+        return Reply(whole)
+    whole = _within_limit(call, whole)
+    if newer and "timeline" not in whole:
+        whole["newer_events"] = newer
+    return Reply(whole)
 
 
 def _within_limit(call: Call, page: WholePage) -> WholePage:
-    sizes = {key: len(to_text(value)) for key, value in page.items()}
+    sizes = {key: size_of(value) for key, value in page.items()}
     left_out = []
     for key in ["raw_body", *sorted(_OPTIONAL_PARTS, key=lambda key: -sizes[key])]:
         if sum(sizes.values()) > RESULT_CHARS:
