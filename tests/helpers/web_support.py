@@ -8,7 +8,13 @@ from contextlib import closing, contextmanager
 
 import httpx2
 import pytest
+from starlette.testclient import TestClient
 from support import Agent
+
+from wiki_kb.core.store import Store
+from wiki_kb.http.app import create_app
+from wiki_kb.server.keys import Keyring
+from wiki_kb.settings import load_settings
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -59,16 +65,33 @@ def write_pottery(root):
 class Visitor:
     """Follows redirects, keeps cookies and sends the page's own forms, as a browser without scripts does."""
 
-    def __init__(self, server, key=None):
-        self.http = httpx2.Client(base_url=server.base, follow_redirects=True, trust_env=False, timeout=120)
+    def __init__(self, server, key=None, http=None):
+        self.http = http or httpx2.Client(base_url=server.base, follow_redirects=True, trust_env=False, timeout=120)
         if key:
             assert self.submit(self.get(), "login", key=key).status_code == 200
 
     def get(self, screen="", **query):
         return self.http.get(f"/ui/{screen}".rstrip("/"), params=query)
 
+    def follow(self, reply, label):
+        return self.http.get(link_named(reply, label))
+
     def submit(self, reply, action, **changes):
         return self.http.post(f"/ui/{action}", data=form_in(reply, action) | changes)
+
+
+@contextmanager
+def visiting(root):
+    """A visitor to a server inside this process, which starts sooner than a real one."""
+    with closing(Store(load_settings(root=root))) as store:
+        yield Visitor(None, http=TestClient(create_app(store, Keyring(store.settings)), "http://nas.local:8764"))
+
+
+def link_named(reply, label):
+    """The address of the first link whose text starts so."""
+    links = re.findall(r'(?s)<a [^>]*href="([^"]*)"[^>]*>(.*?)</a>', reply.text.partition("<main")[2])
+    texts = ((address, html.unescape(re.sub(r"<[^>]*>", "", text))) for address, text in links)
+    return html.unescape(next(address for address, text in texts if text.startswith(label)))
 
 
 def form_in(reply, action):

@@ -16,6 +16,7 @@ from wiki_kb.settings import load_settings
 
 WRITER, READER = "密钥-5ecret", "reader-5ecret"
 SCREENS = ["", "pages", "tree", "categories", "entities", "drafts", "diagnostics", "health", "connect", "search"]
+SCREENS += ["timeline", "brief", "note"]
 
 
 @pytest.fixture(scope="module")
@@ -213,7 +214,7 @@ def test_only_a_complete_fix_has_a_button_and_it_works_once(server, owner):
     assert subjects(server.root)[0].startswith("[wiki-brain] index: ")
     assert "Placement" in text_of(owner.get("tree"))
     with unchanged(server.root):
-        assert owner.submit(listing, "fix").status_code == 409
+        assert owner.submit(listing, "fix", token=form_in(owner.get("note"), "note")["token"]).status_code == 409
 
 
 def test_a_categorys_filters_narrow_it_and_replace_each_other(owner):

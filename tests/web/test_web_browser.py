@@ -1,10 +1,13 @@
 """The web page in a real Chromium. One server and one browser serve every test."""
 
+import re
+
 import pytest
 from support import Server, git, put, unchanged
 from web_support import chromium, write_pottery
 
 WRITER, READER = "writer-5ecret", "reader-5ecret"
+OWN_IMAGE = re.compile(r"/ui/(static/icon\.svg|file\?)")
 MARKUP = "<img src=x onerror=alert(1)>\"'</title><b class=leak>&amp;"
 
 
@@ -31,7 +34,7 @@ def tab(browser, server):
     page.on("pageerror", faults.append)
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
     page.on(
-        "request", lambda sent: sent.resource_type == "image" and "icon.svg" not in sent.url and faults.append(sent)
+        "request", lambda sent: sent.resource_type == "image" and not OWN_IMAGE.search(sent.url) and faults.append(sent)
     )
     page.on("request", lambda sent: sent.url.startswith(server.base + "/") or faults.append(sent))
     yield page
@@ -91,6 +94,55 @@ def test_searching_and_following_links_by_keyboard(tab):
     assert tab.locator(".hits .name").all_inner_texts() == ["Celadon"]
     tab.go_back()
     heading(tab, "Stoneware")
+
+
+def test_back_twice_from_a_result_shows_the_screen_before_the_search(tab):
+    log_in(tab, address="/ui/entities")
+    tab.wait_for_load_state()
+    tab.get_by_role("searchbox").fill("celadon")
+    tab.locator(".hits .name").first.click()
+    heading(tab, "Celadon")
+    tab.go_back()
+    heading(tab, "Search")
+    tab.wait_for_load_state()
+    tab.evaluate("history.back()")
+    heading(tab, "Entities")
+
+
+def test_a_word_is_corrected_on_a_phone_with_a_double_click(tab, server):
+    path = put(server.root, "Shelf.md", "\nIt holds 14 pots.\n")
+    tab.set_viewport_size({"width": 360, "height": 740})
+    log_in(tab, address="/ui/page?id=Shelf")
+    tab.get_by_role("link", name="Edit", exact=True).click()
+    editor = tab.get_by_label("Text")
+    editor.fill(editor.input_value().replace("14", "十六"))
+    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    tab.get_by_role("button", name="Save").dblclick()
+    assert "The page is saved" in tab.get_by_role("status").inner_text()
+    assert path.read_bytes() == "\nIt holds 十六 pots.\n".encode()
+
+
+def test_a_picture_shows_behind_the_login_and_its_script_never_runs(tab, server):
+    script = "<script>document.documentElement.id = 'ran'</script>"
+    put(server.root, "pics/sign.svg", f'<svg xmlns="http://www.w3.org/2000/svg" width="40" height="9">{script}</svg>')
+    put(server.root, "Sign.md", "![[sign.svg]]\n")
+    assert tab.request.get("/ui/file?path=pics/sign.svg").status == 401
+    log_in(tab, address="/ui/page?id=Sign")
+    tab.wait_for_load_state()
+    assert tab.locator(".truth img").evaluate("image => image.decode().then(() => image.naturalWidth)") == 40
+    visitor = tab.context.new_page()  # The policy's complaint about the script is expected here.
+    visitor.goto("/ui/file?path=pics/sign.svg")
+    assert (visitor.locator("svg").count(), visitor.locator("#ran").count()) == (1, 0)
+
+
+def test_forms_that_take_a_date_send_the_readers_zone(browser, server):
+    with browser.new_context(base_url=server.base, timezone_id="Asia/Shanghai") as context:
+        log_in(tab := context.new_page())
+        tab.wait_for_load_state()
+        tab.get_by_label("Since").fill("yesterday")
+        tab.get_by_role("button", name="Filter").click()
+        tab.wait_for_url(re.compile("zone=Asia%2FShanghai"))
+        assert tab.locator(".change").count()
 
 
 def test_reading_a_diff_and_undoing_it_on_a_phone(tab, server):

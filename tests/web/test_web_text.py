@@ -9,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import put
 
+from wiki_kb.core.running import run_read
 from wiki_kb.core.store import Store
-from wiki_kb.formats.registry import Registry
-from wiki_kb.index.names import Resolver
-from wiki_kb.index.reader import Reader
+from wiki_kb.formats.page import Page
 from wiki_kb.settings import load_settings
 from wiki_kb.web.diffs import ADDED, REMOVED, compare
 from wiki_kb.web.markdown import Renderer
 from wiki_kb.web.templating import marked
+from wiki_kb.web.view import WEB
 
 PIECES = [*"[]()<>!|\"'`*#^\\ \n", "[[", "]]", "](", "![", "\n> [!", "\n|-:|\n", "&#106;", "<script>", "Kiln"]
 PIECES += [
@@ -27,9 +27,14 @@ PIECES += [
     "https://a.invalid",
     " onclick=x",
     "[a]: ",
+    "==",
+    "%%",
+    "^[",
     "&colon;",
 ]
-TAGS = re.compile("p|a|span|em|strong|s|code|pre|br|hr|ul|ol|li|blockquote|table|thead|tbody|tr|th|td|h[1-6]")
+TAGS = re.compile(
+    "p|a|span|em|strong|s|code|pre|br|hr|ul|ol|li|blockquote|table|thead|tbody|tr|th|td|h[1-6]|mark|sup|div|section"
+)
 LINES = st.lists(
     st.sampled_from(["", "a b", "a c", "-- a/x", "++ b/x", "@@ -1 +1 @@", "窑 火"]), min_size=1, max_size=20
 )
@@ -38,12 +43,25 @@ LINES = st.lists(
 @pytest.fixture(scope="module")
 def html(tmp_path_factory):
     root = tmp_path_factory.mktemp("text")
-    for path in ("notes/Kiln.md", "notes/C#.md", "a/Twin.md", "b/Twin.md", "青 瓷.md"):
+    for path in (
+        "notes/Kiln.md",
+        "notes/C#.md",
+        "a/Twin.md",
+        "b/Twin.md",
+        "青 瓷.md",
+        "pics/pot.png",
+        "Manual.pdf",
+        "a.zip",
+    ):
         put(root, path, "Text\n")
+    put(root, "Glaze.md", "Mix it. ^mix\n\n## Dip\n\n- Count to three ^dip\n- Lift\n\n## Dry\n\n![[Glaze]] ![[Kiln]]\n")
     with closing(Store(load_settings(root=root))) as store:
-        yield lambda text: store.read(
-            lambda db: str(Renderer(Resolver(Reader(db), Registry()), "notes/Here.md").html(text))
-        )
+
+        def rendered(text):
+            page = Page(text, "notes/Here.md")
+            return run_read(store, WEB, lambda call: str(Renderer(call, page).html(page.body))).value
+
+        yield rendered
 
 
 @pytest.mark.parametrize(
@@ -59,7 +77,29 @@ def html(tmp_path_factory):
         ("`[[Kiln]]`", "<code>[[Kiln]]</code>"),
         ("|a|b|\n|-|-:|\n|[[Kiln|it]]|2|", 'Kiln.md">it</a></td>\n<td class="right">2</td>'),
         ("```\n|[[Kiln|it]]|\n```", "|[[Kiln|it]]|"),
-        ("![[pot.png|100]]", 'title="Attachments are not served">pot.png</a>'),
+        ("![[pot.png|100]]", '<img src="/ui/file?path=pics/pot.png" alt="pot.png" width="100" loading="lazy">'),
+        ("![A pot](../pics/pot.png)", '<img src="/ui/file?path=pics/pot.png" alt="A pot" loading="lazy">'),
+        ("![[lid.png]]", 'title="No file has this name">lid.png</a>'),
+        ("![[Manual.pdf]]", '<iframe src="/ui/file?path=Manual.pdf"'),
+        ("![[a.zip]]", '<a class="attachment" href="/ui/file?path=a.zip">a.zip</a>'),
+        (
+            "![[Glaze#Dip]]",
+            '<h2 id="at-dip">Dip</h2>\n<ul>\n<li id="at-dip">Count to three</li>\n<li>Lift</li>\n</ul>\n</div>',
+        ),
+        ("![[Glaze#^mix]]", "Glaze › ^mix</a></p><p>Mix it.</p>\n</div>"),
+        ("![[Glaze#^dip]]", "<ul>\n<li>Count to three</li>\n</ul>"),
+        ("![[Glaze]]", 'Glaze.md">Glaze</a> <div class="embed"><p class="path"><a href="/ui/page?id=notes/Kiln.md">'),
+        ("https://a.invalid/青瓷_(釉)，好", ">https://a.invalid/青瓷_(釉)</a>，好"),
+        ("（https://a.invalid/b）和 README.md", ">https://a.invalid/b</a>）和 README.md"),
+        ("打开**[[Kiln]]**。", "打开<strong><a"),
+        ("按**“设置”**键，再按**确定。**OK", "按<strong>“设置”</strong>键，再按<strong>确定。</strong>OK"),
+        ("2 * 3 * 4 和 a**.**b", "2 * 3 * 4 和 a**.**b"),
+        ("> [!tip] Mind **the** heat", "<p><strong>Mind <strong>the</strong> heat</strong></p>"),
+        ("---\nkind: entry\n---\none\ntwo", "one<br />\ntwo"),
+        ("It is ==very *hot*== if a == b", "It is <mark>very <em>hot</em></mark> if a == b"),
+        ("Shown%%hidden%%, `%%code%%`\n\n%%\nblock\n\n%%", "<p>Shown, <code>%%code%%</code></p>\n"),
+        ("Hot[^a]\n\n[^a]: Cone ten", 'class="footnote-item"><p>Cone ten'),
+        ("#glaze/青 and #[[two words]], not #1", '?tag=two+words">#two words</a>, not #1'),
         ("见https://a.invalid/x?y=1。", 'href="https://a.invalid/x?y=1">https://a.invalid/x?y=1</a>。'),
         ("[![badge](https://a.invalid/b.svg)](Kiln.md)", 'Kiln.md"><span class="image">Image: badge</span></a>'),
         ("> [!tip] Mind\n> the heat", '<blockquote class="callout">\n<p><strong>Mind</strong><br />'),

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 
 from wiki_kb.errors import InvalidInputError
 
@@ -13,6 +13,7 @@ _MONTHS = (
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _AGO = re.compile(r"(\d{1,5}) ?(m|min|minute|h|hour|d|day|w|week)s?(?: ago)?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DAYS_AGO = {"today": 0, "今天": 0, "yesterday": 1, "昨天": 1}
 _SPELLINGS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -62,14 +63,15 @@ def whole_date(text: str) -> date | None:
     return found[0] if found and found[1] == len(text) else None
 
 
-def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
-    """A time, a date or an age such as `2h`. Without an offset it is the server's local time."""
+def parse_time(text: str, *, end_of_day: bool = False, zone: tzinfo | None = None) -> datetime:
+    """A time, a date or an age such as `2h`. Without an offset it is in `zone`, or else the server's local time."""
     if ago := _AGO.fullmatch(text.lower()):
         return datetime.now().astimezone() - timedelta(**{_UNITS[ago[2][0]]: int(ago[1])})
-    day = date.today() if text.lower() == "today" else whole_date(text)
+    days_ago = _DAYS_AGO.get(text.lower())
+    day = whole_date(text) if days_ago is None else datetime.now(zone).date() - timedelta(days_ago)
     try:
         parsed = datetime.combine(day, time.max if end_of_day else time.min) if day else datetime.fromisoformat(text)
-        return parsed.astimezone()
+        return parsed.replace(tzinfo=parsed.tzinfo or zone).astimezone()
     except (ValueError, OverflowError, OSError):
         raise InvalidInputError(
             f"Invalid time: {text!r}. Use a date (2026-04-12), a time (2026-04-12T09:30:00Z) or an age (30m, 2h, 7d)."

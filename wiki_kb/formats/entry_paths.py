@@ -38,10 +38,15 @@ def _is_citation(value: str) -> bool:
     return re.search(r"\A\w+://\S+\Z|\.(?:md|pdf|html?|txt)\Z", value[:1000]) is not None
 
 
-def entry_stem(fields: Fields) -> str:
+def entry_subject(fields: Fields) -> str:
+    """The value that names an entry best."""
     named = sorted((fields.get(name, "") for name in _NAMING_FIELDS), key=_is_citation)
     long_enough = (value for value in fields.values() if len(value) >= _LONG_ENOUGH_CHARS)
-    name = next(filter(None, map(safe_name, [*named, *long_enough, *fields.values()])), "entry")
+    return next(filter(safe_name, [*named, *long_enough, *fields.values()]), "")
+
+
+def entry_stem(fields: Fields) -> str:
+    name = safe_name(entry_subject(fields)) or "entry"
     return slug("-".join(name.split("-")[:_NAME_WORDS]))
 
 

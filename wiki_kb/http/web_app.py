@@ -24,7 +24,8 @@ class LazyWebApp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self._app is None:
-            from wiki_kb.web.app import Site
+            from wiki_kb.web.app import create_router
+            from wiki_kb.web.site import Site
 
-            self._app = Site(*self._parts).router()
+            self._app = create_router(Site(*self._parts))
         await self._app(scope, receive, send)

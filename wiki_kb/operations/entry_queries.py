@@ -1,5 +1,6 @@
 """Finding, reading and counting entries."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypedDict
 
@@ -20,6 +21,8 @@ from wiki_kb.index.entry_search import matching_entries
 _LISTED_FIELDS = 30
 _LISTED_VALUES = 5
 _LABEL_CHARS = 60
+_FIELDS = "FROM entries CROSS JOIN entry_fields USING (doc) WHERE category = ?"
+_COMMONEST = "ORDER BY 2 DESC, 1 LIMIT ?"
 
 
 class ValueCount(TypedDict):
@@ -64,21 +67,19 @@ def category_sizes(call: Call, only: str = "") -> dict[str, int]:
 
 
 def field_counts(call: Call, category: str) -> list[FieldCount]:
-    source = "FROM entries CROSS JOIN entry_fields USING (doc) WHERE category = ?"
-    order = "ORDER BY 2 DESC, 1 LIMIT ?"
-    fields = call.db.execute(f"SELECT name, count(*) {source} GROUP BY name {order}", (category, _LISTED_FIELDS))
-    values = f"SELECT min(value), count(*) {source} AND name = ? GROUP BY key {order}"
+    query = f"SELECT name, count(*) {_FIELDS} GROUP BY name {_COMMONEST}"
     return [
-        {
-            "field": name[:_LABEL_CHARS],
-            "entries": count,
-            "top_values": [
-                {"value": one_line(value)[:_LABEL_CHARS], "entries": times}
-                for value, times in call.db.execute(values, (category, name, _LISTED_VALUES))
-            ],
-        }
-        for name, count in fields.fetchall()
+        {"field": name[:_LABEL_CHARS], "entries": count, "top_values": value_counts(call, category, name)}
+        for name, count in call.db.execute(query, (category, _LISTED_FIELDS)).fetchall()
     ]
+
+
+def value_counts(call: Call, category: str, field: str, among: list[int] | None = None) -> list[ValueCount]:
+    """A field's commonest values, in all of a category's entries or in some."""
+    some, docs = ("", ()) if among is None else ("AND doc IN (SELECT value FROM json_each(?))", (json.dumps(among),))
+    query = f"SELECT min(value), count(*) {_FIELDS} AND name = ? {some} GROUP BY key {_COMMONEST}"
+    rows = call.db.execute(query, (category, field, *docs, _LISTED_VALUES))
+    return [{"value": one_line(value)[:_LABEL_CHARS], "entries": count} for value, count in rows]
 
 
 def every_entry(call: Call) -> list[Entry]:

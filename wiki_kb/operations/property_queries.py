@@ -125,9 +125,12 @@ class PropertyQueries:
         stored = self._db.execute("SELECT 1 FROM properties WHERE key = ?", (key,)).fetchone()
         return stored is not None or key in (*_DATES, *_COUNTS)
 
-    def _near_keys(self, key: str) -> str:
+    def keys(self) -> list[str]:
         stored = [row[0] for row in self._db.execute("SELECT DISTINCT key FROM properties")]
-        keys = list(dict.fromkeys([*_DATES, *_COUNTS, *stored]))
+        return list(dict.fromkeys([*_DATES, *_COUNTS, *stored]))
+
+    def _near_keys(self, key: str) -> str:
+        keys = self.keys()
         more = ", ..." if len(keys) > _KEYS_SHOWN else "."
         return did_you_mean(near_matches(key, keys)) or f" The keys are: {', '.join(keys[:_KEYS_SHOWN])}{more}"
 

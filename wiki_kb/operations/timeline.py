@@ -36,6 +36,11 @@ def count_events(call: Call, window: Window, only: Filter) -> int:
     return int(call.db.execute(query, (*window.bounds, *only.parameters)).fetchone()[0])
 
 
+def events_by_day(call: Call, window: Window, only: Filter) -> dict[str, int]:
+    query = f"SELECT date, count(*) {_FROM} AND {only.condition} GROUP BY date"
+    return dict(call.db.execute(query, (*window.bounds, *only.parameters)).fetchall())
+
+
 def newest_events(call: Call, window: Window, only: Filter, count: int, offset: int = 0) -> list[Event]:
     return [event for _, _, event in _rows(call, window, only, f"LIMIT {count:d} OFFSET {offset:d}")]
 

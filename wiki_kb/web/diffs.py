@@ -15,6 +15,8 @@ SAME, REMOVED, ADDED, GAP = "same", "removed", "added", "gap"
 _KINDS = {" ": SAME, "-": REMOVED, "+": ADDED}
 _WORD = re.compile(rf"[^\W{CJK}]+|.", re.DOTALL)
 _BOOKKEEPING = re.compile(rf"^(?:updated|{COVERS}): .*\n", re.MULTILINE)
+# What every new page of ours has. The rest of its frontmatter is what its writer said.
+_OUR_KEYS = {"title", "type", "kind", "status", "created", "updated", "entities", "knowledge_type", COVERS}
 _CONTEXT = 2
 _MARKED_CHARS = 100_000
 _LEAST_SHARED = 0.3
@@ -47,6 +49,22 @@ class FileDiff:
     def rows(self, start: int, most: int) -> list[Row]:
         return list(_marked(self.lines[start : start + most]))
 
+    def excerpt(self, most: int) -> list[Row]:
+        """About `most` rows. What was written gets at least half of them, however much it replaced."""
+        if len(self.lines) <= most:
+            return self.rows(0, most)
+        removed = min(self.count(REMOVED), max(most - self.count(ADDED), most // 3))
+        room = {REMOVED: removed, ADDED: most - removed}
+        room[SAME] = max(room[ADDED] - self.count(ADDED), 0)
+        lines: list[Line] = []
+        for kind, text in self.lines:
+            if room.get(kind):
+                room[kind] -= 1
+                lines.append((kind, text))
+            elif lines and lines[-1][0] != GAP:
+                lines.append((GAP, ""))
+        return list(_marked(lines[:-1] if lines[-1][0] == GAP else lines))
+
 
 def compare(old_path: str, old: bytes | None, new_path: str, new: bytes | None, *, brief: bool = False) -> FileDiff:
     """A brief diff leaves out the frontmatter that would crowd out what the writer meant to say."""
@@ -61,8 +79,12 @@ def compare(old_path: str, old: bytes | None, new_path: str, new: bytes | None, 
 
 
 def _without_bookkeeping(text: str, whole_block: bool) -> str:
-    start = read_frontmatter(text).body_start
-    return text[start:].lstrip("\n") if whole_block else _BOOKKEEPING.sub("", text[:start]) + text[start:]
+    frontmatter = read_frontmatter(text)
+    start = frontmatter.body_start
+    if not whole_block:
+        return _BOOKKEEPING.sub("", text[:start]) + text[start:]
+    said = "".join(f"{key}: {frontmatter.text(key)}\n" for key in frontmatter.values if key not in _OUR_KEYS)
+    return said + "".join(f"{line}\n" for line in lines_of(text[start:]) if line.strip())
 
 
 def _in_rows(lines: list[Line]) -> list[Line]:

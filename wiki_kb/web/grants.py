@@ -10,8 +10,7 @@ from wiki_kb.oauth.grants import AuthorizationRequest
 from wiki_kb.server.public_url import LOOPBACK_HOSTS
 from wiki_kb.settings import Settings
 from wiki_kb.storage.objects import author_name
-from wiki_kb.web.forms import Notice
-from wiki_kb.web.view import WEB, Parameters, View
+from wiki_kb.web.view import WEB, Notice, Parameters, View
 
 _UNNAMED = "A client with no name"
 # The authors of what a person does on this page and on the command line.

@@ -24,11 +24,13 @@ class TokenStore(Generic[T]):
         self._kept: dict[str, tuple[float, T]] = {}
 
     def issue(self, value: T) -> str:
+        self.put(ticket := secrets.token_urlsafe(24), value)
+        return ticket
+
+    def put(self, ticket: str, value: T) -> None:
         if len(self._kept) >= _MOST_TICKETS:
             del self._kept[next(iter(self._kept))]
-        ticket = secrets.token_urlsafe(24)
         self._kept[ticket] = time.time() + self._seconds, value
-        return ticket
 
     def get(self, ticket: str) -> T | None:
         expiry, value = self._kept.get(ticket, (0.0, None))
@@ -62,11 +64,17 @@ class Sessions:
         response.delete_cookie(_cookie_name(request), path="/ui")
 
     def form_token(self, request: Request) -> str:
-        """What our own forms carry. Another site can make a browser post, but cannot read this."""
+        """What our own forms carry. Another site can make a browser post, but cannot read this.
+
+        Its random end tells a form that is sent twice from two forms that say the same.
+        """
+        return f"{self._signature(request)}.{secrets.token_hex(8)}"
+
+    def _signature(self, request: Request) -> str:
         return hmac.new(self._secret, _ticket(request).encode(), hashlib.sha256).hexdigest()
 
     def is_own_form(self, request: Request, token: str) -> bool:
-        return hmac.compare_digest(token.encode(), self.form_token(request).encode())
+        return hmac.compare_digest(token.partition(".")[0].encode(), self._signature(request).encode())
 
 
 def _cookie_name(request: Request) -> str:

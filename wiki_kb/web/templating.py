@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -12,8 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from wiki_kb.formats.entity import Entity
+from wiki_kb.formats.entry_paths import ROOT as ENTRY_FOLDER
+from wiki_kb.formats.facet import FACET_FOLDER
+from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.link_syntax import Link, is_attachment, with_links_as
 from wiki_kb.formats.names import words
+from wiki_kb.formats.sources import SOURCE_FOLDER
 from wiki_kb.search.analysis import STOP_WORDS, is_cjk, query_words, stems
 from wiki_kb.web.vault_syntax import shown_name
 from wiki_kb.web.view import View, url
@@ -41,7 +45,7 @@ def _environment() -> Environment:
     )
     static = sorted((Path(__file__).parent / "static").iterdir())
     environment.globals.update(url=url, edition=zlib.crc32(b"".join(path.read_bytes() for path in static)))
-    for own in (hue, counted, when, other_names, prose, marked, with_commit_links):
+    for own in (hue, counted, when, folder_address, typed, other_names, prose, marked, with_commit_links):
         environment.filters[own.__name__] = own
     return environment
 
@@ -58,6 +62,21 @@ def when(moment: datetime | str) -> Markup:
     """In the server's zone, until the script puts it in the reader's."""
     time = (datetime.fromisoformat(moment) if isinstance(moment, str) else moment).astimezone()
     return Markup('<time datetime="{}">{}</time>').format(time.isoformat(), f"{time:%Y-%m-%d %H:%M}")
+
+
+def folder_address(folders: Sequence[str]) -> str:
+    """Facets, entries and sources are not among the pages, so their folders lead to their own screens."""
+    top, *below = folders
+    if top == ENTRY_FOLDER:
+        return url("category", name=below[0]) if below else url("categories")
+    if top == SOURCE_FOLDER:
+        return url("sources")
+    return url("tree") if top == FACET_FOLDER else url("pages", path="/".join(folders))
+
+
+def typed(value: object) -> str:
+    """A property's value, with a list's items between commas."""
+    return ", ".join(map(typed, value)) if isinstance(value, list) else as_text(value)
 
 
 def other_names(entity: Entity) -> list[str]:

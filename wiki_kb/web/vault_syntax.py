@@ -1,19 +1,25 @@
-"""What notes use beyond CommonMark: wikilinks, bare addresses, anchors, callouts and task lists."""
+"""What notes use beyond CommonMark: wikilinks, tags, marks, comments, anchors, callouts, footnotes and tasks."""
 
 import re
-from collections.abc import Iterator
 
+from linkify_it import LinkifyIt
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
+from mdit_py_plugins.footnote import footnote_plugin
 
-from wiki_kb.formats.link_syntax import Link, link_at, with_links_as
-from wiki_kb.formats.markdown import Blocks
+from wiki_kb import limits
+from wiki_kb.formats.characters import CJK
+from wiki_kb.formats.link_syntax import Link, is_attachment, link_at, with_links_as
+from wiki_kb.formats.markdown import LIST_ITEM, Blocks
 from wiki_kb.formats.names import words
+from wiki_kb.formats.splicing import spliced
 
 _TABLE_ROW = re.compile(r"^[ >]*\|[^\n]*\[\[[^\n]*", re.MULTILINE)
-_BARE_ADDRESS = re.compile(r"(https?://[!#-'*-;=?-Z^-z~]*[\w/=#])", re.ASCII)
+_MARK = re.compile(r"==(?![\s=])(.{1,2000}?)(?<![\s=])==", re.DOTALL)
+_WIDE_PUNCTUATION = re.compile("[，。、；：！？（）【】《》「」『』“”‘’…]")
+_WIDE = re.compile(f"[{CJK}]|{_WIDE_PUNCTUATION.pattern}")
 _BLOCK_ID = re.compile(r"(?:^|\s)\^([A-Za-z0-9-]+)\Z")
 _CALLOUT = re.compile(r"\[!([\w-]+)\][+-]?[ \t]*([^\n]*)")
 _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
@@ -21,13 +27,40 @@ _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 def install(parser: MarkdownIt) -> None:
     parser.inline.ruler.before("link", "wikilink", _wikilink)
+    parser.inline.ruler.push("tag", _tag)
+    parser.inline.ruler.push("mark", _mark)
+    parser.inline.ruler.at("emphasis", _emphasis)
     parser.core.ruler.before("inline", "blocks", _annotate_blocks)
-    parser.core.ruler.push("addresses", _link_addresses)
+    parser.core.ruler.push("paragraphs", _finish_paragraphs)
+    parser.use(footnote_plugin)
+    # Only what names its scheme, since README.md is a file and not a host in Moldova.
+    parser.linkify = _Addresses({"//": None, "ftp:": None}, {"fuzzy_link": False, "fuzzy_email": False})
+    parser.enable("linkify").options["linkify"] = True
 
 
 def anchor_id(name: str) -> str:
     """Prefixed, so that a heading cannot take the id of a part of the screen."""
     return "at-" + "-".join(words(name))
+
+
+def block_named(text: str, name: str) -> str | None:
+    """The list item or paragraph that ends in `^name`. On a line of its own, that names the block above."""
+    if not (found := re.search(rf"(?m)\s\^{re.escape(name)}[ \t]*$", text)):
+        return None
+    above = text[: found.start()].rstrip()
+    line = above.rpartition("\n")[2].lstrip()
+    is_item = text[found.start()] != "\n" and LIST_ITEM.match(line)
+    return line if is_item else above.rpartition("\n\n")[2]
+
+
+def is_note_embed(link: Link) -> bool:
+    return link.embed and not is_attachment(link.target)
+
+
+def without_comments(text: str) -> str:
+    """`%%` hides text from readers. An HTML comment is shown, as all HTML is."""
+    comments = Blocks(text).comments if "%%" in text else []
+    return spliced(text, ((start, end, "") for start, end in comments if text.startswith("%%", start)))
 
 
 def with_whole_cells(text: str) -> str:
@@ -60,6 +93,51 @@ def _wikilink(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _tag(state: StateInline, silent: bool) -> bool:
+    """The page's parser has said what its tags are, so this only finds them again."""
+    start, tags = state.pos, state.env.get("tags")
+    if not tags or state.src[start] != "#" or state.linkLevel or state.src[max(start - 1, 0) : start].strip():
+        return False
+    typed = state.src[start + 1 : min(start + limits.NAME_CHARS + 5, state.posMax)]
+    for tag in tags:
+        if spelling := next((own for own in (f"[[{tag}]]", tag) if typed[: len(own)].lower() == own.lower()), ""):
+            if not silent:
+                state.push("tag", "", 0).content = spelling.removeprefix("[[").removesuffix("]]")
+            state.pos += len(spelling) + 1
+            return True
+    return False
+
+
+def _mark(state: StateInline, silent: bool) -> bool:
+    if silent or not (marked := _MARK.match(state.src, state.pos, state.posMax)):
+        return False
+    end, (state.pos, state.posMax) = state.posMax, marked.span(1)
+    state.push("mark_open", "mark", 1)
+    state.md.inline.tokenize(state)
+    state.push("mark_close", "mark", -1)
+    state.pos, state.posMax = marked.end(), end
+    return True
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space outside `**` that stands beside punctuation, and Chinese has no spaces."""
+    start = state.pos
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[max(start - 1, 0) : start], state.src[state.pos : min(state.pos + 1, state.posMax)]
+    if state.src[start] == "*" and _WIDE.search(before + after):
+        for delimiter in state.delimiters[start - state.pos :]:
+            delimiter.open, delimiter.close = bool(after.strip()), bool(before.strip())
+    return True
+
+
+class _Addresses(LinkifyIt):  # type: ignore[misc]
+    def test_schema_at(self, text: str, name: str, position: int) -> int:
+        """In Chinese no space follows an address, so it ends at the sentence's punctuation."""
+        end = _WIDE_PUNCTUATION.search(text, position, position + limits.SOURCE_CHARS)
+        return int(super().test_schema_at(text[: end.start()] if end else text, name, position))
+
+
 def _annotate_blocks(state: StateCore) -> None:
     tokens = state.tokens
     for index, token in enumerate(tokens):
@@ -74,29 +152,23 @@ def _annotate_blocks(state: StateCore) -> None:
             (outer if parent.hidden else parent).attrs["id"] = anchor_id(block[1])
             token.content = token.content[: block.start()]
         if outer.type == "blockquote_open" and (callout := _CALLOUT.match(token.content)):
-            outer.attrs["class"] = "callout"
-            title = callout[2].strip(" *") or callout[1].capitalize()
-            token.content = f"**{title}**  {token.content[callout.end() :]}"
+            outer.attrs["class"], token.meta["is_titled"] = "callout", True
+            token.content = (callout[2].strip() or callout[1].capitalize()) + token.content[callout.end() :]
         elif outer.type == "list_item_open" and token.content[:4] in _TASKS:
             token.content = _TASKS[token.content[:4]] + token.content[4:]
 
 
-def _link_addresses(state: StateCore) -> None:
-    for token in state.tokens:
-        if token.children and "://" in token.content:
-            token.children = list(_with_addresses(token.children))
-
-
-def _with_addresses(tokens: list[Token]) -> Iterator[Token]:
-    depth = 0
-    for token in tokens:
-        depth += token.nesting if token.tag == "a" else 0
-        if depth or token.type != "text":
-            yield token
-            continue
-        for number, part in enumerate(_BARE_ADDRESS.split(token.content)):
-            text = Token("text", "", 0, content=part)
-            if number % 2:
-                yield from (Token("link_open", "a", 1, attrs={"href": part}), text, Token("link_close", "a", -1))
-            else:
-                yield text
+def _finish_paragraphs(state: StateCore) -> None:
+    for index, token in enumerate(state.tokens):
+        children = token.children or []
+        if token.meta.get("is_titled"):
+            end = next((n for n, child in enumerate(children) if child.tag == "br" and not child.level), len(children))
+            line_break = [Token("hardbreak", "br", 0)] if end < len(children) else []
+            title = [Token("strong_open", "strong", 1), *children[:end], Token("strong_close", "strong", -1)]
+            token.children = [*title, *line_break, *children[end + 1 :]]
+        elif state.tokens[index - 1].type == "paragraph_open":
+            # An embedded note has paragraphs of its own, which another cannot hold.
+            for child in children:
+                if child.type == "wikilink" and not child.level and is_note_embed(child.meta["link"]):
+                    child.meta["is_block"] = True
+                    state.tokens[index - 1].tag = state.tokens[index + 1].tag = "div"

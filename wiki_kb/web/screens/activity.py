@@ -4,65 +4,52 @@ from dataclasses import dataclass
 from itertools import islice
 
 from wiki_kb.core.call import Call
-from wiki_kb.errors import NotFoundError
+from wiki_kb.errors import AmbiguousError, InvalidInputError, NotFoundError
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.operations.history import changed_files, locate_in_history, logged_commits, recent_agents, with_undone_mark
-from wiki_kb.operations.queries import is_empty, page_row
+from wiki_kb.operations.queries import is_empty
 from wiki_kb.storage.history import Commit
-from wiki_kb.storage.message import Action
 from wiki_kb.toolkit.replies import offset_of
 from wiki_kb.web.diffs import FileDiff, compare
+from wiki_kb.web.entity_diffs import entities_diff, entity_changes
+from wiki_kb.web.headings import Heading, heading
 from wiki_kb.web.screens.connect import connect
-from wiki_kb.web.view import Listing, Parameters, View, check, sliced
+from wiki_kb.web.titles import title_of
+from wiki_kb.web.view import Listing, Parameters, View, check, since_of, sliced, status_of, url
 
 _CHANGES = 15
 _FILES_IN_A_LIST = 3
 _FILES = 10
 _LINES = 1_000
 _COMMITS_FOR_AGENTS = 100
-# What a card says between the agent's name and the page's.
-_VERBS = {
-    Action.CREATE: "created",
-    Action.UPDATE: "updated {section} in",
-    Action.APPEND: "added an event to",
-    Action.DELETE: "deleted",
-    Action.MEND: "mended",
-    Action.CREATE_ENTRY: "noted",
-    Action.PASS_REVIEW: "approved",
-    Action.FAIL_REVIEW: "turned down",
-    Action.CREATE_FACET: "created",
-    Action.UPDATE_FACET: "updated",
-    Action.DELETE_FACET: "deleted",
-    Action.UNDO: "undid a change to",
-}
 
 
 @dataclass(frozen=True)
 class Shown:
     commit: Commit
-    # What was done, and to which page, where the subject names one.
-    verb: str
-    path: str
-    title: str
+    heading: Heading
     files: list[FileDiff]
     other_files: int
 
 
 def activity(call: Call, asked: Parameters) -> View:
     check("wiki_log", page_id=asked["page"], **asked.only("author", "since"))
-    path = locate_in_history(call, asked["page"]) if asked["page"] else ""
-    changes = _changes(call, asked, path)
+    try:
+        changes, refusal = _changes(call, asked, locate_in_history(call, asked["page"]) if asked["page"] else ""), None
+    except (InvalidInputError, NotFoundError, AmbiguousError) as error:
+        changes, refusal = Listing([], 0, _CHANGES, False), error  # Shown beside the filters, which keep their text.
     unfiltered = not asked.only("author", "page", "since", "cursor")
     if unfiltered and not changes.rows and is_empty(call):
         return connect(call, asked)
     agents = recent_agents(call, _COMMITS_FOR_AGENTS)
-    return View("activity", {"changes": changes, "agents": agents, "unfiltered": unfiltered})
+    values = {"changes": changes, "agents": agents, "unfiltered": unfiltered, "problem": refusal and refusal.message}
+    return View("activity", values, status_of(refusal) if refusal else 200)
 
 
 def history(call: Call, asked: Parameters) -> View:
     check("wiki_get", page_id=asked["id"])
     path = locate_in_history(call, asked["id"])
-    return View("history", {"changes": _changes(call, asked, path), "path": path, "title": page_row(call, path).title})
+    return View("history", {"changes": _changes(call, asked, path), "path": path, "title": title_of(call, path)})
 
 
 def change(call: Call, asked: Parameters) -> View:
@@ -80,7 +67,7 @@ def change(call: Call, asked: Parameters) -> View:
 
 def _changes(call: Call, asked: Parameters, path: str) -> Listing[Shown]:
     start = offset_of(asked["cursor"])
-    found = list(islice(logged_commits(call, path, asked["author"], asked["since"]), start, start + _CHANGES + 1))
+    found = list(islice(logged_commits(call, path, asked["author"], since_of(asked)), start, start + _CHANGES + 1))
     rows = []
     for commit, then in found[:_CHANGES]:
         pairs = _pairs(call, commit)
@@ -98,15 +85,14 @@ def _pairs(call: Call, commit: Commit) -> list[tuple[str, str]]:
 
 def _shown(call: Call, commit: Commit, pairs: list[tuple[str, str]], file_count: int, *, brief: bool = False) -> Shown:
     read = call.store.objects.file
-    files = [compare(old, read(commit.parent, old), new, read(commit.id, new), brief=brief) for old, new in pairs]
-    verb, path = _heading(commit)
-    return Shown(commit, verb, path, path and page_row(call, path).title, files, file_count - len(files))
-
-
-def _heading(commit: Commit) -> tuple[str, str]:
-    """What was done and to which page, or else the commit's subject."""
-    message = commit.message
-    path = message.page or (next(iter(commit.paths)) if len(commit.paths) == 1 and not message.undoes else "")
-    if message.action in _VERBS and path in commit.paths:
-        return _VERBS[message.action].format(section=message.section), path
-    return message.summary, ""
+    files, entities = [], []
+    for old, new in pairs:
+        before, after = read(commit.parent, old), read(commit.id, new)
+        if new == REGISTRY_PATH and (changes := entity_changes(before, after)):
+            entities = [(each.name, url("entity", id=each.id) if each.stays else url("entities")) for each in changes]
+            if brief:
+                files.append(entities_diff(changes))
+                continue
+        files.append(compare(old, before, new, after, brief=brief))
+    paths = [path for _, path in _pairs(call, commit)]
+    return Shown(commit, heading(call, commit, paths, entities), files, file_count - len(files))

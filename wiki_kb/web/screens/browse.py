@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from wiki_kb.core.call import Call
+from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.entry import fields_of
 from wiki_kb.formats.entry_paths import category_name
 from wiki_kb.formats.names import fold
@@ -18,16 +19,21 @@ from wiki_kb.operations.entry_queries import (
     list_entries,
     load_entries,
     search_entries,
+    value_counts,
     warn_if_empty,
 )
 from wiki_kb.operations.facets import facets_of
+from wiki_kb.operations.property_queries import PropertyQueries
 from wiki_kb.operations.queries import page_row, subfolders
+from wiki_kb.operations.searching import Hit
 from wiki_kb.operations.tree_paths import node_at
 from wiki_kb.web.markdown import Renderer
-from wiki_kb.web.view import Parameters, View, check, listed, sliced
+from wiki_kb.web.titles import shown_title, title_of
+from wiki_kb.web.view import Listing, Parameters, View, check, listed, sliced
 
 _HITS = 20
 _FOLDERS = 40
+_KEYS = 200
 _ENTRIES = 20
 _GRANDCHILDREN = 8
 _FILTER_CHARS = 40
@@ -35,13 +41,31 @@ _FILTER_CHARS = 40
 
 def search(call: Call, asked: Parameters) -> View:
     hits = listed(call, "wiki_search", asked, _HITS, query=asked["q"]) if asked["q"] else None
-    return View("search", {"hits": hits})
+    return View("search", {"hits": hits and hits.each(lambda hit: hit | {"title": _title(call, hit)})})
+
+
+def _title(call: Call, hit: Hit) -> str:
+    return title_of(call, hit["page_path"]) if hit["kind"] == "entry" else hit["title"]
 
 
 def pages(call: Call, asked: Parameters) -> View:
-    listing = listed(call, "wiki_list", asked, **asked.only("type", "status", "tag", "path"))
-    rows = listing.each(lambda row: page_row(call, row["page_path"]))
-    return View("pages", {"pages": rows, "folders": _folders(call, asked["path"].strip("/"))})
+    where = [condition.strip() for condition in asked["where"].split(";") if condition.strip()]
+    keys, problem = PropertyQueries(call).keys(), ""
+    # The keys that are asked about are shown beside each page.
+    named = (fold(re.split(r"[=!<>]", text.strip(" +-"))[0]) for text in [*where, *asked["sort"].split(",")])
+    arguments = {"where": where, "fields": [key for key in dict.fromkeys(named) if key in keys]}
+    try:
+        listing = listed(call, "wiki_list", asked, **asked.only("type", "status", "tag", "path", "sort"), **arguments)
+    except InvalidInputError as error:
+        listing, problem = Listing([], 0, 0, False, 0), error.message
+    values = {
+        "pages": listing.each(lambda row: page_row(call, row["page_path"])),
+        "fields": {row["page_path"]: row.get("fields") for row in listing.rows},
+        "folders": [] if problem else _folders(call, asked["path"].strip("/")),
+        "keys": keys[:_KEYS],
+        "problem": problem,
+    }
+    return View("pages", values, 400 if problem else 200)
 
 
 def _folders(call: Call, parent: str) -> list[tuple[str, str, int]]:
@@ -77,23 +101,24 @@ def category(call: Call, asked: Parameters) -> View:
     found = search_entries(call, name, query) if query else list_entries(call, name)
 
     def shown(entry: Entry) -> dict[str, object]:
-        fields = fields_of(call.page(entry.path))
+        page = call.page(entry.path)
         return {
             "path": entry.path,
+            "title": shown_title(page),
             "date": entry.date,
-            "fields": fields,
-            "renderer": Renderer(call.resolver, entry.path),
+            "fields": fields_of(page),
+            "renderer": Renderer(call, page),
         }
 
     warn_if_empty(call, name)
     counted = field_counts(call, category_name(name))
     docs = sliced(found.docs, asked, _ENTRIES)
     entries = docs.holding([shown(entry) for entry in load_entries(call, docs.rows)])
-    filters = {field["field"]: choices for field in counted if (choices := _filters(field, query))}
+    filters = {field["field"]: choices for field in counted if (choices := _filters(call, name, field, query))}
     return View("category", {"entries": entries, "filters": filters})
 
 
-def _filters(field: FieldCount, query: str) -> list[dict[str, Any]]:
+def _filters(call: Call, category: str, field: FieldCount, query: str) -> list[dict[str, Any]]:
     """A field's commonest values, each with the query that turns it on or off. A field of prose has none."""
 
     def quoted(text: str) -> str:
@@ -106,6 +131,9 @@ def _filters(field: FieldCount, query: str) -> list[dict[str, Any]]:
     # An entry has one value for a field, so choosing another replaces the first.
     chosen = re.compile(rf'(?<!\S){re.escape(prefix)}(?:"[^"]*"|\S+)')
     others, current = " ".join(chosen.sub("", query).split()), chosen.findall(query)
+    if others:
+        among = search_entries(call, category, others).docs
+        values = value_counts(call, category_name(category), field["field"], among)
     found = []
     for own in values:
         if own["value"] and not re.search('["“”]', fold(field["field"] + own["value"])):

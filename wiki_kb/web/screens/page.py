@@ -1,10 +1,14 @@
 """Screens that show one page, as it is or as it was."""
 
 import re
+from itertools import islice
 from typing import Any
+
+from markupsafe import Markup
 
 from wiki_kb.core.call import Call
 from wiki_kb.errors import NotFoundError
+from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.gate import gate_failures
 from wiki_kb.formats.markdown import TABLE_RULE, is_placeholder
@@ -14,57 +18,94 @@ from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.operations.findings import current_findings
 from wiki_kb.operations.history import locate_in_history, read_page
 from wiki_kb.operations.links import backlinks, linked_pages
-from wiki_kb.operations.queries import page_row
+from wiki_kb.storage.history import Commit
 from wiki_kb.toolkit.replies import to_text
 from wiki_kb.web.markdown import Renderer
 from wiki_kb.web.neighbours import neighbours
 from wiki_kb.web.screens.upkeep import shown_finding
-from wiki_kb.web.view import Parameters, View, check, sliced
+from wiki_kb.web.titles import shown_title, title_of
+from wiki_kb.web.view import Parameters, View, check, sliced, url
 
 _PART_CHARS = 100_000
 _OPENING_CHARS = 1_000
 _BACKLINKS = 10
 _FINDINGS = 5
+_VALUES = 50
+_VALUE_CHARS = 300
 _SHOWN_ELSEWHERE = {"title", "type", "kind", "status", "tags", "aliases", "description", "updated", COVERS}
 
 
 def page(call: Call, asked: Parameters) -> View:
-    own = _version(call, asked)
+    own, data = _version(call, asked)
     if own.path == REGISTRY_PATH:
         return source(call, asked)
-    renderer = Renderer(call.resolver, own.path)
+    renderer = Renderer(call, own)
     # The original wiki-kb put new events first, and we put them last, so only their dates give the order.
-    events = sorted(own.entries, key=lambda entry: str(entry.date or ""))[::-1]
+    events = sorted(own.entries, key=lambda entry: str(entry.date or ""))[::-1] if _has_events(own) else None
     unfilled = (section for section in own.sections if section.role and _is_unfilled(own, section))
-    properties = {key: value for key, value in own.frontmatter.values.items() if key not in _SHOWN_ELSEWHERE}
+    text = _as_written(own) if events is None else own.prose_without(unfilled)
     values = {
         "path": own.path,
-        "title": own.title,
+        "title": shown_title(own),
+        "hash": content_hash(data),
+        "version": _commit_shown(call, asked),
         "page": own,
         "renderer": renderer,
         # Many notes open with their own description.
         "described": " ".join(words(own.description)) not in " ".join(words(own.truth[:_OPENING_CHARS])),
-        "truth": sliced(_parts(own.prose_without(unfilled)), asked, 1, "part"),
-        "events": sliced(events, asked, parameter="events"),
+        "truth": sliced(_parts(text), asked, 1, "part"),
+        "events": None if events is None else sliced(events, asked, parameter="events"),
         "timeline_lead": own.timeline_lead,
-        "properties": {key: value if isinstance(value, str) else to_text(value) for key, value in properties.items()},
+        "properties": _properties(call, own, renderer),
         "gate_failures": gate_failures(own) if own.status == "draft" else [],
     }
     return View("page", values | ({} if asked["as_of"] else _surroundings(call, asked, own.path)))
 
 
 def source(call: Call, asked: Parameters) -> View:
-    own = _version(call, asked)
-    return View("source", {"path": own.path, "title": own.title, "parts": sliced(_parts(own.text), asked, 1, "part")})
+    own, _ = _version(call, asked)
+    values = {"path": own.path, "title": shown_title(own), "version": _commit_shown(call, asked)}
+    return View("source", values | {"parts": sliced(_parts(own.text), asked, 1, "part")})
 
 
-def _version(call: Call, asked: Parameters) -> Page:
+def _has_events(own: Page) -> bool:
+    """Whether its timeline is a plain list of ours, at the page's end. Any other would be garbled by reordering."""
+    timeline = own.timeline
+    is_last = timeline is not None and not own.text[timeline.end :].strip()
+    return own.follows_schema and is_last and not re.search(r"(?m)^#{1,6} ", own.content(timeline))
+
+
+def _as_written(own: Page) -> str:
+    heading = own.title_heading
+    return own.text[heading.content_start if heading and heading.title == own.title else own.body_start :]
+
+
+def _properties(call: Call, own: Page, renderer: Renderer) -> dict[str, list[Markup]]:
+    """Each value as a list of items, with links drawn, and a facet's entities by name."""
+
+    def shown(key: str, value: object) -> Markup:
+        if key == "entities" and isinstance(value, str) and (entity := call.resolver.registry.find(value)):
+            return Markup('<a href="{}">{}</a>').format(url("entity", id=entity.id), entity.name)
+        return renderer.inline((value if isinstance(value, str) else to_text(value))[:_VALUE_CHARS])
+
+    values = ((key, value) for key, value in own.frontmatter.values.items() if key not in _SHOWN_ELSEWHERE)
+    return {
+        key: [shown(key, item) for item in (value[:_VALUES] if isinstance(value, list) else [value])]
+        for key, value in islice(values, _VALUES)
+    }
+
+
+def _commit_shown(call: Call, asked: Parameters) -> Commit | None:
+    return call.store.history.find(asked["as_of"]) if re.fullmatch(r"[0-9a-f]{40,64}", asked["as_of"]) else None
+
+
+def _version(call: Call, asked: Parameters) -> tuple[Page, bytes]:
     if not asked["id"]:
         raise NotFoundError("This address names no page.")
     check("wiki_get", page_id=asked["id"], as_of=asked["as_of"])
-    own, _ = read_page(call, asked["id"], asked["as_of"])
+    own, data = read_page(call, asked["id"], asked["as_of"])
     # An earlier version keeps today's path, so that its tabs lead to the whole of its history.
-    return Page(own.text, locate_in_history(call, asked["id"])) if asked["as_of"] else own
+    return Page(own.text, locate_in_history(call, asked["id"])) if asked["as_of"] else own, data
 
 
 def _is_unfilled(own: Page, section: Section) -> bool:
@@ -85,7 +126,7 @@ def _surroundings(call: Call, asked: Parameters, path: str) -> dict[str, Any]:
     return {
         "neighbours": neighbours(call, targets, list(contexts)),
         "neighbour_count": len({*targets, *contexts}),
-        "backlinks": sources.each(lambda own: (own, page_row(call, own).title, contexts[own])),
+        "backlinks": sources.each(lambda own: (own, title_of(call, own), contexts[own])),
         "findings": [shown_finding(finding) for finding in findings[:_FINDINGS]],
         "finding_count": len(findings),
     }

@@ -1,4 +1,5 @@
-// Every screen works without this. It adds search as you type, keys, and times in the reader's own zone.
+// Every screen works without this. It adds search as you type, keys, times in the reader's own zone,
+// and a question before unsaved text is left.
 "use strict";
 
 const box = document.getElementById("search");
@@ -24,7 +25,7 @@ function showTimes() {
 
 let pause;
 let latest;
-let replacedMain = false;
+let shownAddress = location.pathname + location.search;
 
 async function search() {
   latest?.abort();
@@ -46,7 +47,7 @@ async function search() {
   }
   // One entry in the browser's history for a whole search, so that Back returns to where it began.
   history[location.pathname === "/ui/search" ? "replaceState" : "pushState"](null, "", address);
-  replacedMain = true;
+  shownAddress = location.pathname + location.search;
   document.title = found.title;
   document.querySelector(".sections [aria-current]")?.removeAttribute("aria-current");
   main.replaceChildren(...results.childNodes);
@@ -56,7 +57,7 @@ async function search() {
 function searchSoon(event) {
   clearTimeout(pause);
   // While an input method is composing, the box holds pinyin rather than the word.
-  if (!event.isComposing) pause = setTimeout(search, PAUSE_MS);
+  if (!event.isComposing && !hasUnsavedText()) pause = setTimeout(search, PAUSE_MS);
 }
 
 function onKey(event) {
@@ -64,7 +65,7 @@ function onKey(event) {
   const stops = [box, ...main.querySelectorAll(".hits .name")];
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   let next;
-  if (event.key === "/" && !event.target.matches("input")) next = box;
+  if (event.key === "/" && !event.target.matches("input, textarea")) next = box;
   else if (step && stops.includes(event.target)) next = stops[stops.indexOf(event.target) + step];
   if (!next) return;
   event.preventDefault();
@@ -72,11 +73,30 @@ function onKey(event) {
   if (event.key === "/") box.select();
 }
 
+// Leaving an editor with text that is not saved takes a second thought.
+function guardEditor(editor) {
+  let saving = false;
+  editor.form.addEventListener("submit", () => (saving = true));
+  addEventListener("beforeunload", (event) => {
+    if (!saving && hasUnsavedText()) event.preventDefault();
+  });
+}
+
+function hasUnsavedText() {
+  const editor = document.querySelector("form.editor textarea");
+  return editor && (editor.value !== editor.defaultValue || "unsaved" in editor.dataset);
+}
+
+for (const field of document.querySelectorAll("input[name=zone]")) {
+  field.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+}
+document.querySelectorAll("form.editor textarea").forEach(guardEditor);
 showTimes();
 setInterval(showTimes, 30000);
 if (box) {
   box.addEventListener("input", searchSoon);
   box.addEventListener("compositionend", searchSoon);
   document.addEventListener("keydown", onKey);
-  addEventListener("popstate", () => replacedMain && location.reload());
+  // A search's entry in the history shares its document with the screen before it, even after that is loaded anew.
+  addEventListener("popstate", () => location.pathname + location.search !== shownAddress && location.reload());
 }
