@@ -3,7 +3,7 @@
 from contextlib import closing
 
 import pytest
-from support import Agent, put, unchanged
+from support import Agent, assert_cache_is_fresh, put, unchanged
 
 from wiki_kb import AmbiguousError, InvalidInputError, NotFoundError
 
@@ -120,7 +120,7 @@ def test_the_outline_names_every_heading_so_that_it_can_be_read(vault):
     for item in outline:
         assert len(vault.wiki_get(page_id="Week.md", section=item["section"])["content"]) == item["chars"]
     assert vault.wiki_get(page_id="Week.md", section="week > tuesday > odd jobs")["content"] == "x"
-    with pytest.raises(AmbiguousError, match="'Monday > Notes', 'Notes.2.'"):
+    with pytest.raises(AmbiguousError, match=r"'Monday > Notes', 'Notes\[2]'"):
         vault.wiki_get(page_id="Week.md", section="Notes")
 
 
@@ -162,3 +162,12 @@ def test_text_cannot_open_a_comment_or_underline_its_way_out_of_a_section(vault)
 def test_another_tools_updated_value_stays(vault, value):
     text = f"---\ntype: entity\nupdated: {value}\n---\nOld\n"
     assert edited(vault, text, section="body", content="New") == text.replace("Old", "New")
+
+
+def test_a_long_page_is_indexed_after_edits_as_it_would_be_afresh(wiki, root):
+    put(root, "Log.md", "".join(f"## Day {n}\nThe hens laid {n} eggs\n" for n in range(150)))
+    wiki.wiki_append_timeline(page_id="Log", event="A fox came")
+    wiki.wiki_update(page_id="Log", section="Day 120", content="Hail\n### Later\nThunder")
+    wiki.wiki_update(page_id="Log", section="Day 120", content="Sleet")
+    assert (wiki.found("fox"), wiki.found("sleet"), wiki.found("thunder")) == (["Log.md"], ["Log.md"], [])
+    assert_cache_is_fresh(root)

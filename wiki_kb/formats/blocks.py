@@ -30,6 +30,7 @@ _RULE = re.compile(r"([-*_])(?: *+\1){2}[ *_-]*+")
 _UNDERLINE = re.compile(r"(?:=++|-++) *+")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 _HEADING = re.compile(r"(#{1,6})(?:[ \t\u00a0\u3000](.*))?")
+_PLAIN_HEADING = re.compile(r"(#{1,6}) ([^\s#<%$][^\n#<%$]*+)(?<!\s)\n++(?=[^\s>])")
 _TABLE_RULE = re.compile(r"(?=[^|]*\|)(?=[^-]*-)[ |:-]+")
 _QUOTE = 0
 
@@ -85,7 +86,8 @@ class Blocks:
 
     def __init__(self, text: str, start: int = 0, barrier: int = 0) -> None:
         self._text = text
-        found = _scan(text, start, barrier)
+        found = _Scanner(text, barrier)
+        found.run(start)
         self.code = found.code
         # `<!-- -->` and `%% %%`, with their signs.
         self.comments = found.comments
@@ -142,6 +144,12 @@ class _Scanner:
     def run(self, position: int) -> None:
         text = self.text
         while position < len(text):
+            # Most pages are plain headings and prose, so such a heading takes a short cut.
+            if (plain := _PLAIN_HEADING.match(text, position)) and not self._fence and position >= self._html_end:
+                self.headings.append(Heading(position, plain.end(2), 0, len(plain[1]), plain[2]))
+                self._containers, self._paragraph, self._in_indented_code = [], None, False
+                position = self._skip_prose(plain.end())
+                continue
             position = self._read_line(position)
             if _FRESH_START.match(text, position) and not self._fence:
                 position = self._skip_prose(position)
@@ -327,11 +335,3 @@ def _is_rule(line: str) -> bool:
 @lru_cache(maxsize=32)
 def _literally(closer: str) -> re.Pattern[str]:
     return re.compile(re.escape(closer), re.IGNORECASE)
-
-
-# One write reads the same text several times.
-@lru_cache(maxsize=4)
-def _scan(text: str, start: int, barrier: int) -> _Scanner:
-    scanner = _Scanner(text, barrier)
-    scanner.run(start)
-    return scanner

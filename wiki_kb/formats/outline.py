@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wiki_kb.formats.blocks import Heading, covers
 from wiki_kb.formats.page import Page, Section
@@ -61,7 +61,7 @@ def _whole_sections(page: Page) -> Iterator[Section]:
         if page.text.endswith(_KANBAN_ARCHIVE, 0, end) and page.frontmatter.spelling("kanban-plugin"):
             end -= len(_KANBAN_ARCHIVE) - 1
         start = _past_properties(page.text, section.content_start) if page.is_outline else section.content_start
-        yield replace(section, content_start=min(start, end), end=end)
+        yield section._replace(content_start=min(start, end), end=end)
 
 
 def _first_after(starts: list[int], offset: int, limit: int) -> int:
@@ -107,4 +107,4 @@ def _within_markers(section: Section, markers: list[Marker]) -> Section:
     """End it before a marker whose partner is outside it, so that no edit parts the two."""
     inside = markers[bisect_left(markers, (section.content_start,)) : bisect_left(markers, (section.end,))]
     lone = (marker.start for marker in inside if not section.start <= marker.partner < section.end)
-    return replace(section, end=next(lone, section.end))
+    return section._replace(end=next(lone, section.end))

@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiki_kb.formats.blocks import Blocks, Heading
 from wiki_kb.formats.frontmatter import Frontmatter, read_frontmatter
@@ -31,6 +31,7 @@ _SPELLINGS = {
     TIMELINE: "timeline,时间线,時間線,时间轴,時間軸",
 }
 _ROLES = {spelling: role for role, spellings in _SPELLINGS.items() for spelling in spellings.split(",")}
+_ROLE_WORD = re.compile("|".join(spelling.split()[-1] for spelling in _ROLES))
 # The original wiki-kb wrote new entries on the heading's own line.
 _GLUED = re.compile(r"Timeline(?=- \*\*)")
 _DIVIDER = re.compile(r" {0,3}-{3,}")
@@ -39,11 +40,12 @@ _TIMELINE_WORD = re.compile(rf"(?<![a-z])(?:{_SPELLINGS[TIMELINE].replace(',', '
 # As in "Timeline (append-only)" and "📅 Timeline", but not "Timeline of Rome".
 _QUALIFIED_TIMELINE = re.compile(rf"[\W\d_]*{_TIMELINE_WORD.pattern}[\s*_]*(?:$|[^\w\s-]|-\s)")
 _PLUGIN_DATA = re.compile(r"%%(?: ?[\w-]+:\w+\n|\n#+ (?:Drawing|Excalidraw Data|Text Elements)\n|[^`]*+(?<=\n)```)")
+# One write reads each heading of its page several times.
+_REMEMBERED_TITLES = 16_384
 _DRAWING_HEADINGS = ("Excalidraw Data", "Text Elements", "Drawing")
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     title: str
     level: int
     # The part of the skeleton that this heading is, or "".
@@ -53,14 +55,21 @@ class Section:
     end: int
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=_REMEMBERED_TITLES)
 def role_of(title: str) -> str:
     """Which part of the skeleton a heading names, in English, Chinese or both at once."""
     if _GLUED.match(title):
         return TIMELINE
+    if not _ROLE_WORD.search(fold(title[:100])):
+        return ""
     parts = [part.strip(" *_:") for part in re.split(r"[()/|]", fold(title[:100].replace("_", " ")))]
     roles = {_ROLES.get(part, "") for part in parts if part}
     return roles.pop() if len(roles) == 1 else ""
+
+
+@lru_cache(maxsize=_REMEMBERED_TITLES)
+def _mentions_timeline(title: str) -> bool:
+    return _TIMELINE_WORD.search(fold(title[:200])) is not None
 
 
 def names_timeline(title: str) -> bool:
@@ -68,7 +77,12 @@ def names_timeline(title: str) -> bool:
 
 
 class Page:
-    def __init__(self, text: str, path: str = "") -> None:
+    """It never changes once made, so the several readers of one text in a write share one."""
+
+    def __new__(cls, text: str, path: str = "") -> "Page":
+        return _parsed(text, path)
+
+    def _parse(self, text: str, path: str) -> None:
         self.text = text
         self.path = path
         self.frontmatter = read_frontmatter(text)
@@ -156,7 +170,7 @@ class Page:
     def _timeline_headings(self, headings: list[Heading]) -> list[Heading]:
         """Those that could be the timeline's. A plain name goes before a longer one."""
         tops = [h for number, h in enumerate(headings) if h.level == 2 or (h.level == 1 and number)]
-        named = [heading for heading in tops if _TIMELINE_WORD.search(fold(heading.title[:200]))]
+        named = [heading for heading in tops if _mentions_timeline(heading.title)]
         plain = [heading for heading in named if role_of(heading.title) == TIMELINE]
         return (
             [heading for heading in plain if heading.level == 2 and not heading.underlined]
@@ -178,16 +192,16 @@ class Page:
             if self.in_timeline(heading.start):
                 continue
             end = min(next_start[: max(heading.level, 2) + 1])
-            end = min(end, self.truth_end) if heading.start < self.truth_end else end
+            end = self.truth_end if heading.start < self.truth_end < end else end
             next_start[heading.level] = heading.start
             sections.append(Section(heading.title, heading.level, "", heading.start, min(heading.end + 1, end), end))
         sections.reverse()
         roles = [role_of(section.title) if section.level == 2 else "" for section in sections]
         for role in (SUMMARY, FACTS, RELATIONS):
-            numbers = [number for number, own in enumerate(roles) if own == role]
-            if numbers:
+            if role in roles:
+                numbers = [number for number, own in enumerate(roles) if own == role]
                 number = min(numbers, key=lambda number: fold(sections[number].title) != role.lower())
-                sections[number] = replace(sections[number], role=role)
+                sections[number] = sections[number]._replace(role=role)
         return sections
 
     def in_timeline(self, offset: int) -> bool:
@@ -347,3 +361,10 @@ class Page:
         if self.blocks.problem and self.timeline:
             problems.append(self.blocks.problem)
         return problems + [f"in its timeline, {entry.problem}" for entry in self.entries if entry.problem][:3]
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str, path: str) -> Page:
+    page = object.__new__(Page)
+    page._parse(text, path)
+    return page

@@ -1,27 +1,34 @@
 """Timeline entries: `- **date** | event`, with an optional `[Source: ...]` line."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
 from datetime import date
+from typing import NamedTuple
 
 from wiki_kb.formats.dates import leading_date
 from wiki_kb.formats.markdown import LIST_ITEM, list_item
 from wiki_kb.formats.names import one_line
 
 STANDARD_ENTRY = re.compile(r"^- \*\*\d{4}-\d\d-\d\d\*\* \|", re.MULTILINE)
+# One line as we write it, which needs none of the care that others do.
+_USUAL_ENTRY = re.compile(
+    r"- \*\*([0-9]{4}-[0-9]{2}-[0-9]{2})\*\* \| (\S[^\n]*+)(?<![\s\]])(?:\n  \[Source: (\S[^\n]*)(?<=\S)\])?"
+)
 _SOURCE = re.compile(r"\[(?:source|来源|來源)[:：]", re.IGNORECASE)
 _PARAGRAPH = re.compile(r"(?<=\])\n+(?=\S)")
 _AFTER_DATE = re.compile(r"(?:[T ]\d\d?:\d\d[\d:.Z+]*)?[*_\]]*[^\S\n]*[|｜:：—–-]?[^\S\n]*")
 
 
-@dataclass(frozen=True)
-class TimelineEntry:
+class TimelineEntry(NamedTuple):
     start: int
     text: str
     date: date | None
     event: str
     source: str
     problem: str = ""
+
+
+_last_read: tuple[str, list[TimelineEntry]] = ("", [])
 
 
 def timeline_entry(day: date, event: str, source: str = "") -> str:
@@ -32,16 +39,28 @@ def timeline_entry(day: date, event: str, source: str = "") -> str:
 
 
 def read_entries(timeline: str) -> list[TimelineEntry]:
-    """Every top-level list item is an entry, whether or not its date can be read."""
-    items = list(LIST_ITEM.finditer(timeline))
+    """Every top-level list item is an entry, even one with no date. The list is shared, so it must not be changed."""
+    global _last_read
+    known, entries = _last_read
+    if timeline == known:
+        return entries
+    # A timeline only grows, so of one that was just read, only the last entry can have changed.
+    kept = entries[:-2] if timeline.startswith(known) else []
+    items = list(LIST_ITEM.finditer(timeline, entries[len(kept)].start if kept else 0))
     ends = [*(item.start() for item in items[1:]), len(timeline)]
-    return [
+    entries = kept + [
         _read_entry(item.start(), timeline[item.start() : end].rstrip(" \t\n"), len(item[0]))
         for item, end in zip(items, ends, strict=False)
     ]
+    if entries:
+        _last_read = timeline, entries
+    return entries
 
 
 def _read_entry(start: int, text: str, marker_length: int) -> TimelineEntry:
+    if usual := _USUAL_ENTRY.fullmatch(text):
+        with suppress(ValueError):
+            return TimelineEntry(start, text, date.fromisoformat(usual[1]), usual[2], usual[3] or "")
     # A paragraph that a person has added below the item does not take its source away.
     ends_in_source = text.endswith("]") and _SOURCE.search(text, text.rfind("\n") + 1)
     item, *below = [text[marker_length:]] if ends_in_source else _PARAGRAPH.split(text[marker_length:], 1)
