@@ -16,10 +16,11 @@ from wiki_kb.tools.pages import (
     status,
     writing,
 )
+from wiki_kb.tools.sources import adding
 from wiki_kb.tools.tree import browsing, facets, nodes
 
 # In the order that clients list them.
 STORE_TOOLS = declared_in(
     *(recalling, searching, reading, listing, writing, events, moving, links, log, undo, registry, status),
-    *(basics, upkeep, diagnosing, names, facets, nodes, browsing),
+    *(adding, basics, upkeep, diagnosing, names, facets, nodes, browsing),
 )
