@@ -7,6 +7,7 @@ of evidence. A summary with another hash has been rewritten by hand, and counts 
 import re
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from wiki_kb.errors import DamagedFileError
@@ -26,6 +27,12 @@ def is_bookkeeping(entry: TimelineEntry) -> bool:
 
 def evidence(page: Page) -> list[TimelineEntry]:
     """The timeline without our own bookkeeping. An event told again, as with its source, counts once."""
+    return list(_evidence(page))
+
+
+# A write asks for it of two or three versions of a page, several times each.
+@lru_cache(maxsize=4)
+def _evidence(page: Page) -> list[TimelineEntry]:
     told: dict[tuple[object, str], TimelineEntry] = {}
     for entry in page.entries:
         key = entry.date, fold(entry.event)
