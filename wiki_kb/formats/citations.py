@@ -55,11 +55,13 @@ def paths_in(value: str) -> Iterator[Citation]:
 
 
 def linked_in(text: str) -> Iterator[Citation]:
-    return (Citation(link.target, link.anchor, link.wikilink) for link in find_links(text, 0, []))
+    links = find_links(text, 0, []) if "[" in text or "<" in text else ()
+    return (Citation(link.target, link.anchor, link.wikilink) for link in links)
 
 
 def citations_in(value: str) -> list[Citation]:
-    return [*paths_in(value), *linked_in(value)]
+    # Most sources are a few plain words, and a page may have thousands.
+    return [*paths_in(value), *linked_in(value)] if re.search(r"[/\\.\[]", value) else []
 
 
 def frontmatter_sources(page: Page) -> Iterator[tuple[str, str]]:
