@@ -16,10 +16,11 @@ from wiki_kb.index.cache import Database, transaction
 from wiki_kb.index.names import Resolver
 from wiki_kb.index.reader import Reader
 from wiki_kb.next_steps import NextStep
-from wiki_kb.search.candidates import EVERY_PAGE, Candidate, Filter, has_words, within
+from wiki_kb.search.candidates import EVERY_PAGE, Filter, has_words, within
 from wiki_kb.search.context import ContextPassage, chronicle, gather
 from wiki_kb.search.entities import FoundEntity, pageless_entities
 from wiki_kb.search.fusion import distinct, fused
+from wiki_kb.search.pool import Candidate
 from wiki_kb.search.query import Query
 from wiki_kb.search.ranking import Ranking
 from wiki_kb.search.similarity import Similar
@@ -143,7 +144,7 @@ class Search:
             return distinct([self._dated()])
         text = typed if is_bare else f'"{typed}"'
         mentions = [Ranking(each, Query(each.db, text), self._only, self._timeframe) for each in self._resolvers]
-        named = [page for page in mentions[0].best if page.is_exact]
+        named = [page for page in mentions[0].best if page.is_exact_name]
         return distinct([named, self._dated(), *(ranking.hits() for ranking in mentions)])
 
     def _dated(self) -> Iterator[Candidate]:
@@ -194,7 +195,7 @@ def _hit(page: Candidate) -> Hit:
         score=round(page.score, 4),
         why=why(page),
     )
-    if day := page.rows[shown_position(page)].date or page.note_date:
+    if day := page.dates[shown_position(page)] or page.note_date:
         hit["date"] = day
     if page.uncovered:
         # The newest, and those that bear most on the question.

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple, NotRequired, TypedDict
 
-from wiki_kb.search.candidates import Candidate
 from wiki_kb.search.passages import Coverage, Field, Passage
+from wiki_kb.search.pool import Candidate
 from wiki_kb.search.snippets import event_line, whole_record
 
 _PAGES = 12
@@ -142,10 +142,10 @@ class _Budget:
         """The newest, and then those with most in common with the question and with the passage."""
         unknown = [at for at, passage in enumerate(page.passages) if passage.coverage == Coverage.UNKNOWN]
         events = self.untold(page, page.uncovered or unknown)
-        stated = {term for term in page.rows[position].terms.split() if len(term) > 3 or not term.isascii()}
+        stated = {term for term in page.terms_at(position).split() if len(term) > 3 or not term.isascii()}
 
         def bearing(at: int) -> float:
-            return page.fits.get(at, 0.0) + len(stated.intersection(page.rows[at].terms.split())) / (len(stated) + 1)
+            return page.fits.get(at, 0.0) + len(stated.intersection(page.terms_at(at).split())) / (len(stated) + 1)
 
         return [*events[:1], *sorted(events[1:], key=lambda at: -bearing(at))]
 
@@ -173,10 +173,10 @@ def _together(page: Candidate, events: list[int], room: int) -> list[tuple[list[
         if (room := room - estimate_tokens(json.dumps(line := event_line(page, at), ensure_ascii=False))) < 0:
             break
         lines[at] = line
-    positions = sorted(lines, key=lambda at: (page.rows[at].date, at), reverse=True)
+    positions = sorted(lines, key=lambda at: (page.dates[at], at), reverse=True)
     item["text"] = "\n".join(lines[at] for at in positions)
     if positions and "date" in item:
-        item["date"] = page.rows[positions[0]].date
+        item["date"] = page.dates[positions[0]]
     return [(positions, item)] if positions else []
 
 

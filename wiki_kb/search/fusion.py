@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from wiki_kb.search.candidates import Candidate
 from wiki_kb.search.ordering import put_current_first
+from wiki_kb.search.pool import Candidate
 from wiki_kb.search.ranking import Ranking
 
 # What each further wording that finds a page adds, as a share of its score there.

@@ -3,14 +3,15 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from wiki_kb.index.names import Resolver
 from wiki_kb.search.analysis import STOP_WORDS, holds, spaced, terms
-from wiki_kb.search.candidates import Candidate, Pool
 from wiki_kb.search.mentions import mentions_in, names_of
-from wiki_kb.search.passages import SENTENCE_END, Field, readable
+from wiki_kb.search.passages import SENTENCE_END, readable
+from wiki_kb.search.pool import Candidate, Pool
 from wiki_kb.search.query import Term
 
 _LISTED = "SELECT value FROM json_each(?)"
@@ -108,8 +109,8 @@ def _backlinks(resolver: Resolver, pool: Pool, seed: Candidate) -> Iterator[Tie]
 
 
 def _mentions(resolver: Resolver, pool: Pool, seed: Candidate) -> Iterator[Tie]:
-    positions = sorted(range(1, len(seed.rows)), key=lambda at: -seed.passage_scores.get(at, 0.0))[:_PASSAGES]
-    for mention in mentions_in(resolver.db, " | ".join(seed.rows[at].terms for at in positions)):
+    positions = sorted(range(1, len(seed.fields)), key=lambda at: -seed.passage_scores.get(at, 0.0))[:_PASSAGES]
+    for mention in mentions_in(resolver.db, " | ".join(seed.terms_at(at) for at in positions)):
         if mention.doc != seed.doc:
             strength = _MENTION * (1.0 if mention.whole else _PART_NAME)
             for context in _sentences_naming(seed, mention.run, mention.name):
@@ -121,7 +122,7 @@ def _back_mentions(resolver: Resolver, pool: Pool, seed: Candidate) -> Iterator[
         others = [other for other in pool.values() if other is not seed and mention.run in other.terms]
         strength = _BACK_MENTION * (1.0 if mention.whole else _PART_NAME)
         for other in sorted(others, key=lambda other: -other.word_score)[:_MENTIONERS]:
-            if mention.run not in other.rows[0].terms:
+            if mention.run not in other.terms_at(0):
                 for context in _sentences_naming(other, mention.run, mention.name):
                     yield Tie(other.doc, False, strength, context, f"mentions {seed.title}")
 
@@ -130,10 +131,9 @@ def _sentences_naming(page: Candidate, run: str, name: str) -> Iterator[str]:
     """A name of one word must have its own capitals, or every "forge" would be about the company Forge."""
     if name.lower() in STOP_WORDS:
         return
-    rows = zip(page.rows, page.passages, strict=False)
-    texts = [passage.text for row, passage in rows if row.field != Field.NAMES and run in row.terms]
+    texts = [page.passage(at).text for at in islice(page.positions_with(run), _PASSAGES)]
     form = str.lower if " " in name else str
-    for text in texts[:_PASSAGES]:
+    for text in texts:
         for sentence in SENTENCE_END.split(text):
             if holds(form(sentence), form(name)):
                 yield spaced(terms(sentence))

@@ -1,18 +1,18 @@
 """The order of the hits: a page's own words and meaning, then its names, then its ties to the best pages."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
 from wiki_kb.formats.periods import Window
-from wiki_kb.index.facets import facets_about
 from wiki_kb.index.names import Resolver
-from wiki_kb.search.analysis import STOP_WORDS, holds, plain, spaced, terms, tokens
-from wiki_kb.search.candidates import Candidate, Filter, Pool, any_of, best_matches, holding, latest, matching, within
-from wiki_kb.search.mentions import mentions_in
+from wiki_kb.search.candidates import Filter, any_of, best_matches, holding, latest, matching, within
+from wiki_kb.search.feedback import favour_like_the_best
+from wiki_kb.search.named import exactly_named, named_pages
 from wiki_kb.search.neighbours import neighbours, share_in
-from wiki_kb.search.ordering import put_current_first
+from wiki_kb.search.ordering import by_score, put_current_first
+from wiki_kb.search.parts import give_each_a_place, parts_of
+from wiki_kb.search.pool import Candidate, Pool
 from wiki_kb.search.query import Query, run_for
 from wiki_kb.search.similarity import Similar
 from wiki_kb.search.succession import any_successions, successors
@@ -23,16 +23,16 @@ from wiki_kb.search.timeframe import Timeframe, note_date_of, pages_dated
 _POOL = 30
 _SEEDS = 3
 _NEIGHBOURS = 12
-_NAME_WORDS = 4
+_FOR_A_PART = 3
 
 # The best match by words and meaning scores 1, and these are added to that.
 _MEANING = 0.4
-_NAMED = 0.4
-_NAMED_ANY = 0.1
-_PART_NAME = 0.7
 _PHRASE = 0.2
 # For what lies in a time that the question names, if no other page does. Half is added and half multiplies.
-_IN_WINDOW = 0.6
+_IN_WINDOW = 2.0
+_LEAST_RARITY = 0.3
+# A time that holds so few pages finds them without a word.
+_FEW_DATED = 8
 
 # A seed is trusted by a power of its share of the best score.
 _SEED_SHARPNESS = 3.0
@@ -73,12 +73,16 @@ class Ranking:
         self._required = query.phrases if query.is_keywords else []
         self._has_successions = any_successions(self._db)
         self._pool = Pool(self._db, query, timeframe)
+        self._parts = parts_of(query)
         self._gather()
-        self._named = self._named_pages()
-        self._exact = self._exactly_named()
+        self._named = named_pages(resolver, self._pool)
+        for page in self._pool.load(exactly_named(resolver, self._pool, self._named)):
+            page.is_exact_name = True
         self._best_words = max((page.word_score for page in self._pool.values()), default=0.0) or 1.0
         self._word_share = 1 - _MEANING * max((hit.nearness for hit in similar), default=0.0)
         self._score_own(similar)
+        if not query.is_keywords:
+            favour_like_the_best(self._scored())
         self._favour_windows()
         self._follow_ties()
 
@@ -97,6 +101,8 @@ class Ranking:
                     new.score = old.score
                     new.reasons.append(f"supersedes {old.title}")
                     ranked += [new] if self._settle(new) else []
+        ranked.sort(key=by_score)
+        give_each_a_place(ranked, self._parts)
         put_current_first(ranked)
         return ranked
 
@@ -133,14 +139,18 @@ class Ranking:
         """Pages that the filter leaves out are gathered too, since they may lead to ones that it lets through."""
         query = self.query
         for only in dict.fromkeys((within(self.timeframe), self._only)):
-            self._pool.load(best_matches(self._db, query, only, _POOL))
+            self._pool.load(best_matches(self._db, query.terms, only, _POOL))
             for text in filter(None, (query.literal, *query.phrases)):
                 self._pool.load(holding(self._db, text, only, _POOL))
                 if run := run_for(text):
                     self._pool.load(matching(self._db, as_match(run), only, _POOL))
+        for part in self._parts:
+            rarest = max(part, key=lambda term: term.weight)
+            if not any(rarest in page.matched for page in self._pool.values()):
+                self._pool.load(best_matches(self._db, part, self._only, _FOR_A_PART))
         for window in self._windows:
             only = self._only & within(self.timeframe.narrowed(window))
-            self._pool.load(best_matches(self._db, query, only, _POOL // 2))
+            self._pool.load(best_matches(self._db, query.terms, only, _POOL // 2))
 
     def _all_matches(self) -> Iterator[int]:
         query = self.query
@@ -151,38 +161,8 @@ class Ranking:
         elif query.text:
             yield from holding(self._db, (query.phrases or [query.text])[0], self._only)
 
-    def _named_pages(self) -> dict[int, float]:
-        """The pages that the query names, each with what that adds to its score."""
-        query, named = self.query, dict[int, float]()
-        names = [(m.doc, m.run, m.name, m.whole) for m in mentions_in(self._db, spaced(terms(query.respelled)))]
-        for doc, run, name, whole in [*names, *self._entities()]:
-            if not STOP_WORDS.issuperset(tokens(name)):
-                share = (share_in(run, query.terms) + min(len(run.split()) / len(query.words or [name]), 1.0)) / 2
-                as_typed = _NAMED_ANY if holds(query.text, name) else 0.0
-                named[doc] = max(named.get(doc, 0.0), (_NAMED * share + as_typed) * (1.0 if whole else _PART_NAME))
-        self._pool.load(named)
-        return named
-
-    def _entities(self) -> Iterator[tuple[int, str, str, bool]]:
-        """Names in the query that only the registry knows. An entity with no page is known by its facets."""
-        registry, text = self._resolver.registry, self.query.text
-        # Chinese has no spaces, so there a name may start and end at any character.
-        spans = [word.span() for word in re.finditer(r"[A-Za-z0-9+#]+|\w", text)][:100] if len(registry) else []
-        for number, (start, _) in enumerate(spans):
-            for _, end in spans[number : number + 2 * _NAME_WORDS]:
-                if entity := registry.find(name := text[start:end]):
-                    pages = self._resolver.pages_of(entity)
-                    for doc in self._pool.docs_at(
-                        pages or facets_about(self._resolver.reader, entity)[:_NEIGHBOURS]
-                    ).values():
-                        yield doc, run_for(name), name, bool(pages)
-
-    def _exactly_named(self) -> set[int]:
-        """The pages whose title, alias or path is the whole query."""
-        text = self.query.text.strip('"“”')
-        docs = list(self._pool.docs_at(self._resolver.page(text)[:_POOL]).values()) if text else []
-        docs += [page.doc for page in self._pool.load(self._named) if plain(text) in _plain_names(page)]
-        return {page.doc for page in self._pool.load(docs)}
+    def _scored(self) -> list[Candidate]:
+        return sorted((page for page in self._pool.values() if page.score), key=by_score)
 
     def _by_words(self, page: Candidate) -> float:
         return self._word_share * page.word_score / self._best_words
@@ -192,8 +172,7 @@ class Ranking:
         self._pool.load(docs.values())
         for page in self._pool.values():
             page.score = self._by_words(page) + self._named.get(page.doc, 0.0)
-            page.is_exact, page.is_named = page.doc in self._exact, page.doc in self._named or page.doc in self._exact
-            if page.is_exact:
+            if page.is_exact_name:
                 page.reasons.append("exact name")
             elif page.doc in self._named:
                 page.reasons.append("named in the query")
@@ -211,10 +190,13 @@ class Ranking:
         """A time tells pages apart as a word does: the fewer that lie in it, the better."""
         for window in self._windows:
             first, last = window.bounds
-            rarity = self.query.rarity(pages_dated(self._db, window, self.query.totals.pages)) / self.query.rarity(1)
-            gain = _IN_WINDOW * max(rarity, 0.5)
-            for page in (page for page in self._pool.values() if page.score):
-                events = [at for at, row in enumerate(page.rows) if row.terms and first <= row.date <= last]
+            count = pages_dated(self._db, window, self.query.totals.pages)
+            gain = _IN_WINDOW * max(self.query.rarity(count) / self.query.rarity(1), _LEAST_RARITY) ** 2
+            pages = self._scored()
+            if count <= _FEW_DATED and not self.query.is_keywords:
+                pages += [page for page in self._pool.load(latest(self._db, window, self._only)) if not page.score]
+            for page in pages:
+                events = [at for at, day in enumerate(page.dates) if first <= day <= last]
                 page.singled_out.update({at: page.singled_out.get(at, 0.0) + 0.5 for at in events})
                 fits = first <= page.note_date <= last or any(at in page.passage_scores for at in events)
                 if fits or events:
@@ -226,8 +208,7 @@ class Ranking:
         query = self.query
         if query.is_keywords and len(query.content) < 2:
             return
-        scored = (page for page in self._pool.values() if page.score)
-        seeds = sorted(scored, key=lambda page: (-page.score, page.path))[:_SEEDS]
+        seeds = self._scored()[:_SEEDS]
         trusted = {seed: (seed.score / seeds[0].score) ** _SEED_SHARPNESS for seed in seeds}
         trusted = {seed: trust for seed, trust in trusted.items() if trust >= _LEAST_TRUST}
         # The name of a hub is on so many pages that it scores little, yet a question that has it starts there.
@@ -270,7 +251,7 @@ class Ranking:
         if self._required:
             page.score += _PHRASE
             page.reasons.insert(0, "exact phrase")
-        if page.doc in self._exact:
+        if page.is_exact_name:
             page.score += _EXACT_NAME
         if page.is_retired:
             page.score *= _RETIRED_SHARE
@@ -283,7 +264,3 @@ class Ranking:
         """What came after the day that is asked about had not superseded anything yet."""
         pages, last = self._pool.docs_at(paths), self.timeframe.window.bounds[1]
         return [path for path in paths if path not in pages or note_date_of(self._db, pages[path]) <= last]
-
-
-def _plain_names(page: Candidate) -> list[str]:
-    return plain(page.passages[0].text).split("\n") if page.passages else []

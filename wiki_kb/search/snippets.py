@@ -2,8 +2,8 @@
 
 from wiki_kb.formats.names import one_line
 from wiki_kb.search.analysis import inner_words, is_cjk, plain, spaced, stems, terms
-from wiki_kb.search.candidates import Candidate
 from wiki_kb.search.passages import SENTENCE_END, Field
+from wiki_kb.search.pool import Candidate
 
 _SNIPPET_CHARS = 240
 _RECORD_CHARS = 400
@@ -33,7 +33,7 @@ def snippet(page: Candidate) -> str:
         return one_line(record.replace("\n", "; "))
     if not (position := shown_position(page)):
         return _window(next((passage.text for passage in page.passages[1:] if passage.text), page.title), 0)
-    passage = page.passages[position]
+    passage = page.passage(position)
     text = passage.text
     if passage.field == Field.TIMELINE:
         text = " ".join(filter(None, [passage.date, text, passage.source and f"[Source: {passage.source}]"]))

@@ -10,7 +10,7 @@ from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import Database
 from wiki_kb.index.names import Resolver
 from wiki_kb.index.tables import LABEL_CHARS
-from wiki_kb.search.candidates import Candidate
+from wiki_kb.search.pool import Candidate
 
 _REPLACES = re.compile(r"supersedes|replaces|取代|替代")
 _REPLACED_BY = re.compile(r"(?:superseded|replaced).by|被取代|被替代")

@@ -2,18 +2,21 @@
 
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+import sys
+from array import array
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from wiki_kb import limits
 from wiki_kb.formats.names import stem_of
+from wiki_kb.formats.note_facts import note_date
 from wiki_kb.formats.page import SKELETON, Page
 from wiki_kb.index.cache import Database
 from wiki_kb.search import word_forms
 from wiki_kb.search.analysis import inner_words, is_cjk, run_of, spaced, stems, terms, tokens
-from wiki_kb.search.passages import Field, Passage, passages_of
+from wiki_kb.search.passages import Coverage, Field, Passage, passages_of
 
-FIELD_WEIGHTS = (3.0, 1.5, 1.2, 1.0, 0.8, 1.5, 0.5, 1.5, 1.5)
+FIELD_WEIGHTS = (3.0, 1.5, 1.2, 1.0, 0.8, 1.0, 0.12, 1.5, 1.5)
 _COLUMNS = ", ".join(field.name.lower() for field in Field)
 _VALUES = ", ".join("?" * len(Field))
 # What follows the name proper in "Mercury (planet)", "Accel - a venture firm" and "Kiln · Firing".
@@ -22,8 +25,12 @@ _SPELLED_LENGTHS = range(4, 30)
 
 _SCHEMA = [
     """CREATE TABLE passages (
-        doc INTEGER, position INTEGER, field INTEGER, length INTEGER, terms TEXT, heading TEXT, text TEXT, date TEXT,
-        source TEXT, coverage INTEGER, link_share REAL, PRIMARY KEY (doc, position))""",
+        doc INTEGER, position INTEGER, field INTEGER, heading TEXT, text TEXT, date TEXT, source TEXT, coverage INTEGER,
+        link_share REAL, PRIMARY KEY (doc, position))""",
+    # All that scoring needs of a page, in one row. `Candidate` says what each column holds.
+    """CREATE TABLE page_terms (
+        doc INTEGER PRIMARY KEY, length INTEGER, note_date TEXT, has_uncovered INTEGER, fields BLOB, dates TEXT,
+        sizes BLOB, terms TEXT)""",
     f"""CREATE VIRTUAL TABLE text USING fts5 ({_COLUMNS}, content = '', tokenize = "ascii tokenchars '+#'")""",
     """CREATE TABLE name_terms (
         doc INTEGER, run TEXT, head TEXT, name TEXT, whole INTEGER, PRIMARY KEY (doc, run)) WITHOUT ROWID""",
@@ -48,37 +55,50 @@ class TextIndex:
         self.schema = _SCHEMA
 
     def add(self, db: Database, doc: int, page: Page) -> None:
-        rows, texts, words = [], [], set[str]()
-        for position, (passage, searched) in enumerate(_searched(page)):
+        passages, texts = zip(*_searched(page), strict=True)
+        runs, words, sizes, end, length = list[str](), set[str](), array("I"), 0, 0
+        for passage, searched in zip(passages, texts, strict=True):
             found, inner = tokens(searched), inner_words(searched)
             words.update(found, inner)
-            texts.append(searched)
-            rows.append((doc, position, int(passage.field), len(found), spaced(stems(found + inner)), *passage[1:]))
-        db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            runs.append(spaced(stems(found + inner)))
+            sizes.extend((end := end + len(runs[-1]) + 1, len(found)))
+            # An assistant's long answers must not dilute the few words of the user.
+            length += int(len(found) * FIELD_WEIGHTS[passage.field]) if passage.field is Field.ASSISTANT else len(found)
+        rows = ((doc, position, int(passage.field), *passage[1:]) for position, passage in enumerate(passages))
+        db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        fields, dates = bytes(passage.field for passage in passages), ",".join(passage.date for passage in passages)
+        has_uncovered = any(passage.coverage == Coverage.UNCOVERED for passage in passages)
         db.execute(
-            f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})",
-            (doc, *_columns((row[2], row[4]) for row in rows)),
+            "INSERT INTO page_terms VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                doc,
+                length,
+                str(note_date(page) or ""),
+                has_uncovered,
+                fields,
+                dates,
+                bytes(sizes),
+                "|".join([*runs, ""]),
+            ),
         )
+        db.execute(f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})", (doc, *_columns(fields, runs)))
         db.executemany("INSERT OR IGNORE INTO name_terms VALUES (?, ?, ?, ?, ?)", ((doc, *n) for n in _names(page)))
         spelled = [word for word in words if len(word) in _SPELLED_LENGTHS and word.isalpha()]
         db.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(spelled))
-        word_forms.file_words(db, texts, words)
-        _count(db, 1, sum(row[3] for row in rows))
+        word_forms.file_words(db, list(texts), words)
+        _count(db, 1, length)
 
     def remove(self, db: Database, doc: int) -> None:
-        rows = db.execute(
-            "SELECT field, terms, length FROM passages WHERE doc = ? ORDER BY position", (doc,)
-        ).fetchall()
-        if not rows:
+        if not (row := db.execute("SELECT fields, terms, length FROM page_terms WHERE doc = ?", (doc,)).fetchone()):
             return
         # The index keeps no copy of the text, so it must be told which terms to forget.
         db.execute(
             f"INSERT INTO text (text, rowid, {_COLUMNS}) VALUES ('delete', ?, {_VALUES})",
-            (doc, *_columns((row["field"], row["terms"]) for row in rows)),
+            (doc, *_columns(row["fields"], row["terms"].split("|"))),
         )
-        for table in ("passages", "name_terms"):
+        for table in ("passages", "page_terms", "name_terms"):
             db.execute(f"DELETE FROM {table} WHERE doc = ?", (doc,))
-        _count(db, -1, -sum(row["length"] for row in rows))
+        _count(db, -1, -row["length"])
 
 
 def totals(db: Database) -> Totals:
@@ -95,12 +115,12 @@ def count_pages(db: Database, match: str) -> int:
     return count
 
 
-def stored_passages(db: Database, doc: int) -> list[Passage]:
-    """In order of position. The first holds the page's names."""
-    query = (
-        "SELECT field, heading, text, date, source, coverage, link_share FROM passages WHERE doc = ? ORDER BY position"
-    )
-    return [Passage(*row) for row in db.execute(query, (doc,))]
+def stored_passages(db: Database, doc: int, position: int | None = None) -> list[Passage]:
+    """In order of position, or the one at `position`. The first holds the page's names."""
+    query = """SELECT field, heading, text, date, source, coverage, link_share FROM passages
+        WHERE doc = ? AND position BETWEEN ? AND ? ORDER BY position"""
+    bounds = (0, sys.maxsize) if position is None else (position, position)
+    return [Passage(*row) for row in db.execute(query, (doc, *bounds))]
 
 
 def _searched(page: Page) -> Iterator[tuple[Passage, str]]:
@@ -127,9 +147,9 @@ def _names(page: Page) -> Iterator[tuple[str, str, str, bool]]:
             yield run_of(found), head, name, name in whole
 
 
-def _columns(passages: Iterable[tuple[int, str]]) -> list[str]:
+def _columns(fields: bytes, runs: list[str]) -> list[str]:
     columns: list[list[str]] = [[] for _ in Field]
-    for field, passage_terms in passages:
+    for field, passage_terms in zip(fields, runs, strict=False):
         columns[field].append(passage_terms)
     return ["".join(column) for column in columns]
 
