@@ -57,3 +57,22 @@ def test_context_prefers_what_says_something_and_takes_filters(wiki, root):
     assert paths(wiki.wiki_context(query="glaze crawling", max_tokens=55)) == ["notes/faults.md"]
     for narrowed in ({"path": "notes"}, {"where": ["owner=Dana"]}):
         assert paths(wiki.wiki_context(query="glaze", **narrowed)) == ["notes/faults.md"]
+
+
+def test_a_question_about_several_things_finds_a_page_for_each(wiki, root):
+    for number in range(40):
+        put(root, f"firing {number}.md", f"The peak temperature of the gas kiln firing was {number}. 窑炉最高温度。")
+    put(root, "office.md", "Our password is on the fridge. 密码在冰箱上。" + "The shelves were swept. " * 300)
+    for number in range(50):
+        put(root, f"other {number}.md", "Nothing to report. " * 300 + ("Password " if number > 15 else ""))
+    found = paths(wiki.wiki_search(query="The peak temperature of a gas kiln firing, and our password?", limit=3))
+    assert found[0].startswith("firing") and not found[1].startswith("firing")
+    assert "office.md" in paths(wiki.wiki_context(query="窑炉最高温度和密码是多少？", max_tokens=400))
+
+
+def test_a_page_that_is_worded_like_the_best_hit_rises(wiki, root):
+    put(root, "best.md", "The instruments I own: a Fender guitar with nickel strings, and a tube amplifier.")
+    put(root, "z.md", "I own a Gibson guitar too, with nickel strings, for that tube amplifier.")
+    for thing in ("house", "boat", "bicycle", "kettle"):
+        put(root, f"{thing}.md", f"I own a {thing}.")
+    assert paths(wiki.wiki_search(query="Which instruments do I own?"))[:2] == ["best.md", "z.md"]

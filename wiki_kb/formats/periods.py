@@ -39,6 +39,8 @@ class Phrase(NamedTuple):
     window: Window
     problem: str = ""
     lacks_year: bool = False
+    # As "recently" is, which may reach back any way.
+    is_vague: bool = False
 
 
 class _Days(NamedTuple):
@@ -201,7 +203,8 @@ def _readings(text: str, today: date, exact: bool) -> Iterator[Phrase]:
             # "Two weeks ago" is said of any day near that one.
             slack = timedelta(_slack(parts) if read is _ago and not exact else 0)
             window = Window(days.first - slack, min(days.last + slack, max(today, days.last)))
-            yield Phrase(*match.span(), window, "", read is _calendar and not parts.keys() & {"year", "step", "which"})
+            lacks_year = read is _calendar and not parts.keys() & {"year", "step", "which"}
+            yield Phrase(*match.span(), window, "", lacks_year, read is _recently)
 
 
 def _has_lead(text: str, match: re.Match[str]) -> bool:

@@ -12,6 +12,7 @@ _COMPARED = 20
 _MODELS = 2
 _GAIN = 4.0
 _MOST_GAIN = 0.9
+_LINKS = 2
 # Enough to tell what a page is about.
 _TERM_CHARS = 8_000
 _FUNCTION_TERMS = frozenset(stems(sorted(STOP_WORDS)))
@@ -22,7 +23,7 @@ _NOT_COMPARED = frozenset((Field.ASSISTANT, Field.PROPERTIES, Field.LABELS))
 def favour_like_the_best(pages: list[Candidate]) -> None:
     """`pages` come best first. Each closes part of its gap to the first, and never passes it."""
     pages = pages[:_COMPARED]
-    if len(pages) <= _MODELS + 1:
+    if len(pages) <= _MODELS + 1 or pages[0].pool.query.is_keywords or _is_linked(pages[0]):
         return
     vocabularies = [_vocabulary(page) for page in pages]
     asked = {term.run.strip() for term in pages[0].pool.query.terms}
@@ -39,6 +40,12 @@ def favour_like_the_best(pages: list[Candidate]) -> None:
                 gains[number] = max(gains[number], likeness * (model.score / top) ** 2)
     for page, gain in zip(pages, gains, strict=True):
         page.score += min(_GAIN * gain, _MOST_GAIN) * (top - page.score)
+
+
+def _is_linked(page: Candidate) -> bool:
+    """Its links say what belongs with it, and better than its wording can."""
+    query = "SELECT 1 FROM links WHERE doc = ? LIMIT 1 OFFSET ?"
+    return page.pool.db.execute(query, (page.doc, _LINKS - 1)).fetchone() is not None
 
 
 def _vocabulary(page: Candidate) -> set[str]:

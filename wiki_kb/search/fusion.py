@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from wiki_kb.search.ordering import put_current_first
+from wiki_kb.search.ordering import put_successors_first
 from wiki_kb.search.pool import Candidate
 from wiki_kb.search.ranking import Ranking
 
@@ -26,7 +26,7 @@ def fused(wordings: Sequence[Sequence[Ranking]]) -> Iterator[Candidate]:
             page.score *= weight * (1.0 if ranking in wordings[0] else _OTHER_WORDING)
             by_path.setdefault(page.path, []).append(page)
     best = [_merged(views) for views in by_path.values()]
-    put_current_first(best)
+    put_successors_first(best)
     return distinct([best, *(ranking.rest() for ranking in rankings)])
 
 

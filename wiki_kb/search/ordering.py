@@ -8,14 +8,13 @@ _ALIKE_PAGES = 3
 # their scores are this near.
 _ALIKE_WORDS = 0.7
 _ALIKE_SCORE = 0.75
-_COMPARED = 30
+_COMPARED = 15
 _NUDGE = 1e-9
 _LONGEST_SUCCESSION = 5
 
 
-def put_current_first(pages: list[Candidate]) -> None:
+def put_successors_first(pages: list[Candidate]) -> None:
     pages.sort(key=by_score)
-    _newer_first(pages[:_COMPARED])
     _demote_outdated(pages)
     pages.sort(key=by_score)
 
@@ -24,10 +23,10 @@ def by_score(page: Candidate) -> tuple[float, str]:
     return -page.score, page.path
 
 
-def _newer_first(pages: list[Candidate]) -> None:
-    """Dated pages that match alike trade their scores. The others keep theirs."""
+def put_newer_first(pages: list[Candidate]) -> None:
+    """`pages` come best first. Dated ones that match alike trade their scores, and the others keep theirs."""
     groups: dict[frozenset[str], list[list[Candidate]]] = {}
-    for page in pages:
+    for page in pages[:_COMPARED]:
         whole = _ALIKE_WORDS * sum(term.weight for term in page.pool.query.terms if term.word == term.typed)
         if sum(term.weight for term in page.matched) < whole or page.is_exact_name or not page.date:
             continue

@@ -11,10 +11,8 @@ _BETWEEN_PARTS = re.compile(
     re.IGNORECASE,
 )
 _MOST_PARTS = 5
-# A part is answered by a page that fits it at least this well, beside the page that fits it best.
-_ANSWERED = 0.6
-# In choosing the page for a part, what the rest of the question counts for.
-_WHOLE_QUESTION = 0.3
+# A page answers a part if it fits it at least this well, beside the page that fits it best.
+_ANSWERED = 0.7
 # Below this share of the weightiest part, one is only a turn of phrase, as in "Hello, ...".
 _LEAST_WEIGHT = 0.15
 _FIRST_PLACE = 1
@@ -40,9 +38,10 @@ def give_each_a_place(pages: list[Candidate], parts: list[list[Term]]) -> None:
             page: sum(score for term, score in zip(page.matched, page.term_scores, strict=True) if term in part)
             for page in pages
         }
-        best = max(pages, key=lambda page: fits[page] + _WHOLE_QUESTION * page.word_score)
-        if max(fits[page] for page in pages[: place + 1]) < _ANSWERED * fits[best]:
+        enough = _ANSWERED * max(fits.values())
+        best = next(page for page in pages if fits[page] >= enough)
+        if pages.index(best) > place:
             best.score = max(_JUST_BELOW * pages[place - 1].score, (pages[place - 1].score + pages[place].score) / 2)
             best.reasons.append("best for one part of the question")
             pages.insert(place, pages.pop(pages.index(best)))
-            place += 1
+        place += pages.index(best) == place

@@ -36,6 +36,7 @@ _OWN_KEYS = {
 }
 _BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities", "knowledge_type"}
 _BOOKKEEPING_KEYS |= {COVERS, "source_chunk_idx"}
+_MAY_BE_FILLER = re.compile(r"\n(?!\n|\Z|[^\W_]|[-*+] [^\W_])")
 
 
 class Field(IntEnum):
@@ -157,6 +158,9 @@ def _properties(page: Page) -> Iterator[str]:
 
 
 def _pieces(text: str) -> Iterator[str]:
+    if len(text.encode()) < PASSAGE_BYTES and not _MAY_BE_FILLER.search(f"\n{text}\n"):
+        yield from filter(None, [text.strip()])
+        return
     lines = (line for line in text.split("\n") if not line or not (is_placeholder(line) or TABLE_RULE.fullmatch(line)))
     for paragraphs in _packed(re.split(r"(?<=\n\n)", "\n".join(lines))):
         for piece in _packed(_sentences(paragraphs), even=True):

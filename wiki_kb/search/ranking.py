@@ -10,7 +10,7 @@ from wiki_kb.search.candidates import Filter, any_of, best_matches, holding, lat
 from wiki_kb.search.feedback import favour_like_the_best
 from wiki_kb.search.named import exactly_named, named_pages
 from wiki_kb.search.neighbours import neighbours, share_in
-from wiki_kb.search.ordering import by_score, put_current_first
+from wiki_kb.search.ordering import by_score, put_newer_first, put_successors_first
 from wiki_kb.search.parts import give_each_a_place, parts_of
 from wiki_kb.search.pool import Candidate, Pool
 from wiki_kb.search.query import Query, run_for
@@ -81,9 +81,9 @@ class Ranking:
         self._best_words = max((page.word_score for page in self._pool.values()), default=0.0) or 1.0
         self._word_share = 1 - _MEANING * max((hit.nearness for hit in similar), default=0.0)
         self._score_own(similar)
-        if not query.is_keywords:
-            favour_like_the_best(self._scored())
+        favour_like_the_best(self._scored())
         self._favour_windows()
+        put_newer_first(self._scored())
         self._follow_ties()
 
     def hits(self) -> Iterator[Candidate]:
@@ -103,7 +103,7 @@ class Ranking:
                     ranked += [new] if self._settle(new) else []
         ranked.sort(key=by_score)
         give_each_a_place(ranked, self._parts)
-        put_current_first(ranked)
+        put_successors_first(ranked)
         return ranked
 
     def rest(self) -> Iterator[Candidate]:

@@ -4,7 +4,8 @@ import re
 import secrets
 import sys
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from wiki_kb import limits
@@ -22,6 +23,10 @@ _VALUES = ", ".join("?" * len(Field))
 # What follows the name proper in "Mercury (planet)", "Accel - a venture firm" and "Kiln · Firing".
 _QUALIFIER = re.compile(r"\s*[(（].*|(?: [-–—·|] |: |：|, ).*")
 _SPELLED_LENGTHS = range(4, 30)
+# Enough of a page to tell which languages its new words are in.
+_ALWAYS_ANALYSED = 100
+# The terms of a passage, and how many words it has.
+_Analysed = tuple[str, int]
 
 _SCHEMA = [
     """CREATE TABLE passages (
@@ -55,50 +60,64 @@ class TextIndex:
         self.schema = _SCHEMA
 
     def add(self, db: Database, doc: int, page: Page) -> None:
-        passages, texts = zip(*_searched(page), strict=True)
-        runs, words, sizes, end, length = list[str](), set[str](), array("I"), 0, 0
-        for passage, searched in zip(passages, texts, strict=True):
-            found, inner = tokens(searched), inner_words(searched)
-            words.update(found, inner)
-            runs.append(spaced(stems(found + inner)))
-            sizes.extend((end := end + len(runs[-1]) + 1, len(found)))
-            # An assistant's long answers must not dilute the few words of the user.
-            length += int(len(found) * FIELD_WEIGHTS[passage.field]) if passage.field is Field.ASSISTANT else len(found)
-        rows = ((doc, position, int(passage.field), *passage[1:]) for position, passage in enumerate(passages))
-        db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        fields, dates = bytes(passage.field for passage in passages), ",".join(passage.date for passage in passages)
-        has_uncovered = any(passage.coverage == Coverage.UNCOVERED for passage in passages)
-        db.execute(
-            "INSERT INTO page_terms VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                doc,
-                length,
-                str(note_date(page) or ""),
-                has_uncovered,
-                fields,
-                dates,
-                bytes(sizes),
-                "|".join([*runs, ""]),
-            ),
-        )
-        db.execute(f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})", (doc, *_columns(fields, runs)))
-        db.executemany("INSERT OR IGNORE INTO name_terms VALUES (?, ?, ?, ?, ?)", ((doc, *n) for n in _names(page)))
-        spelled = [word for word in words if len(word) in _SPELLED_LENGTHS and word.isalpha()]
-        db.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(spelled))
-        word_forms.file_words(db, list(texts), words)
-        _count(db, 1, length)
+        _store(db, doc, page, [], {})
+
+    def replace(self, db: Database, doc: int, page: Page) -> None:
+        """As `remove` and then `add`, but of a long page only the passages that are new are analysed."""
+        old = stored_passages(db, doc)
+        searched = (text for _, text in _with_searched_text(old[1:]))
+        _store(db, doc, page, old, dict(zip(searched, _forget(db, doc)[1:], strict=True)))
 
     def remove(self, db: Database, doc: int) -> None:
-        if not (row := db.execute("SELECT fields, terms, length FROM page_terms WHERE doc = ?", (doc,)).fetchone()):
-            return
-        # The index keeps no copy of the text, so it must be told which terms to forget.
-        db.execute(
-            f"INSERT INTO text (text, rowid, {_COLUMNS}) VALUES ('delete', ?, {_VALUES})",
-            (doc, *_columns(row["fields"], row["terms"].split("|"))),
-        )
-        for table in ("passages", "page_terms", "name_terms"):
-            db.execute(f"DELETE FROM {table} WHERE doc = ?", (doc,))
-        _count(db, -1, -row["length"])
+        _forget(db, doc)
+        db.execute("DELETE FROM passages WHERE doc = ?", (doc,))
+
+
+def _store(db: Database, doc: int, page: Page, old: list[Passage], analysed: dict[str, _Analysed]) -> None:
+    """`old` are the passages that the table still has."""
+    passages, runs, texts, words = list[Passage](), list[str](), list[str](), set[str]()
+    sizes, end, length = array("I"), 0, 0
+    for position, (passage, searched) in enumerate(_searched(page)):
+        if position < _ALWAYS_ANALYSED or (known := analysed.get(searched)) is None:
+            found, inner = tokens(searched), inner_words(searched)
+            words.update(found, inner)
+            texts.append(searched)
+            known = spaced(stems(found + inner)), len(found)
+        run, count = known
+        passages.append(passage)
+        runs.append(run)
+        sizes.extend((end := end + len(run) + 1, count))
+        # An assistant's long answers must not dilute the few words of the user.
+        length += int(count * FIELD_WEIGHTS[passage.field]) if passage.field is Field.ASSISTANT else count
+    changed = ((at, new) for at, (new, was) in enumerate(zip_longest(passages, old)) if new and new != was)
+    rows = [(doc, position, int(new.field), *new[1:]) for position, new in changed]
+    db.executemany("INSERT OR REPLACE INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    if len(old) > len(passages):
+        db.execute("DELETE FROM passages WHERE doc = ? AND position >= ?", (doc, len(passages)))
+    fields, dates = bytes(passage.field for passage in passages), ",".join(passage.date for passage in passages)
+    has_uncovered = any(passage.coverage == Coverage.UNCOVERED for passage in passages)
+    row = (doc, length, str(note_date(page) or ""), has_uncovered, fields, dates, bytes(sizes), "|".join([*runs, ""]))
+    db.execute("INSERT INTO page_terms VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    db.execute(f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})", (doc, *_columns(fields, runs)))
+    db.executemany("INSERT OR IGNORE INTO name_terms VALUES (?, ?, ?, ?, ?)", ((doc, *n) for n in _names(page)))
+    spelled = [word for word in words if len(word) in _SPELLED_LENGTHS and word.isalpha()]
+    db.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(spelled))
+    word_forms.file_words(db, texts, words)
+    _count(db, 1, length)
+
+
+def _forget(db: Database, doc: int) -> list[_Analysed]:
+    """Remove all but a page's passages, and return what each was analysed to."""
+    if not (row := db.execute("SELECT fields, terms, length, sizes FROM page_terms WHERE doc = ?", (doc,)).fetchone()):
+        return []
+    runs = row["terms"].split("|")[:-1]
+    # The index keeps no copy of the text, so it must be told which terms to forget.
+    query = f"INSERT INTO text (text, rowid, {_COLUMNS}) VALUES ('delete', ?, {_VALUES})"
+    db.execute(query, (doc, *_columns(row["fields"], runs)))
+    for table in ("page_terms", "name_terms"):
+        db.execute(f"DELETE FROM {table} WHERE doc = ?", (doc,))
+    _count(db, -1, -row["length"])
+    return list(zip(runs, array("I", row["sizes"])[1::2], strict=True))
 
 
 def totals(db: Database) -> Totals:
@@ -129,11 +148,15 @@ def _searched(page: Page) -> Iterator[tuple[Passage, str]]:
     known, stem = {*tokens(names), *inner_words(names)}, stem_of(page.path)
     from_file = [word for word in tokens(stem) + inner_words(stem) if word not in known]
     yield Passage(Field.NAMES, "", names), " ".join([names, *from_file])
+    yield from _with_searched_text(passages_of(page))
+
+
+def _with_searched_text(passages: Iterable[Passage]) -> Iterator[tuple[Passage, str]]:
     above = ""
-    for passage in passages_of(page):
+    for passage in passages:
         is_turn = passage.field in (Field.USER, Field.ASSISTANT)
         heading = "" if is_turn or passage.heading in (above, *SKELETON) else passage.heading
-        event_source = passage.source if passage.field is Field.TIMELINE else ""
+        event_source = passage.source if passage.field == Field.TIMELINE else ""
         yield passage, f"{heading}\n{passage.date} {passage.text}\n{event_source}"
         above = passage.heading
 
@@ -149,7 +172,7 @@ def _names(page: Page) -> Iterator[tuple[str, str, str, bool]]:
 
 def _columns(fields: bytes, runs: list[str]) -> list[str]:
     columns: list[list[str]] = [[] for _ in Field]
-    for field, passage_terms in zip(fields, runs, strict=False):
+    for field, passage_terms in zip(fields, runs, strict=True):
         columns[field].append(passage_terms)
     return ["".join(column) for column in columns]
 

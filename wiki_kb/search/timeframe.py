@@ -68,10 +68,12 @@ def asked_times(databases: list[Database], question: str, timeframe: Timeframe) 
             raise InvalidInputError(f"Invalid date in the query: {phrase.problem}. To find it as text, quote it.")
     # With `since` and no phrase, one word such as "update" is a keyword rather than a question.
     names_a_time = bool(phrases) or (timeframe.dated_only and (not question.isascii() or len(question.split()) > 1))
+    is_all = names_a_time and not quoted and _has_no_subject(rest)
+    phrases = [phrase for phrase in phrases if is_all or not phrase.is_vague]
     return AskedTimes(
         [_in_a_year_with_events(databases, phrase, timeframe).within(timeframe.window) for phrase in phrases],
         [question[phrase.start : phrase.end] for phrase in phrases],
-        names_a_time and not quoted and _has_no_subject(rest),
+        is_all,
     )
 
 
