@@ -27,7 +27,11 @@ def main() -> None:
     blobs = {old.encode(): new.encode() for old, new in job["blobs"].items()}
 
     def rewrite(commit: Any, _: object) -> None:
-        commit.message = _CHECKSUM.sub(b"", commit.message)
+        # Undo must still know a rebased write for ours, and an amended one for a person's.
+        is_whole = job["whole"].get(commit.original_id.decode())
+        commit.message = _CHECKSUM.sub(b"Checksum: none\n" if is_whole is False else b"", commit.message)
+        if is_whole:
+            commit.committer_name, commit.committer_email = commit.author_name, commit.author_email
         commit.file_changes = [
             change
             for change in commit.file_changes

@@ -13,6 +13,9 @@ from wiki_kb.errors import StorageError
 from wiki_kb.storage.forgetting import filtering
 from wiki_kb.storage.forgetting.survey import Survey
 from wiki_kb.storage.git import Git
+from wiki_kb.storage.history import History
+from wiki_kb.storage.objects import Objects
+from wiki_kb.storage.provenance import Provenance
 
 _SCRATCH = "wiki-kb-forget-"
 
@@ -41,7 +44,8 @@ def _rewrite_commits(survey: Survey, blobs: dict[str, str]) -> dict[str, str]:
     tips, kept = sorted(survey.commits - parents), sorted(parents - survey.commits)
     # The commits before these stay as they are, signatures included.
     revisions = [*(f"refs/heads/{number}" for number in range(len(tips))), *(f"^{commit}" for commit in kept)]
-    job = json.dumps({"target": asdict(survey.target), "blobs": blobs, "revisions": revisions})
+    whole = Provenance(History(git), Objects(git)).verdicts(survey.commits)
+    job = json.dumps({"target": asdict(survey.target), "blobs": blobs, "revisions": revisions, "whole": whole})
     for leftover in git.common_dir.glob(_SCRATCH + "*"):
         shutil.rmtree(leftover, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=git.common_dir) as scratch:
