@@ -29,6 +29,7 @@ from wiki_kb.storage.working_files import Known, WorkingFiles
 
 __all__ = ["BASELINE_AUTHOR", "Committer", "FileChangedError"]
 Warn = Callable[[str], None]
+Meanwhile = Callable[[], object] | None
 
 
 class Committer:
@@ -49,7 +50,8 @@ class Committer:
         """Whether a write has left traces. While another process writes, it has too."""
         return self._journal.pending or self.locks.held
 
-    def commit(self, change: Change, warn: Warn) -> str:
+    def commit(self, change: Change, warn: Warn, meanwhile: Meanwhile = None) -> str:
+        """`meanwhile` runs once the files are in place, while the disk is still syncing, unless a step has failed."""
         files = change.files
         origins = {new: old for old, new in change.renames.items()}
         with self._attempt(warn) as begun:
@@ -61,7 +63,7 @@ class Committer:
                 unsynced += self._stage_file(step, files[step.path], origins.get(step.path))
             builder.write(unsynced)
             self._move_branch(head, intent, change.before)
-            self._finish(intent, intent.steps, index, change.before, warn)
+            self._finish(intent, intent.steps, index, change.before, warn, meanwhile)
         for warning in prepared.warnings:
             warn(warning)
         self._remove_empty_entry_folders(change, files)
@@ -191,7 +193,9 @@ class Committer:
     def _unchanged(self, intent: Intent, known: Known) -> bool:
         return all(self._files.holds(step.path, step.before, known) for step in intent.steps)
 
-    def _finish(self, intent: Intent, steps: list[Step], index: Path, known: Known, warn: Warn) -> None:
+    def _finish(
+        self, intent: Intent, steps: list[Step], index: Path, known: Known, warn: Warn, meanwhile: Meanwhile = None
+    ) -> None:
         if (branch := self.locks.branch_file) and branch.parent.is_dir():
             disk.sync([branch.parent])
         # The index goes first, so that `git clean` never finds a new page untracked.
@@ -203,7 +207,7 @@ class Committer:
                 self._files.discard(step)  # It was staged under the old rules.
             unsynced += self._files.finish(step, known, partial(self._restage, step, intent), warn)
         self.locks.release()
-        disk.sync(unsynced)
+        disk.sync(unsynced, meanwhile)
         self._journal.clear()
 
     def _restage(self, step: Step, intent: Intent) -> list[Path]:

@@ -13,6 +13,7 @@ from typing import TypeVar
 T = TypeVar("T")
 _BINARY = getattr(os, "O_BINARY", 0)
 _SYNC_THREADS = 8
+_COMPARED_BYTES = 64 * 1024
 _ACL = "system.posix_acl_access"
 
 
@@ -73,6 +74,21 @@ def symlink(path: Path, destination: bytes) -> None:
     _give_to_folders_owner(path)
 
 
+def has_bytes(path: Path, data: bytes) -> bool:
+    """Whether `path` is a plain file with this content. For a large one, that is far quicker than to read it whole."""
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size != len(data):
+            return False
+        with open(path, "rb", buffering=0) as file:
+            at = 0
+            while (chunk := file.read(_COMPARED_BYTES)) and data.startswith(chunk, at):
+                at += len(chunk)
+    except OSError:
+        return False
+    return at == len(data) and not chunk
+
+
 def replace(source: Path, target: Path) -> None:
     os.replace(source, target)
 
@@ -104,12 +120,13 @@ def make_folder(path: Path) -> list[Path]:
     return [*changed, path.parent]
 
 
-def sync(paths: Iterable[Path]) -> None:
+def sync(paths: Iterable[Path], meanwhile: Callable[[], object] | None = None) -> None:
     """Make files, and the names in folders, survive a power cut. Asked together, a disk does them in one go."""
-    distinct = list(dict.fromkeys(paths))
-    waiting = [in_background(partial(_sync_one, path)) for path in distinct[1:]]
-    for path in distinct[:1]:
-        _sync_one(path)
+    jobs: list[Callable[[], object]] = [partial(_sync_one, path) for path in dict.fromkeys(paths)]
+    own = meanwhile or (jobs.pop() if jobs else None)
+    waiting = [in_background(job) for job in jobs]
+    if own:
+        own()
     for job in waiting:
         job.result()
 

@@ -25,8 +25,8 @@ _HEADERS = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")
 # multiple of 8 bytes. So it ends with the first group of 8 whose last byte is a NUL of the name's.
 _STATUS_BYTES = 40
 _ENTRY = {
-    20: re.compile(rb"(?s).{56}(?:.{4}[\x40-\x7f\xc0-\xff].{3})?(?:.{7}[^\0])*+.{8}"),
-    32: re.compile(rb"(?s).{72}(?:.{7}[^\0])*+.{8}"),
+    20: re.compile(rb"(?s).{56}(?:.{4}[\x40-\x7f\xc0-\xff].{3})?(?>(?:.{7}[^\0])*).{8}"),
+    32: re.compile(rb"(?s).{72}(?>(?:.{7}[^\0])*).{8}"),
 }
 _MORE_FLAGS, _STAGE = 0x40, 0x30
 # git rebuilds the other optional extensions, which are caches that a changed entry would outdate.

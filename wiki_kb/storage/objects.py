@@ -9,7 +9,6 @@ import os
 import re
 import threading
 import time
-import zlib
 from collections import OrderedDict
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +17,7 @@ from typing import NamedTuple
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.storage import disk
 from wiki_kb.storage.attributes import Attributes
+from wiki_kb.storage.compression import LARGE_BYTES, Compressor
 from wiki_kb.storage.git import Git
 from wiki_kb.storage.ownership import share
 
@@ -46,12 +46,20 @@ class Objects:
         self._git = git
         self.attributes = Attributes(git)
         self._guard = threading.Lock()
+        self._compressor = Compressor()
+        # The next write of a large file starts by asking for the id of this one.
+        self._last_large = b"", ""
         # The trees read or built most recently: each raw entry under the key by which git sorts it.
         self._trees: OrderedDict[str, dict[bytes, bytes]] = OrderedDict()
 
     def id_of(self, data: bytes, kind: str = "blob") -> str:
+        is_large, (last, last_id) = kind == "blob" and len(data) >= LARGE_BYTES, self._last_large
+        if is_large and data == last:
+            return last_id
         digest = hashlib.new(self._git.hash_name, _header(kind, data), usedforsecurity=False)
         digest.update(data)
+        if is_large:
+            self._last_large = data, digest.hexdigest()
         return digest.hexdigest()
 
     def tree_of(self, commit: str | None) -> str | None:
@@ -109,9 +117,7 @@ class Objects:
         partials = {object_id: home / f"tmp_obj_{os.urandom(6).hex()}" for object_id in objects}
         try:
             for object_id, (kind, data) in objects.items():
-                # A tree is mostly hashes, which do not compress.
-                packer = zlib.compressobj(0 if kind == "tree" else 1)
-                packed = packer.compress(_header(kind, data)) + packer.compress(data) + packer.flush()
+                packed = self._compressor.compress(_header(kind, data), data, kind)
                 disk.write(partials[object_id], packed, mode=0o444 if os.name == "posix" else 0o666)
             share(self._git, partials.values())
             disk.sync([*partials.values(), *also_sync])

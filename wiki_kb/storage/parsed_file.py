@@ -9,6 +9,7 @@ from wiki_kb.errors import DamagedFileError, WikiError
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
 from wiki_kb.formats.tree import TREE_PATH, Tree
+from wiki_kb.storage import disk
 from wiki_kb.storage.folder import Folder, is_settled, signature
 from wiki_kb.storage.history import History
 from wiki_kb.storage.objects import Objects
@@ -62,10 +63,10 @@ class ParsedFile(Generic[T]):
     def _load(self) -> Parsed[T]:
         data = None
         try:
-            data = self._folder.read(self.path)
             for known in (self._state, self._primed):
-                if data is not None and data == known.data:
+                if known.data is not None and disk.has_bytes(self._folder.root / self.path, known.data):
                     return known
+            data = self._folder.read(self.path)
             return Parsed(self.parse(data), data=data)
         except WikiError as error:
             value, advice = self._last_sound_version()

@@ -42,9 +42,9 @@ class WorkingFiles:
 
     def holds(self, path: str, blob: str | None, known: Known | None = None) -> bool:
         """Whether the file on disk is this blob. None stands for no file."""
+        if known and (read := known.get(path)) is not None:
+            return not self.obstruction(path) and disk.has_bytes(self._root / path, read)
         data = self._read(path)
-        if known and path in known:
-            return data == known[path]
         if data is not None and (self._root / path).is_symlink():
             return self._objects.id_of(data) == blob
         return self._objects.holds(path, data, blob)
