@@ -260,9 +260,9 @@ def test_locations(wiki):
 def test_reads_run_no_rule_and_an_append_reruns_one_page(wiki, monkeypatch):
     for name in NAMES:
         wiki.create(name, content="[[Kiln]]")
-    checked, real = [], engine._check
+    checked, real = [], engine.check
     monkeypatch.setattr(
-        engine, "_check", lambda scene, subject, *rest: checked.append(subject) or real(scene, subject, *rest)
+        engine, "check", lambda scene, subject, *rest: checked.append(subject) or real(scene, subject, *rest)
     )
     wiki.wiki_get(page_id="kiln")
     wiki.wiki_diagnostics()

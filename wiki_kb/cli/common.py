@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from wiki_kb.cli.progress import show_progress_bars
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.characters import for_terminal
 from wiki_kb.next_steps import Wording
@@ -46,6 +47,7 @@ def run(app: typer.Typer) -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8")
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    show_progress_bars(True)
     try:
         app()
     except WikiError as error:

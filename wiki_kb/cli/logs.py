@@ -5,12 +5,14 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from wiki_kb import limits
+from wiki_kb.cli.progress import show_progress_bars
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.settings import Settings
 
 
 def start_log(settings: Settings, default_file: Path | None = None) -> None:
     """With no file, the log goes to standard error."""
+    show_progress_bars(False)
     logging.getLogger("wiki_kb").setLevel(settings.log_level)
     handler: logging.Handler = logging.StreamHandler()
     if file := settings.log_file or default_file:

@@ -1,12 +1,16 @@
 """A Call: one caller's view of the store, for the length of one request."""
 
+import os
 import posixpath
+import stat
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import TypeVar
 
+from wiki_kb.core.readiness import CallReadiness
 from wiki_kb.core.store import Store
 from wiki_kb.errors import AmbiguousError, DamagedFileError, InvalidInputError, NotFoundError
 from wiki_kb.formats.encoding import TextFile, decode
@@ -18,6 +22,7 @@ from wiki_kb.formats.tree import Tree
 from wiki_kb.index.cache import Database
 from wiki_kb.index.names import Resolver
 from wiki_kb.index.reader import Reader
+from wiki_kb.index.tasks import Progress
 from wiki_kb.next_steps import NextStep, Wording
 from wiki_kb.storage.folder import is_reachable
 from wiki_kb.storage.parsed_file import ParsedFile
@@ -35,6 +40,8 @@ class Caller:
     wording: Wording = field(default_factory=Wording)
     # Whether its replies are cut down for a model to read. Scripts get them in full.
     lean: bool = False
+    # The most seconds that it waits for a first indexing, if not the store's.
+    patience: float | None = None
 
     def may_call(self, tool: str) -> bool:
         return self.tools is None or tool in self.tools
@@ -56,11 +63,33 @@ def errors_about(path: str) -> Iterator[None]:
 class Call:
     def __init__(self, store: Store, db: Database, caller: Caller) -> None:
         self.store = store
-        self.db = db
-        self.reader = Reader(db)
+        self._db = db
         self.caller = caller
+        self.readiness = CallReadiness(store.index, db, self._patience, self._gave_up, is_watched=bool(store.watcher))
+        self.reader = Reader(db, self.readiness)
         self.warnings: list[str] = []
         self._swept = False
+
+    @property
+    def db(self) -> Database:
+        """The whole cache. On a first start, the first use of it is a wait."""
+        return self.reader.db
+
+    def reader_under(self, folder: str) -> Reader:
+        """For queries about one folder's files, which need not wait for the others."""
+        self.readiness.for_folder(f"{folder}/")
+        return Reader(self._db)
+
+    def update_diagnostics(self) -> None:
+        if progress := self.store.checks.update(self.db, self.readiness.deadline):
+            self._gave_up(progress)
+
+    @property
+    def _patience(self) -> float | None:
+        return self.store.patience if self.caller.patience is None else self.caller.patience
+
+    def _gave_up(self, progress: Progress) -> None:
+        self.warn(f"{progress} so far, so this answer is not complete. The work goes on: ask again in a while.")
 
     def warn(self, message: str, *steps: NextStep) -> None:
         if (warning := self.caller.wording.phrase(message, *steps)) not in self.warnings:
@@ -92,8 +121,8 @@ class Call:
     def catch_up(self, *, force: bool = False) -> None:
         """Take in the hand edits of a moment ago. Unless `force`, a large store leaves that to its file events."""
         if not self._swept and (force or not self.store.trusts_events):
-            self.store.index.sweep(self.db)
-            self._swept = True
+            self.store.index.survey(self._db)
+            self._swept = self.readiness.has_surveyed = True
 
     def read(self, path: str) -> bytes | None:
         with errors_about(path):
@@ -126,8 +155,10 @@ class Call:
 
     def _not_found(self, page_id: str) -> NotFoundError:
         if (entity := self.resolver.registry.find(page_id)) is None:
+            # Suggestions are not worth waiting for a first indexing.
+            near = Resolver(Reader(self._db), self.resolver.registry) if self.store.index.task else self.resolver
             return NotFoundError(
-                f"Page not found: {page_id}.{did_you_mean(self.resolver.suggest(page_id))}",
+                f"Page not found: {page_id}.{did_you_mean(near.suggest(page_id))}",
                 NextStep("wiki_search", lead="Find pages with"),
                 NextStep("kms_search_subtree", lead="Find facets with"),
             )
@@ -144,18 +175,33 @@ class Call:
         """The pages that `page_id` fits. The cache is believed only for a single page whose bytes it has seen."""
         if page_id in (REGISTRY_PATH, f"./{REGISTRY_PATH}") and self.exists(REGISTRY_PATH):
             return [REGISTRY_PATH]
+        if not self.store.index.filled and (path := self._plain_path(page_id)):
+            return [path]
         paths = self.resolver.page(page_id)
         if len(paths) == 1 and self._is_indexed(paths[0]):
             return paths
         self.catch_up(force=True)
         return self.resolver.page(page_id) or self._unlisted(page_id)
 
+    def _plain_path(self, page_id: str) -> str | None:
+        """The file that `page_id` spells out, for which nobody need wait for the cache."""
+        path, folder = page_id if is_markdown(page_id) else f"{page_id}.md", self.store.folder
+        if "/" not in page_id and path != page_id:
+            return None  # A name, which other pages may have too.
+        status = folder.status(path) if is_reachable(path) and folder.is_listed(path) else None
+        if not status or not stat.S_ISREG(status.st_mode) or folder.real_path(path) != path:
+            return None
+        # A file system that ignores case also finds it under a spelling that is not its own.
+        steps = [PurePosixPath(path), *PurePosixPath(path).parents[:-1]] if folder.status(path.swapcase()) else []
+        is_exact = all(step.name in os.listdir(folder.root / step.parent) for step in steps)
+        return path if is_exact and self.exists(path) else None
+
     def _is_indexed(self, path: str) -> bool:
         try:
             data = self.store.folder.read(path)
         except (DamagedFileError, InvalidInputError):
             data = None
-        return self.store.index.is_current(self.db, path, data)
+        return self.store.index.is_current(self._db, path, data)
 
     def _unlisted(self, page_id: str) -> list[str]:
         """A file that the cache leaves out is still reachable by its path."""
@@ -163,5 +209,5 @@ class Call:
         path = self.store.folder.real_path(typed if is_markdown(typed) else f"{typed}.md")
         if is_reachable(path) and self.exists(path):
             return [path]
-        unreadable = self.db.execute("SELECT path FROM files WHERE problem != '' AND hash = ''")
+        unreadable = self._db.execute("SELECT path FROM files WHERE problem != '' AND hash = ''")
         return [row["path"] for row in unreadable if posixpath.basename(row["path"]) == path]

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from wiki_kb import limits
 from wiki_kb.core.call import Call, Caller, errors_about
 from wiki_kb.core.store import Store
-from wiki_kb.errors import DamagedFileError, InvalidInputError, ReadOnlyError
+from wiki_kb.errors import DamagedFileError, InvalidInputError, ReadOnlyError, UnavailableError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.encoding import TextFile, content_hash, decode
 from wiki_kb.formats.evidence import with_coverage
@@ -22,6 +22,7 @@ from wiki_kb.index.cache import Database
 from wiki_kb.index.mounts import Mounts
 from wiki_kb.index.names import Resolver
 from wiki_kb.index.reader import ChangeReader
+from wiki_kb.index.tasks import Progress
 from wiki_kb.storage.change import Change
 from wiki_kb.storage.folder import is_writable, top_folder
 from wiki_kb.storage.parsed_file import ParsedFile
@@ -45,11 +46,20 @@ class Edit(Call):
     def __init__(self, store: Store, db: Database, caller: Caller, change: Change) -> None:
         super().__init__(store, db, caller)
         self.change = change
-        self.reader: ChangeReader = ChangeReader(db, store.folder, change)
+        self.reader: ChangeReader = ChangeReader(db, store.folder, change, self.readiness)
         self.today = date.today()
         # The two things that an agent may do in raw/: add exactly these files, and take back such an addition.
         self.added_sources: dict[str, bytes] = {}
         self.undoable_sources: set[str] = set()
+
+    @property
+    def _patience(self) -> float | None:
+        return self.store.patience
+
+    def _gave_up(self, progress: Progress) -> None:
+        raise UnavailableError(
+            f"Nothing was written: this needs the whole index. {progress} so far. Try again in a while."
+        )
 
     def apply(self, work: Callable[["Edit"], T]) -> T:
         """Run `work` to its end, after which the change is ready to commit."""
@@ -61,7 +71,7 @@ class Edit(Call):
     def plan(self, work: Callable[["Edit"], T]) -> Plan[T]:
         """Run `work` on top of this edit, with every check, and keep only its warnings."""
         self.save_copies()
-        trial = Edit(self.store, self.db, self.caller, Change(self.store.folder, self.caller.name, self.change))
+        trial = Edit(self.store, self._db, self.caller, Change(self.store.folder, self.caller.name, self.change))
         trial.warnings = self.warnings
         return Plan(trial.apply(work), trial.change)
 

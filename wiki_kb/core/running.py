@@ -9,6 +9,7 @@ from wiki_kb.core.edit import Edit, Plan
 from wiki_kb.core.store import Store
 from wiki_kb.diagnostics.stored import Delta
 from wiki_kb.index.cache import Database
+from wiki_kb.next_steps import NextStep
 from wiki_kb.storage.change import Change
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ def run_read(store: Store, caller: Caller, work: Callable[[Call], T]) -> Outcome
             value = work(call)
         return Outcome(value, call.warnings)
 
-    return store.read(run)
+    return store.read_as_it_is(run)
 
 
 def run_write(store: Store, caller: Caller, work: Callable[[Edit], T]) -> Outcome[T]:
@@ -43,11 +44,18 @@ def run_write(store: Store, caller: Caller, work: Callable[[Edit], T]) -> Outcom
 
     def run(db: Database, change: Change) -> tuple[T, Edit]:
         edit = Edit(store, db, caller, change)
+        edit.readiness.for_file_names()  # Whatever it reads, its diagnostics need the hand edits before it.
         return edit.apply(work), edit
 
     late_warnings: list[str] = []
     written = store.write(caller.name, run, late_warnings.append)
     value, edit = written.outcome
+    if written.diagnostics and not written.diagnostics.is_complete:
+        edit.warn(
+            "The wiki has not been checked in full yet. These diagnostics are only of the files that this write "
+            "changed, and the totals are not complete.",
+            NextStep("wiki_diagnostics", lead="Wait for all of them with"),
+        )
     return Outcome(value, edit.warnings + late_warnings, written.commit, written.diagnostics, edit.change)
 
 

@@ -8,18 +8,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from wiki_kb import limits
+from wiki_kb.core.checks import Checks
 from wiki_kb.core.jobs import RunningJobs
+from wiki_kb.diagnostics.checking import Findings
 from wiki_kb.diagnostics.enabled import enabled_codes
 from wiki_kb.diagnostics.engine import Engine
-from wiki_kb.diagnostics.stored import Delta, reportable
+from wiki_kb.diagnostics.stored import Delta
 from wiki_kb.diagnostics.tables import DiagnosticTables
 from wiki_kb.errors import ConflictError, ReadOnlyError, StorageError, UnavailableError, WikiError
 from wiki_kb.index.cache import Database, is_damage, is_unwritable
-from wiki_kb.index.indexer import Indexer
+from wiki_kb.index.indexer import FEW_FILES, Indexer
 from wiki_kb.index.projections import PROJECTIONS, SOURCE_PROJECTIONS
 from wiki_kb.index.source_cache import SourceCache
 from wiki_kb.index.watch import Watcher
@@ -42,9 +45,6 @@ from wiki_kb.storage.presence import Presence
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# Without a watcher, calls sweep for themselves: always where that is cheap, and otherwise once a second.
-_FEW_FILES = 500
-_STALE_SECONDS = 1.0
 _ATTEMPTS = 20
 
 
@@ -83,12 +83,17 @@ class Store:
         self._packer = Packer(self.folder, self.git, self._ownership.settle)
         self.registry_file = registry_file(self.folder, self.history, self.objects)
         self.tree_file = tree_file(self.folder, self.history, self.objects)
-        self._diagnostics = Engine(self.folder, self.registry_file, self.tree_file)
         self.search = SearchEngine(settings, self.folder, cache_folder, self.read)
         searched, checked = [*PROJECTIONS, *self.search.projections], DiagnosticTables()
         self.index = Indexer(
             self.folder, cache_folder / "cache.sqlite", [*searched, checked], [*SOURCE_PROJECTIONS, checked]
         )
+        engine = Engine(self.folder, self.registry_file, self.tree_file)
+        self.checks = Checks(
+            engine, self.index, self.enabled_rules, lambda: self._commit_lock.held(alone=self._scratch is not None)
+        )
+        # The most seconds that a call waits for a first indexing, or None for as long as it takes.
+        self.patience: float | None = None
         self.sources = SourceCache(self.folder, cache_folder / "sources.sqlite", searched)
         self.index.listeners.append(self.search.pages_changed)
         self.watcher: Watcher | None = None
@@ -119,15 +124,23 @@ class Store:
 
     def watch(self) -> None:
         """Follow hand edits in the background, as a long-running process should."""
-        self.watcher = Watcher(self.folder, self.index, self._with_database, self.update_diagnostics)
+        self.watcher = Watcher(self.folder, self.index, self._with_database, self._start_checks)
         self.watcher.start()
         self.search.start()
 
+    def update_diagnostics(self, db: Database) -> None:
+        self.checks.update(db)
+
+    def _start_checks(self, db: Database) -> None:
+        self.checks.update(db, deadline=0)
+
     @property
     def trusts_events(self) -> bool:
-        return self.watcher is not None and not self.watcher.polling and self.index.file_count > _FEW_FILES
+        return self.watcher is not None and not self.watcher.polling and self.index.file_count > FEW_FILES
 
     def close(self) -> None:
+        self.index.stop()
+        self.checks.stop()
         self.search.close()
         if self.watcher:
             self.watcher.stop()
@@ -141,11 +154,21 @@ class Store:
 
     def read(self, work: Callable[[Database], T]) -> T:
         """Run `work` against a current cache. It never waits for the store's lock."""
+
+        def swept_first(db: Database) -> T:
+            if self.index.needs_sweep(is_watched=self.watcher is not None):
+                self.index.sweep(db)
+            return work(db)
+
+        return self.read_as_it_is(swept_first)
+
+    def read_as_it_is(self, work: Callable[[Database], T]) -> T:
+        """For a Call, which brings the cache up to date as far as it turns out to need."""
         with _storage_errors("Cannot read the wiki"):
             self.presence.require()
             self._recover_if_idle()
             try:
-                return self._with_database(lambda db: work(self._current(db)))
+                return self._with_database(work)
             finally:
                 self.presence.require()  # If it went meanwhile, "nothing found" would be a lie.
 
@@ -206,17 +229,18 @@ class Store:
 
         def plan(db: Database) -> tuple[T, Change]:
             change = Change(self.folder, author)
-            return work(self._current(db), change), change
+            return work(db, change), change
 
         def write() -> Written[T]:
             result, change = self._with_database(plan)
             paths, commit = list(change.files), None
             with self._commit_lock.held():
-                self._with_database(self._diagnostics.update)  # What hand edits caused is not this write's doing.
+                before = self._with_database(lambda db: self.checks.before_write(db, paths))
+                indexed = cache(lambda: self._index_written(paths, before, warn))
                 if paths or change.undoes:
-                    commit = self.committer.commit(change, warn)
+                    commit = self.committer.commit(change, warn, indexed)
                     self._packer.pack_if_due()
-                return Written(result, commit, self._index_written(paths, warn))
+                return Written(result, commit, indexed())
 
         return self._under_lock(write)
 
@@ -231,39 +255,20 @@ class Store:
                 return None
             self._packer.pack_if_due()
             with self._commit_lock.held():
-                self._index_written(moved[1], warn)
+                self._index_written(moved[1], {} if self.index.task or self.checks.task else None, warn)
             return moved[0]
 
         return self._under_lock(write)
 
-    def _index_written(self, paths: list[str], warn: Callable[[str], None]) -> Delta | None:
-        """Index the files that a write changed, and return what that did to the diagnostics."""
-
-        def index_written(db: Database) -> Delta:
-            delta = Delta()
-            self.index.refresh(db, paths)
-            self._diagnostics.update(db, delta)
-            return reportable(db, delta, self.enabled_rules)
-
+    def _index_written(
+        self, paths: list[str], before: dict[str, Findings] | None, warn: Callable[[str], None]
+    ) -> Delta | None:
         try:
-            return self._with_database(index_written)
+            return self._with_database(lambda db: self.checks.after_write(db, paths, before))
         except (sqlite3.Error, OSError, UnavailableError) as error:
             self.index.invalidate()
             warn(f"The write is saved, but the cache and the diagnostics could not be updated yet: {error}.")
             return None
-
-    def update_diagnostics(self, db: Database) -> None:
-        """Run the rules that hand edits have affected, if any."""
-        if not self._diagnostics.is_current(db):
-            with self._commit_lock.held(alone=self._scratch is not None):
-                self._diagnostics.update(db)
-
-    def _current(self, db: Database) -> Database:
-        index = self.index
-        due = index.file_count <= _FEW_FILES or index.seconds_since_sweep > _STALE_SECONDS
-        if not index.filled or (due and self.watcher is None):
-            index.sweep(db)
-        return db
 
     def _with_database(self, work: Callable[[Database], T]) -> T:
         """A damaged cache is rebuilt, and one on a full disk moves aside, so that reads go on."""

@@ -16,7 +16,7 @@ from wiki_kb.index.cache import Database
 from wiki_kb.index.entry_duplicates import near_duplicates
 from wiki_kb.index.mounts import Mounts
 from wiki_kb.index.names import Resolver
-from wiki_kb.index.reader import Reader
+from wiki_kb.index.reader import Reader, Readiness
 
 FILE, ENTITY, GROUP = "file:", "entity:", "group:"
 MOUNTED, WORDS, LENGTH = "mounted:", "words:", "length:"
@@ -34,10 +34,17 @@ class Namesake(NamedTuple):
 
 
 class RuleContext(Resolver):
-    def __init__(self, db: Database, registry: Registry, mounts: Mounts) -> None:
-        super().__init__(Reader(db), registry)
+    def __init__(self, db: Database, registry: Registry, mounts: Mounts, readiness: Readiness | None = None) -> None:
+        super().__init__(Reader(db, readiness), registry)
         self._mounts = mounts
         self.consulted: set[str] = set()
+        self._links: dict[tuple[str, str, bool], list[str]] = {}
+
+    def link(self, source: str, target: str, wikilink: bool) -> list[str]:
+        """Several rules follow the same links."""
+        if (link := (source, target, wikilink)) not in self._links:
+            self._links[link] = super().link(*link)
+        return self._links[link]
 
     def entity(self, name: str) -> Entity | None:
         self.consulted.add(link_key(name))

@@ -4,23 +4,22 @@ import zlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from wiki_kb.diagnostics.backlinks import record_links
-from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP, WORDS, RuleContext, similar_subjects, twin_entries
-from wiki_kb.diagnostics.rule import RULES
-from wiki_kb.diagnostics.stored import Delta, StoredFinding, fixes_as_json
-from wiki_kb.diagnostics.subjects import Group, TreeSummary, exports_of, load
-from wiki_kb.diagnostics.tables import TOUCH
-from wiki_kb.formats.entity import Entity
-from wiki_kb.formats.page import Page
+from wiki_kb.diagnostics.bulk import BulkCheck
+from wiki_kb.diagnostics.checking import Findings, check, store_checked, store_exports
+from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP, RuleContext
+from wiki_kb.diagnostics.stored import Delta
+from wiki_kb.diagnostics.subjects import TreeSummary, exports_of, load
+from wiki_kb.diagnostics.tables import CLAIMED_TO_CHECK, CLAIMED_TO_EXPORT, TOUCH
+from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.registry import Registry
-from wiki_kb.formats.tree import ROOT_TITLE, Node, Tree
-from wiki_kb.index.cache import Database, transaction
+from wiki_kb.formats.tree import Tree
+from wiki_kb.index.cache import Cache, Database, transaction
+from wiki_kb.index.reader import Readiness
 from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.parsed_file import Parsed, ParsedFile
 
 # Small enough that whoever else wants to write to the cache is not kept waiting.
 _BATCH = 200
-_WAKE = "INSERT OR IGNORE INTO pending SELECT subject, 0 FROM depends WHERE key = ?"
 
 
 class Engine:
@@ -39,31 +38,62 @@ class Engine:
         current = all(self._version(file, file.current()) == _stored_version(db, file.path) for file in files)
         return current and not db.execute("SELECT 1 FROM pending").fetchone()
 
+    def count_pending(self, db: Database) -> int:
+        self._notice_changes(db)
+        count: int = db.execute("SELECT count(*) FROM pending").fetchone()[0]
+        return count
+
+    def claim(self, db: Database, cache: Cache) -> BulkCheck:
+        """Hand all that is pending to other processes."""
+        registry, outline = self._notice_changes(db)
+        db.execute("UPDATE pending SET touched = ? WHERE touched = 1", (CLAIMED_TO_EXPORT,))
+        return BulkCheck(self._folder, cache, registry, outline.tree)
+
+    def findings_of(self, db: Database, paths: list[str], readiness: Readiness) -> dict[str, Findings]:
+        """Of these files as they are on the disk. Nothing is stored."""
+        registry, outline = self._registry_file.current().value, self._outline_of(self._tree_file.current().value)
+        found = {}
+        for path in filter(is_markdown, paths):
+            context = RuleContext(db, registry, outline.mounts, readiness)
+            found[path] = check(context, FILE + path, *load(FILE + path, self._folder, registry, outline)).findings
+        return found
+
     def update(self, db: Database, delta: Delta | None = None) -> None:
-        registry, tree = self._registry_file.current(), self._tree_file.current()
-        if tree.value is not self._outline.tree:
-            self._outline = TreeSummary(tree.value)
-        outline = self._outline
-        self._compare(db, self._registry_file, registry, ENTITY, lambda: registry.value.states)
-        self._compare(db, self._tree_file, tree, GROUP, lambda: outline.contents)
+        registry, outline = self._notice_changes(db)
         loaded: dict[str, tuple[str, Any]] = {}
 
         def subject_value(subject: str) -> tuple[str, Any]:
             if len(loaded) > _BATCH:
                 loaded.clear()
             if subject not in loaded:
-                loaded[subject] = load(subject, self._folder, registry.value, outline)
+                loaded[subject] = load(subject, self._folder, registry, outline)
             return loaded[subject]
 
         while db.execute("SELECT 1 FROM pending").fetchone():
             with transaction(db, write=True):
+                for claimed, touched in ((CLAIMED_TO_EXPORT, 1), (CLAIMED_TO_CHECK, 0)):
+                    db.execute("UPDATE pending SET touched = ? WHERE touched = ?", (touched, claimed))
                 # All exports come first, since rules look each other's names up in them.
                 for subject in _pending(db, touched=True):
                     loaded.pop(subject, None)
-                    _update_exports(db, subject, subject_value(subject)[1])
+                    store_exports(db, subject, exports_of(subject_value(subject)[1]))
                 if not db.execute("SELECT 1 FROM pending WHERE touched").fetchone():
                     for subject in _pending(db, touched=False):
-                        _check(RuleContext(db, registry.value, outline.mounts), subject, *subject_value(subject), delta)
+                        context = RuleContext(db, registry, outline.mounts)
+                        store_checked(db, check(context, subject, *subject_value(subject)), delta)
+
+    def _outline_of(self, tree: Tree) -> TreeSummary:
+        if tree is not self._outline.tree:
+            self._outline = TreeSummary(tree)
+        return self._outline
+
+    def _notice_changes(self, db: Database) -> tuple[Registry, TreeSummary]:
+        """Of the registry and the tree, which the index knows nothing about."""
+        registry, tree = self._registry_file.current(), self._tree_file.current()
+        outline = self._outline_of(tree.value)
+        self._compare(db, self._registry_file, registry, ENTITY, lambda: registry.value.states)
+        self._compare(db, self._tree_file, tree, GROUP, lambda: outline.contents)
+        return registry.value, outline
 
     def _version(self, file: ParsedFile[Any], parsed: Parsed[Any]) -> str:
         seen = self._seen.get(file.path)
@@ -105,70 +135,3 @@ def _stored_version(db: Database, path: str) -> str | None:
 
 def _pending(db: Database, *, touched: bool) -> list[str]:
     return [row[0] for row in db.execute("SELECT subject FROM pending WHERE touched = ? LIMIT ?", (touched, _BATCH))]
-
-
-def _update_exports(db: Database, subject: str, value: Any) -> None:
-    old = {(row[0], row[1]) for row in db.execute("SELECT key, detail FROM exports WHERE subject = ?", (subject,))}
-    new = exports_of(value)
-    db.executemany(
-        "DELETE FROM exports WHERE subject = ? AND key = ? AND detail = ?", ((subject, *o) for o in old - new)
-    )
-    db.executemany("INSERT INTO exports VALUES (?, ?, ?)", ((subject, *export) for export in new - old))
-    db.execute("UPDATE pending SET touched = 0 WHERE subject = ?", (subject,))
-    db.executemany(_WAKE, ((key,) for key in {key for key, _ in old ^ new}))
-    family = ENTITY if subject.startswith(ENTITY) else FILE
-    # Likeness is mutual, so whatever this subject is like now, or was, has to be checked again too.
-    alike: set[str] = set()
-    for name in {name for key, name in old ^ new if key.startswith(f"~{family}")}:
-        alike.update(other for other, _ in similar_subjects(db, family, name))
-    if any(key.startswith(WORDS) for key, _ in new - old):
-        alike.update(FILE + path for path in twin_entries(db, value.path))
-    db.executemany("INSERT OR IGNORE INTO pending VALUES (?, 0)", ((other,) for other in alike))
-
-
-def _check(context: RuleContext, subject: str, kind: str, value: Any, delta: Delta | None) -> None:
-    db = context.db
-    found = [(rule, finding) for rule in RULES.values() if kind in rule.kinds for finding in rule.check(context, value)]
-    location = _location(context, value) if found else ""
-    new = {
-        (rule.code, finding.key): StoredFinding(
-            *(subject, rule.code, finding.key, int(rule.severity), _name(value), location, finding.message),
-            *(fixes_as_json(finding.fixes), finding.cause, finding.wider_cause),
-        )
-        for rule, finding in found
-    }
-    rows = db.execute("SELECT * FROM findings WHERE subject = ?", (subject,))
-    old = {(row["code"], row["key"]): StoredFinding(*row) for row in rows}
-    if old != new:
-        db.execute("DELETE FROM findings WHERE subject = ?", (subject,))
-        db.executemany("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", new.values())
-    if delta:
-        delta.new += (finding for identity, finding in new.items() if identity not in old)
-        delta.resolved += (finding for identity, finding in old.items() if identity not in new)
-    if subject.startswith(FILE):
-        record_links(context, subject, value)
-    depended = {row[0] for row in db.execute("SELECT key FROM depends WHERE subject = ?", (subject,))}
-    db.executemany(
-        "DELETE FROM depends WHERE subject = ? AND key = ?", ((subject, k) for k in depended - context.consulted)
-    )
-    db.executemany("INSERT INTO depends VALUES (?, ?)", ((subject, key) for key in context.consulted - depended))
-    db.execute("DELETE FROM pending WHERE subject = ?", (subject,))
-
-
-def _name(value: Page | Entity | Group) -> str:
-    return value.node.title if isinstance(value, Group) else value.title if isinstance(value, Page) else value.id
-
-
-def _location(context: RuleContext, value: Page | Entity | Group) -> str:
-    if isinstance(value, Group):
-        return trail(value.node)
-    if not isinstance(value, Page):
-        return value.name
-    if value.kind != "facet":
-        return value.path
-    trails = [f"{trail(mount.parent or mount)} > {value.title}" for mount in context.mounts(value.path)]
-    return f"{min(trails)} [knowledge]" if trails else f"(orphan) {value.title}"
-
-
-def trail(node: Node) -> str:
-    return " > ".join([ROOT_TITLE, *(step.title for step in node.lineage)])

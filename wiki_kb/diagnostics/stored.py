@@ -51,6 +51,8 @@ class Delta:
     resolved: list[StoredFinding] = field(default_factory=list)
     # All that stand afterwards, by severity.
     totals: dict[str, int] = field(default_factory=dict)
+    # False while much is still unchecked. Only the findings of the write's own files are then known.
+    is_complete: bool = True
 
 
 def reportable(db: Database, delta: Delta, enabled: set[str]) -> Delta:

@@ -5,6 +5,8 @@ from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import Database
 
 TOUCH = "INSERT OR REPLACE INTO pending VALUES (?, 1)"
+# Values of `touched`, beside 0 and 1, while other processes work on a subject.
+CLAIMED_TO_EXPORT, CLAIMED_TO_CHECK = 2, 3
 _WAKE = "INSERT OR IGNORE INTO pending SELECT subject, 0 FROM depends"
 
 

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from wiki_kb.errors import DamagedFileError
@@ -94,6 +95,11 @@ def decode(data: bytes) -> TextFile:
 
 
 def _detect_encoding(data: bytes) -> str:
+    # Text in a code page is hardly ever valid UTF-8 as well.
+    if b"\0" not in data and b"\x1b" not in data:
+        with suppress(UnicodeDecodeError):
+            data.decode()
+            return "utf-8"
     # Imported late, since many commands decode nothing.
     import chardet
 

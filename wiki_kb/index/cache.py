@@ -59,12 +59,17 @@ class Cache:
     def __init__(self, path: Path, schema: list[str], version: str) -> None:
         self.path = path
         self._schema = schema
+        self._version = version
         self._fingerprint = zlib.crc32("".join([version, *schema]).encode()) >> 1 or 1
         self._guard = threading.Lock()
         self._idle: list[Database] = []
         self._inode: int | None = None
         # Counts the files that this process has seen at `path`. A new one must be filled before it is believed.
         self.generation = 0
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy in another process has connections of its own."""
+        return Cache, (self.path, self._schema, self._version)
 
     @contextmanager
     def connection(self) -> Iterator[Database]:

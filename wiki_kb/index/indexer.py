@@ -1,33 +1,37 @@
-"""Keeping the cache equal to the disk. File times are a hint, and content hashes the truth."""
+"""Keeping the cache equal to the disk: at once where little has changed, and otherwise in the background."""
 
-import logging
 import os
-import stat
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
-from wiki_kb.errors import WikiError
-from wiki_kb.formats.encoding import content_hash, decode
-from wiki_kb.formats.names import is_markdown
-from wiki_kb.formats.page import Page
-from wiki_kb.formats.sources import is_source
-from wiki_kb.index.cache import Cache, Database, larger_page_cache, transaction
+from wiki_kb.errors import UnavailableError
+from wiki_kb.formats.encoding import content_hash
+from wiki_kb.formats.names import fold
+from wiki_kb.index.backlog import Backlog
+from wiki_kb.index.cache import Cache, Database, starting_with, transaction
+from wiki_kb.index.storing import FileStorer, file_row, reserve_rows, storable
 from wiki_kb.index.tables import FILE_SCHEMA, Projection
+from wiki_kb.index.tasks import Progress, Task
 from wiki_kb.index.vault_tables import refresh_other_files, store_vault, was_folder
-from wiki_kb.storage.folder import Folder, is_settled, signature
+from wiki_kb.storage.folder import Folder, signature
 
 # Raise this when the same file would now give other rows.
 _PARSER_VERSION = "3"
 # Small enough that a writer in another process is not kept waiting.
-_BATCH = 500
-_PROGRESS_SECONDS = 2
+_BATCH = 250
+# Work is counted in small pages, of which this many take about a second. More are left to the background.
+_MOST_AT_ONCE = 1_000
+_SMALL_PAGE_BYTES = 2_000
+_LARGEST_SHARE = 50
+# A file that the cache has is more often touched than changed, and then it only has to be hashed.
+_TOUCHED_SHARE = 0.2
 # A sweep only notes an attachment's name, which costs a fraction of checking a page.
 _NAMES_PER_FILE = 4
-progress = logging.getLogger("wiki_kb.progress")
-progress.setLevel(logging.INFO)
+# Without a watcher, calls sweep for themselves: always where that is cheap, and otherwise once a second.
+FEW_FILES = 500
+_STALE_SECONDS = 1.0
 
 
 class Indexer:
@@ -39,139 +43,162 @@ class Indexer:
         source_projections: Sequence[Projection] = (),
     ) -> None:
         self._folder = folder
-        self._projections = projections
-        self._source_projections = source_projections
         statements = (statement for each in (*projections, *source_projections) for statement in each.schema)
         self.cache = Cache(path, [*FILE_SCHEMA, *dict.fromkeys(statements)], _PARSER_VERSION)
+        self._storer = FileStorer(folder, self.cache, projections, source_projections)
         # Told of the paths that this process has just indexed. They must return at once.
         self.listeners: list[Callable[[list[str]], None]] = []
         self._sweeping = threading.Lock()
         self._filled_generation = -1
         self._sweep_started = 0.0
+        # With the generation of the cache file that it fills.
+        self._filling: tuple[int, Backlog, Task] | None = None
+        self._is_closed = False
         self.sweep_seconds = 0.0
         self.file_count = 0
 
     @property
     def filled(self) -> bool:
-        """Whether the whole folder has been compared with the present cache file."""
+        """Whether the whole folder has been compared with the present cache file, and taken in."""
         return self._filled_generation == self.cache.generation
+
+    @property
+    def task(self) -> Task | None:
+        """The work that the last survey has left. It starts when somebody waits for it."""
+        filling = self._filling
+        return filling[2] if filling and filling[0] == self.cache.generation and not filling[2].is_over else None
 
     @property
     def seconds_since_sweep(self) -> float:
         return time.monotonic() - self._sweep_started
 
+    def needs_sweep(self, *, is_watched: bool) -> bool:
+        is_due = self.file_count <= FEW_FILES or self.seconds_since_sweep > _STALE_SECONDS
+        return not self.filled or (is_due and not is_watched)
+
     def invalidate(self) -> None:
         """Make the next call compare the whole folder again."""
         self._filled_generation = -1
 
+    def stop(self) -> None:
+        """End the background work for good."""
+        self._is_closed = True
+        if self._filling:
+            self._filling[2].stop()
+
     def sweep(self, db: Database) -> list[str]:
-        """Compare the whole folder with the cache, and return the paths whose content had changed."""
+        """Bring the cache up to date, and return the paths whose content had changed, if they were few."""
+        changed = self.survey(db)
+        self.wait(db)
+        return changed
+
+    def survey(self, db: Database, *, at_once: bool = False) -> list[str]:
+        """Compare the whole folder with the cache. Take in and return a few changes, or else leave a `task`."""
         asked = time.monotonic()
         with self._sweeping:
-            if self.filled and self._sweep_started > asked:
+            if self.task or (self.filled and self._sweep_started > asked):
                 return []  # A sweep that began while we waited has seen all that we could.
-            generation, started = self.cache.generation, time.monotonic()
-            known = dict(db.execute("SELECT path, signature FROM files").fetchall())
-            count, others = len(known), set[str]()
-            found = self._folder.scan(on_other=others.add)
-            stale = [p for p, status in found if known.pop(_storable(p), None) != signature(status)]
+            if self._filling:
+                self._filling[2].stop()  # It has failed, or it is for a cache file that has gone.
+                self._filling = None
+            generation, started, others = self.cache.generation, time.monotonic(), set[str]()
+            stale, work, count = self._compare(db, "", others.add)
             store_vault(db, self._folder.conventions.editor, others)
             self.file_count = count + len(others) // _NAMES_PER_FILE
             self.sweep_seconds = time.monotonic() - started
-            with larger_page_cache(db) if len(stale) > _BATCH else nullcontext():
-                changed = self.refresh(db, [*known, *sorted(stale)])
+            if work > _MOST_AT_ONCE and not at_once:
+                self._leave_for_later(db, stale, generation)
+                return []
+            changed = self.refresh(db, stale)
             self._filled_generation, self._sweep_started = generation, started
             return changed
 
+    def survey_folder(self, db: Database, prefix: str) -> bool:
+        """Bring one folder up to date, unless that is much work. It says which."""
+        stale, work, _ = self._compare(db, prefix, lambda path: None)
+        if work <= _MOST_AT_ONCE:
+            self.refresh(db, stale)
+        return work <= _MOST_AT_ONCE
+
+    def wait(self, db: Database, deadline: float | None = None) -> Progress | None:
+        """Wait for what a survey has left. If `time.monotonic` passes `deadline` first, say how far it has come."""
+        while self._filling and not self.filled:
+            if (task := self.task) and not self._is_closed and not task.wait(deadline):
+                return task.progress
+            if self._is_closed:
+                raise UnavailableError("The wiki was closed before its index was complete.")
+            # For what was saved meanwhile. Files dated in the future always look stale, and must not make this endless.
+            self.survey(db, at_once=self.filled)
+        return None
+
+    def take_in_named(self, db: Database, name: str) -> None:
+        """Index, ahead of their turn, the files on which a lookup of `name` depends."""
+        if (filling := self._filling) and self.task:
+            _, backlog, task = filling
+            with task.paused():
+                query = "SELECT path FROM names JOIN pages USING (doc) WHERE key = ?"
+                had_it = [path for (path,) in db.execute(query, (fold(name),)) if path in backlog.paths]
+                self.refresh(db, [*had_it, *backlog.named(name)])
+
     def follow(self, db: Database, paths: list[str]) -> list[str]:
         """Take in events about these paths. One about a folder says nothing of the files in it."""
-        if any(os.path.isdir(self._folder.root / path) or was_folder(db, _storable(path)) for path in paths):
+        if len(paths) > _MOST_AT_ONCE or any(self._is_folder(db, path) for path in paths):
             return self.sweep(db)
         return self.refresh(db, paths)
 
     def refresh(self, db: Database, paths: Collection[str]) -> list[str]:
         """Read these files again, and return those whose content had changed."""
         refresh_other_files(db, self._folder, paths)
-        listed = [path for path in paths if self._folder.is_indexed(path) or self._row(db, path)]
-        changed, told = [], time.monotonic()
+        listed = [path for path in paths if self._folder.is_indexed(path) or file_row(db, path)]
+        changed = []
         for start in range(0, len(listed), _BATCH):
-            # Reading inside the transaction means that, of two processes, the later one stores the later text.
             with transaction(db, write=True):
-                changed += [path for path in listed[start : start + _BATCH] if self._refresh_file(db, path)]
-            if time.monotonic() > told + _PROGRESS_SECONDS:
-                told = time.monotonic()
-                progress.info("Indexed %d of %d files.", min(start + _BATCH, len(listed)), len(listed))
-        for listener in self.listeners if changed else ():
-            listener(changed)
+                changed += [path for path in listed[start : start + _BATCH] if self._storer.store(db, path)]
+        if filling := self._filling:
+            filling[1].paths.difference_update(paths)
+        self._announce(changed)
         return changed
 
     def is_current(self, db: Database, path: str, data: bytes | None) -> bool:
         """Whether the cache was made from exactly these bytes."""
-        row = self._row(db, path)
-        return not self._folder.is_indexed(path) or (row and row[1]) == (None if data is None else content_hash(data))
+        row, digest = file_row(db, path), None if data is None else content_hash(data)
+        return not self._folder.is_indexed(path) or (row.hash if row else None) == digest
 
-    def _row(self, db: Database, path: str) -> tuple[int, str, str] | None:
-        row = db.execute("SELECT id, hash, problem FROM files WHERE path = ?", (_storable(path),)).fetchone()
-        return (row["id"], row["hash"], row["problem"]) if row else None
+    def _is_folder(self, db: Database, path: str) -> bool:
+        return os.path.isdir(self._folder.root / path) or was_folder(db, storable(path))
 
-    def _refresh_file(self, db: Database, path: str) -> bool:
-        row = self._row(db, path)
-        status = self._status(path)
-        data, problem = self._read(path, status) if status else (None, "")
-        digest = "" if data is None else content_hash(data)
-        seen = signature(status) if status and is_settled(status) else ""
-        if row and status and row[1] == digest and (digest or row[2] == problem):
-            db.execute("UPDATE files SET signature = ?, changed = ? WHERE id = ?", (seen, _saved_at(status), row[0]))
-            return False
-        projections = self._source_projections if is_source(path) else self._projections
-        if row:
-            for projection in projections:
-                projection.remove(db, row[0])
-            db.execute("DELETE FROM files WHERE id = ?", (row[0],))
-        if status is None:
-            return row is not None
-        page = None
-        if data is not None:
-            file = decode(data)
-            page = Page(file.text, path)
-            # Nobody is to mend a source.
-            problem = "" if is_source(path) else "; ".join(filter(None, [file.note, *page.problems]))
-        values = (row[0] if row else None, _storable(path), seen, digest, problem, _saved_at(status))
-        doc = db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", values).lastrowid
-        if page and doc:
-            for projection in projections:
-                projection.add(db, doc, page)
-        return True
+    def _compare(self, db: Database, prefix: str, on_other: Callable[[str], None]) -> tuple[list[str], float, int]:
+        """The files under `prefix` that may have changed, how much work they are, and how many files there are."""
+        # A file that was never read has no signature here, unlike one that was read too soon after a save.
+        query = "SELECT path, iif(hash = '', nullif(signature, ''), signature) FROM files"
+        rows = db.execute(f"{query} WHERE path BETWEEN ? AND ?", starting_with(prefix)) if prefix else db.execute(query)
+        known, stale, work, count = dict(rows.fetchall()), [], 0.0, 0
+        for path, status in self._folder.scan(on_other=on_other, under=prefix):
+            count += 1
+            if (seen := known.pop(storable(path), None)) != signature(status):
+                stale.append(path)
+                work += min(1 + status.st_size / _SMALL_PAGE_BYTES, _LARGEST_SHARE) if seen is None else _TOUCHED_SHARE
+        return [*known, *sorted(stale)], work + len(known) * _TOUCHED_SHARE, count
 
-    def _status(self, path: str) -> os.stat_result | None:
-        """The file's status, if a scan would find it."""
-        status = self._folder.status(path)
-        if status is None or not self._folder.is_indexed(path):
-            return None
-        if stat.S_ISDIR(status.st_mode):
-            return status if path.endswith("/") and not os.access(self._folder.root / path, os.R_OK) else None
-        is_linked_folder = stat.S_ISLNK(status.st_mode) and (self._folder.root / path).is_dir()
-        return status if is_markdown(path) or is_linked_folder else None
+    def _leave_for_later(self, db: Database, paths: list[str], generation: int) -> None:
+        reserve_rows(db, paths)
+        backlog = Backlog(self._folder, paths)
 
-    def _read(self, path: str, status: os.stat_result) -> tuple[bytes | None, str]:
-        """A file's bytes, or why it is left out."""
-        if _storable(path) != path:
-            return None, "its name is not valid UTF-8; rename it"
-        if stat.S_ISDIR(status.st_mode):
-            return None, "this folder cannot be read; check its permissions"
-        try:
-            if stat.S_ISLNK(status.st_mode):
-                self._folder.real_path(path)
-                return None, ""  # Its target is in the wiki, and is indexed under its own path.
-            return self._folder.read(path), ""
-        except WikiError as error:
-            return None, "it is a symlink that leaves the wiki" if stat.S_ISLNK(status.st_mode) else str(error)
+        def fill(task: Task) -> None:
+            def note(batch: list[str]) -> None:
+                backlog.paths.difference_update(batch)
+                task.advance(len(batch))
 
+            task.in_parallel(self._storer.store_batch, paths, _BATCH, note)
+            with self._sweeping:
+                if self.task is task:
+                    self._filled_generation, self._filling = generation, None
+            self._announce(paths)
 
-def _saved_at(status: os.stat_result) -> str:
-    """In local time, like the dates that people write in their notes."""
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(status.st_mtime))
+        task = Task(Progress("Indexed", 0, len(paths), "files"), self.cache.path.with_suffix(".lock"), fill)
+        self.invalidate()
+        self._filling = generation, backlog, task
 
-
-def _storable(path: str) -> str:
-    return path if path.isascii() else path.encode(errors="backslashreplace").decode()
+    def _announce(self, changed: list[str]) -> None:
+        for listener in self.listeners if changed else ():
+            listener(changed)

@@ -13,6 +13,7 @@ from wiki_kb.formats.links import link_key
 from wiki_kb.formats.names import extension_of, fold, is_markdown, stem_of, without_extension
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.suggestions import near_matches
+from wiki_kb.index.cache import Database
 from wiki_kb.index.name_tables import Tier
 from wiki_kb.index.reader import Reader
 from wiki_kb.index.vault_tables import stored_editor
@@ -23,12 +24,15 @@ class Resolver:
 
     def __init__(self, reader: Reader, registry: Registry) -> None:
         self.reader = reader
-        self.db = reader.db
         self.registry = registry
+
+    @property
+    def db(self) -> Database:
+        return self.reader.db
 
     @cached_property
     def editor(self) -> Editor:
-        return stored_editor(self.db)
+        return stored_editor(self.reader.file_names)
 
     def page(self, page_id: str) -> list[str]:
         if ("/" in page_id or is_markdown(page_id)) and (found := self._at(posixpath.normpath(page_id))):
@@ -85,21 +89,24 @@ class Resolver:
     def named_rows(self, name: str) -> list[sqlite3.Row]:
         """Every lookup by name passes through here, or through `entity`, `sources` or `other_files`."""
         query = "SELECT tier, name, path, doc FROM names JOIN pages USING (doc) WHERE key = ?"
-        return self.reader.rows(query, (fold(name),), ["path"])
+        return self.reader.rows(query, (fold(name),), ["path"], name=name)
 
     def sources(self, name: str) -> list[str]:
         """Those with this file name, in any folder."""
-        rows = self.reader.rows("SELECT path FROM sources WHERE key = ?", (link_key(name),), ["path"])
+        key = link_key(name)
+        rows = self.reader.rows("SELECT path FROM sources WHERE key = ?", (key,), ["path"], name=key)
         return [row["path"] for row in rows]
 
     def other_files(self, name: str) -> list[str]:
         """Likewise, of the files that are neither pages nor sources."""
-        rows = self.db.execute("SELECT path FROM other_files WHERE key = ? ORDER BY path", (link_key(name),))
+        query = "SELECT path FROM other_files WHERE key = ? ORDER BY path"
+        rows = self.reader.file_names.execute(query, (link_key(name),))
         return [row["path"] for row in rows]
 
     def names(self, path: str) -> set[str]:
         """Every folded name that might lead to a page."""
-        rows = self.reader.rows("SELECT key, path FROM names JOIN pages USING (doc) WHERE path = ?", (path,))
+        query = "SELECT key, path FROM names JOIN pages USING (doc) WHERE path = ?"
+        rows = self.reader.rows(query, (path,), name=without_extension(path))
         if not rows:
             return {fold(stem_of(path))}  # A source, or a note that is not listed.
         names = {*(row["key"] for row in rows), *map(fold, self.editor.journal_titles(path))}
@@ -153,11 +160,11 @@ class Resolver:
         return self._nearest(source, target, [path for path, key in keys.items() if key.endswith(ending)])
 
     def _ending_in(self, name: str) -> list[str]:
-        ending = "/" + fold(name)
-        docs = json.dumps([row["doc"] for row in self.named_rows(name.rpartition("/")[2])])
+        ending, stem = "/" + fold(name), name.rpartition("/")[2]
+        docs = json.dumps([row["doc"] for row in self.named_rows(stem)])
         query = "SELECT path, key FROM names JOIN pages USING (doc) WHERE tier IN (?, ?) AND doc IN "
         rows = self.reader.rows(
-            f"{query} (SELECT value FROM json_each(?))", (Tier.PATH, Tier.FORMER_PATH, docs), ["path"]
+            f"{query} (SELECT value FROM json_each(?))", (Tier.PATH, Tier.FORMER_PATH, docs), ["path"], name=stem
         )
         return list(dict.fromkeys(row["path"] for row in rows if row["key"].endswith(ending)))
 

@@ -25,7 +25,7 @@ class PropertyTables:
                 PRIMARY KEY (doc, key, position)) WITHOUT ROWID""",
             "CREATE INDEX properties_by_value ON properties (key, value)",
             # For `file.backlinks`. They depend on other pages, so the diagnostics engine fills them.
-            "CREATE TABLE backlinks (subject TEXT, target TEXT, PRIMARY KEY (subject, target)) WITHOUT ROWID",
+            "CREATE TABLE backlinks (source TEXT, target TEXT, PRIMARY KEY (source, target)) WITHOUT ROWID",
             "CREATE TABLE backlink_counts (target TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID",
             "CREATE INDEX backlink_counts_in_order ON backlink_counts (count)",
         ]

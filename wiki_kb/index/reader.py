@@ -16,15 +16,49 @@ from wiki_kb.storage.change import Change
 from wiki_kb.storage.folder import Folder
 
 
+class Readiness:
+    """Brings the cache up to date for a query, as far as that needs. This one is for a cache that already is."""
+
+    def for_file_names(self) -> None:
+        """The vault's editor, and the files that are known by their names alone."""
+
+    def for_name(self, name: str) -> None:
+        """Those, and the files that answer to this name."""
+
+    def for_everything(self) -> None:
+        """On a first start, this is a wait."""
+
+
 class Reader:
     """Runs queries whose rows each come from one file, and have that file's `path` as a column."""
 
-    def __init__(self, db: Database) -> None:
-        self.db = db
+    def __init__(self, db: Database, readiness: Readiness | None = None) -> None:
+        self._db = db
+        self._readiness = readiness or Readiness()
 
-    def rows(self, query: str, parameters: Sequence[object] = (), order: Sequence[str] = ()) -> list[sqlite3.Row]:
-        """`order` names columns of the result, which must not be null."""
-        return self.db.execute(query + (f" ORDER BY {', '.join(order)}" if order else ""), parameters).fetchall()
+    @property
+    def db(self) -> Database:
+        self._readiness.for_everything()
+        return self._db
+
+    @property
+    def file_names(self) -> Database:
+        """For the tables of `vault_tables`, which are complete long before the others."""
+        self._readiness.for_file_names()
+        return self._db
+
+    def rows(
+        self, query: str, parameters: Sequence[object] = (), order: Sequence[str] = (), *, name: str | None = None
+    ) -> list[sqlite3.Row]:
+        """`order` names columns of the result, which must not be null.
+
+        A query that can only find files that answer to one `name` says so, and then never waits for the others.
+        """
+        if name is None:
+            self._readiness.for_everything()
+        else:
+            self._readiness.for_name(name)
+        return self._db.execute(query + (f" ORDER BY {', '.join(order)}" if order else ""), parameters).fetchall()
 
     def any(self, query: str, parameters: Sequence[object] = ()) -> bool:
         return self.db.execute(query, parameters).fetchone() is not None
@@ -36,16 +70,18 @@ class ChangeReader(Reader):
     That one is in memory. Putting them in the cache, even in a transaction, would make other processes' reads wait.
     """
 
-    def __init__(self, db: Database, folder: Folder, change: Change) -> None:
-        super().__init__(db)
+    def __init__(self, db: Database, folder: Folder, change: Change, readiness: Readiness | None = None) -> None:
+        super().__init__(db, readiness)
         self._folder = folder
         self._change = change
         self._own: Database | None = None
         self._writes_seen = 0
         self._docs: dict[str, int] = {}
 
-    def rows(self, query: str, parameters: Sequence[object] = (), order: Sequence[str] = ()) -> list[sqlite3.Row]:
-        stored = super().rows(query, parameters, order)
+    def rows(
+        self, query: str, parameters: Sequence[object] = (), order: Sequence[str] = (), *, name: str | None = None
+    ) -> list[sqlite3.Row]:
+        stored = super().rows(query, parameters, order, name=name)
         if (own := self._updated()) is None:
             return stored
         rows = [row for row in stored if row["path"] not in self._docs] + own.execute(query, parameters).fetchall()

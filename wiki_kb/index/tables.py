@@ -19,7 +19,11 @@ FILE_SCHEMA = [
 
 
 class Projection(Protocol):
-    """Tables that derive from pages. `doc` is the page's id in `files` and in `pages`."""
+    """Tables that derive from pages. `doc` is the page's id in `files` and in `pages`.
+
+    `add` only writes, and each row stands alone. It may run in another process, with its rows gathered for later.
+    A page that has changed is removed and then added, unless the projection has a `replace` that does both.
+    """
 
     schema: list[str]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypedDict
 
 from wiki_kb.core.call import Call
-from wiki_kb.formats.entry_paths import category_name
+from wiki_kb.formats.entry_paths import ROOT, category_name
 from wiki_kb.formats.names import one_line
 from wiki_kb.index.entries import (
     Entry,
@@ -45,15 +45,17 @@ class Found(NamedTuple):
 
 
 def list_entries(call: Call, category: str, sub_path: str = "") -> Found:
-    return Found(entries_under(call.db, category, sub_path), empty_category_note(call.reader, category))
+    reader = call.reader_under(ROOT)
+    return Found(entries_under(reader.db, category, sub_path), empty_category_note(reader, category))
 
 
 def search_entries(call: Call, category: str, query: str) -> Found:
-    return Found(matching_entries(call.db, category, query), empty_category_note(call.reader, category))
+    reader = call.reader_under(ROOT)
+    return Found(matching_entries(reader.db, category, query), empty_category_note(reader, category))
 
 
 def load_entries(call: Call, docs: Iterable[int]) -> Iterator[Entry]:
-    return entries_by_doc(call.db, docs)
+    return entries_by_doc(call.reader_under(ROOT).db, docs)
 
 
 def warn_if_empty(call: Call, category: str) -> None:

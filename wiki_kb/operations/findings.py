@@ -47,7 +47,7 @@ def current_findings(call: Call, path: str = "", code: str = "", severity: str =
     codes = call.store.enabled_rules & set(codes_matching(code) if code else RULES)
     codes = {each for each in codes if severity in ("", RULES[each].severity.label.lower())}
     subjects, prefix = _scope(call, path)
-    call.store.update_diagnostics(call.db)
+    call.update_diagnostics()
     return stored_findings(call.db, codes, subjects, prefix)
 
 
@@ -71,7 +71,7 @@ def _scope(call: Call, path: str) -> tuple[set[str] | None, str]:
 
 def findings_among(call: Call, identities: Collection[Identity]) -> list[StoredFinding]:
     """Those of them that still stand, wherever their subjects have moved."""
-    call.store.update_diagnostics(call.db)
+    call.update_diagnostics()
     found = stored_findings(call.db, {code for code, *_ in identities})
     return [finding for finding in found if finding.identity in identities]
 

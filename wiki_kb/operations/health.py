@@ -31,7 +31,12 @@ class Health(TypedDict):
 
 def check_health(call: Call) -> Health:
     call.catch_up(force=True)
-    results = {name: _run(check, call) for name, check in _CHECKS.items()} | call.store.search.health(call.db)
+    if call.store.watcher and (task := call.store.index.task):
+        # A server says at once how far it has come.
+        waiting = "warning", f"{task.progress} so far. Searches wait for the rest"
+        results = {name: waiting if check in _OF_THE_INDEX else _run(check, call) for name, check in _CHECKS.items()}
+    else:
+        results = {name: _run(check, call) for name, check in _CHECKS.items()} | call.store.search.health(call.db)
     return {
         "status": "unhealthy" if any(status == "error" for status, _ in results.values()) else "healthy",
         "timestamp": datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -100,7 +105,8 @@ def _cache(call: Call) -> CheckResult:
     watcher = call.store.watcher
     method = "on each call" if watcher is None else "by polling" if watcher.polling else "by file events"
     count = call.db.execute("SELECT count(*) FROM pages").fetchone()[0]
-    return "ok", f"Files indexed: {count}; hand edits are noticed {method}"
+    checking = f". {task.progress} so far" if (task := call.store.checks.task) else ""
+    return "ok", f"Files indexed: {count}; hand edits are noticed {method}{checking}"
 
 
 def _pages(call: Call) -> CheckResult:
@@ -114,6 +120,7 @@ def _pages(call: Call) -> CheckResult:
     )
 
 
+_OF_THE_INDEX = (_entity_pages, _cache, _pages)
 _CHECKS: dict[str, Callable[[Call], CheckResult]] = {
     "registry": _registry,
     "entity_registry": _entity_pages,

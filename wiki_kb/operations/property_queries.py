@@ -108,7 +108,7 @@ class PropertyQueries:
 
     def _rows(self, key: str) -> Filter:
         if key == BACKLINKS:
-            self._call.store.update_diagnostics(self._call.db)
+            self._call.update_diagnostics()
         if key in _NOT_FROM_TEXT:
             return Filter(_NOT_FROM_TEXT[key])
         if not self._is_key(key):

@@ -83,6 +83,7 @@ class Folder:
     def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:
         self.root = root
         self.state = root / STATE_FOLDER
+        self._exclude = exclude
         own = (pattern.replace("\\", "/").removeprefix("./").strip("/") for pattern in exclude)
         # Our own names count only in lower case, so that a vault's Logs/ or Tree.md stays in view.
         built_in = [re.escape(TREE_PATH) + "$", *(f"{name}(?:/|$)" for name in _UNLISTED)]
@@ -90,6 +91,10 @@ class Folder:
         self._excluded = re.compile("|".join([*built_in, *globs]))
         # As of the last scan.
         self.conventions = read_conventions(root)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy in another process reads the conventions for itself."""
+        return Folder, (self.root, self._exclude)
 
     def prepare_state(self) -> None:
         self.state.mkdir(exist_ok=True)
@@ -119,19 +124,19 @@ class Folder:
         return not (is_markdown(path) and self.is_indexed(path)) and self.is_linkable(path)
 
     def scan(
-        self, *, everything: bool = False, on_other: Callable[[str], None] = lambda path: None
+        self, *, everything: bool = False, on_other: Callable[[str], None] = lambda path: None, under: str = ""
     ) -> Iterator[tuple[str, os.stat_result]]:
         """Yield each indexed Markdown file, symlink and unreadable folder. Symlinks are never followed.
 
         `everything` adds our own unlisted files and those of WIKI_EXCLUDE, but never what is ignored.
-        `on_other` is told of each other file and folder that a link may lead to.
+        `on_other` is told of each other file and folder that a link may lead to. `under` is a folder and a slash.
         """
         conventions = self.conventions = read_conventions(self.root)
 
         def is_wanted(path: str) -> bool:
             return (everything or not self._excluded.match(path)) and not conventions.is_ignored(path)
 
-        pending = [""]
+        pending = [] if os.path.islink(self.root / under) and under else [under]
         while pending:
             prefix = pending.pop()
             try:
