@@ -12,11 +12,11 @@ _BETWEEN_PARTS = re.compile(
 )
 _MOST_PARTS = 5
 # A page answers a part if it fits it at least this well, beside the page that fits it best.
-_ANSWERED = 0.7
+_ANSWERED = 0.6
 # Below this share of the weightiest part, one is only a turn of phrase, as in "Hello, ...".
 _LEAST_WEIGHT = 0.15
 _FIRST_PLACE = 1
-_JUST_BELOW = 0.99
+_JUST_BELOW = 0.999
 
 
 def parts_of(query: Query) -> list[list[Term]]:
@@ -41,7 +41,10 @@ def give_each_a_place(pages: list[Candidate], parts: list[list[Term]]) -> None:
         enough = _ANSWERED * max(fits.values())
         best = next(page for page in pages if fits[page] >= enough)
         if pages.index(best) > place:
-            best.score = max(_JUST_BELOW * pages[place - 1].score, (pages[place - 1].score + pages[place].score) / 2)
+            # It takes the score of that place, and those that it passes go just below.
+            best.score = _JUST_BELOW * pages[place].score
+            for passed in (page for page in pages[place:] if page is not best):
+                passed.score *= _JUST_BELOW**2
             best.reasons.append("best for one part of the question")
             pages.insert(place, pages.pop(pages.index(best)))
         place += pages.index(best) == place
