@@ -31,7 +31,8 @@ def leading_date(text: str) -> tuple[date, int] | None:
 
     Raises ValueError for a date that does not exist, or whose day and month could be either way round.
     """
-    text = "".join(narrow if len(narrow := unicodedata.normalize("NFKC", c)) == 1 else c for c in text[:40])
+    if not (text := text[:40]).isascii():
+        text = "".join(narrow if len(narrow := unicodedata.normalize("NFKC", c)) == 1 else c for c in text)
     for spelling in _SPELLINGS:
         if not (match := spelling.match(text)):
             continue
