@@ -33,7 +33,7 @@ def test_comments_and_plugins_blocks_have_spans():
     ("text", "tags"),
     [
         ("Prune the pear #orchard.", ["orchard"]),
-        ("#a/b, #果园，好 #y1984 #🌱 #बाग #A/B", ["a/b", "果园", "y1984", "🌱", "बाग"]),
+        ("#a/b, #果园，好 #y1984 #🌱 #बाग #A/B **#b**", ["a/b", "果园", "y1984", "🌱", "बाग", "b"]),
         ("## Beds #north\n- #[[two words]]\n%% #hidden %%", ["north", "two words", "hidden"]),
         ("`a #code` #1984 C#x \\#no [[A #b]] [a](#c) http://a.b/#d <a b=' #fff'> $a #e$ <!-- #f -->", []),
         ("```\n#code\n```\n\n    #indented\n\n#+BEGIN_NOTE\n- TODO [#A] a", []),

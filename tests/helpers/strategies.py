@@ -18,6 +18,7 @@ PIECES = [
         "'",
         '"',
     ),
+    *("<!--", "\n<!--\n", "-->", "%%", "\n%%\n", "\n$$\n", "\n<div>\n", "</div>"),
     *("&a", "*a", "{", "}", "[", "]", ",", "null", "no", "007", "../", "--all", "%s", "窑", "é", "🔥", "word", "Other"),
 ]
 characters = st.characters(codec="utf-8", exclude_characters="\0")

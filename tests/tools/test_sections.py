@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from support import Agent, assert_cache_is_fresh, put, unchanged
 
-from wiki_kb import AmbiguousError, InvalidInputError, NotFoundError
+from wiki_kb import AmbiguousError, DamagedFileError, InvalidInputError, NotFoundError
 
 KANBAN = "%% kanban:settings\n```\n{}\n```\n%%"
 BOARD = f"---\nkanban-plugin: board\n---\n## Do\n\n- [ ] a\n\n***\n\n## Archive\n\n- [x] b\n\n{KANBAN}"
@@ -136,11 +136,16 @@ def test_an_outliners_heading_holds_its_blocks(vault):
 
 
 def test_a_patch_that_misses_or_cuts_is_explained(vault):
-    put(vault.root, "Note.md", "## A\nFeed the hens.\nWater the pear at dusk.\n<!-- one\ntwo -->\n## B\nPrune\n")
+    put(
+        vault.root,
+        "Note.md",
+        "## A\nFeed the hens.\nWater the pear at dusk.\n<!-- one\ntwo -->\n<details>\n</details>\n## B\nPrune\n",
+    )
     with unchanged(vault.root):
         for old, error, message in [
             ("Water the pears at dawn", NotFoundError, "\n\nWater the pear at dusk.$"),
             ("Prune", NotFoundError, "does occur in 'B'"),
+            ("</details>", InvalidInputError, "half of a comment"),
             ("two -->", InvalidInputError, "half of a comment"),
             ("dusk.\n<!-- one", InvalidInputError, "half of a comment"),
         ]:
@@ -171,3 +176,14 @@ def test_a_long_page_is_indexed_after_edits_as_it_would_be_afresh(wiki, root):
     wiki.wiki_update(page_id="Log", section="Day 120", content="Sleet")
     assert (wiki.found("fox"), wiki.found("sleet"), wiki.found("thunder")) == (["Log.md"], ["Log.md"], [])
     assert_cache_is_fresh(root)
+
+
+def test_tags_in_the_text_are_filtered_by_and_never_rewritten(wiki, root):
+    put(root, "a.md", "Prune the pear #Orchard/north\n")
+    put(root, "b.md", "`#orchard`\n\n    #orchard\n")
+    put(root, "c.md", "---\ntags: {{tags}}\n---\n#orchards\n")
+    wiki.wiki_update(page_id="a.md", section="tags", content="fruit")
+    assert "stay, since they are in the text: Orchard/north" in wiki.warnings
+    assert [row["page_path"] for row in wiki.wiki_list(tag="#orchard")] == ["a.md"]
+    with pytest.raises(DamagedFileError, match="placeholder"):
+        wiki.wiki_update(page_id="c.md", section="tags", content="fruit", mode="append")

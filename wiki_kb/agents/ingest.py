@@ -11,8 +11,8 @@ from wiki_kb.agents.jobs import JobFiles, Progress
 from wiki_kb.agents.staging import Part
 from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError, NotFoundError
+from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.encoding import content_hash, decode
-from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.names import file_stem, numbered, one_line
 from wiki_kb.operations.facets import filed_parts
 from wiki_kb.storage.folder import Folder

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from wiki_kb import limits
 from wiki_kb.diagnostics.context import RuleContext
 from wiki_kb.diagnostics.rule import QUOTED_CHARS, Finding, Fix, Severity, rule
+from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.facet import SEPARATOR, aspect_of, entity_references, knowledge_type, prefix_of
-from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.page import Page
 
 _VAGUE = re.compile(

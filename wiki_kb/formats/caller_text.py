@@ -23,13 +23,13 @@ def without_own_heading(text: str, title: str) -> str:
     return text
 
 
-def as_section(text: str, level: int, warn: Warn, start: int = 0, *, is_summary: bool = False) -> str:
+def as_section(text: str, level: int, warn: Warn, start: int = 0, *, keeps_underlines: bool = False) -> str:
     """Demote the headings, from offset `start` on, that would end a section of this level."""
     marker = "#" * (level + 1) if level < 6 else "\\######"
     warning = f"Headings in the text became `{marker}`, so that they stay inside the section."
 
     def ends_it(heading: Heading) -> bool:
-        return heading.level <= level and heading.start >= start and not (is_summary and heading.underlined)
+        return heading.level <= level and heading.start >= start and not (keeps_underlines and heading.underlined)
 
     return _demote(_closed(text, warn, start), ends_it, marker, warning, warn)
 

@@ -59,7 +59,7 @@ def fields_of(page: Page) -> Fields:
 
 def with_field(page: Page, name: str, value: str | None, warn: Warn) -> Page:
     """Set a field, or remove it for None."""
-    value = None if value is None else as_section(value, 2, warn)
+    value = None if value is None else as_section(value, 2, warn, keeps_underlines=True)
     text = page.text
     lines = _field_lines(page)
     ends = [*(line.start() for line in lines[1:]), len(text)]

@@ -1,11 +1,12 @@
 """Merging a duplicate entry into the one that survives, with nothing of it lost."""
 
 from wiki_kb.formats import page_edit
+from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.entry import MERGED_FROM, Part, fields_of, parts_of, recorded_date
 from wiki_kb.formats.entry_paths import logical_path, paths_before_splits
 from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.frontmatter_edit import set_key
-from wiki_kb.formats.markdown import Blocks, block_quote, list_item
+from wiki_kb.formats.markdown import block_quote, list_item
 from wiki_kb.formats.names import distinct
 from wiki_kb.formats.page import Page
 

@@ -109,6 +109,8 @@ class Page:
         if not any(heading.underlined for heading in headings):
             return headings
         marked = [heading for heading in headings if not heading.underlined]
+        if self.kind == "entry":
+            return marked  # Only `##` starts a field.
         tops = [heading for heading in marked if heading.level <= 2]
         # Writers rule off a summary's paragraphs with `---`, and all of it is still the summary.
         summary = next(((a.start, b.start) for a, b in pairwise(tops) if (a.title, b.title) == (SUMMARY, FACTS)), None)
@@ -344,7 +346,7 @@ class Page:
 
     @cached_property
     def tags(self) -> list[str]:
-        return distinct([*self.listed_tags, *inline_tags(self.text, self.body_start, self.blocks)])
+        return distinct([*self.listed_tags, *inline_tags(self.text[: self.data_start], self.body_start, self.blocks)])
 
     @property
     def aliases(self) -> list[str]:

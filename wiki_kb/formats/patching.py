@@ -6,7 +6,7 @@ from rapidfuzz import fuzz, process
 
 from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.page import Page
-from wiki_kb.formats.regions import paired_markers
+from wiki_kb.formats.regions import lone_markers, paired_markers
 
 _PAIRS = [("<!--", "-->"), ("<%", "%>"), ("#+BEGIN_", "#+END_")]
 _TWINS = ["%%", "$$"]
@@ -18,7 +18,10 @@ def cuts_block(text: str, patched: str) -> bool:
     """Whether a comment or a plugin's block has lost one of its ends."""
     before, after = Blocks(text), Blocks(patched)
     has_fewer = len(after.comments) + len(after.plugins) < len(before.comments) + len(before.plugins)
-    return has_fewer and _unpaired_signs(patched) > _unpaired_signs(text)
+    if has_fewer and _unpaired_signs(patched) > _unpaired_signs(text):
+        return True
+    has_fewer_pairs = len(paired_markers(patched, 0, after)) < len(paired_markers(text, 0, before))
+    return has_fewer_pairs and lone_markers(patched, after) > lone_markers(text, before)
 
 
 def _unpaired_signs(text: str) -> int:

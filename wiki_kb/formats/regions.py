@@ -39,6 +39,10 @@ def paired_markers(text: str, start: int, blocks: Blocks) -> list[Marker]:
     return sorted(markers)
 
 
+def lone_markers(text: str, blocks: Blocks) -> int:
+    return sum(1 for _ in _signs(text, 0, blocks)) - len(paired_markers(text, 0, blocks))
+
+
 def _signs(text: str, start: int, blocks: Blocks) -> Iterator[tuple[int, str, bool]]:
     """Each one's offset, the name that it shares with its partner, and whether it closes."""
     for opening, closing in blocks.comments:

@@ -8,7 +8,7 @@ from itertools import takewhile
 from wiki_kb import limits
 from wiki_kb.formats.blocks import Blocks, covers
 
-_HASH = re.compile(r"#(?<!\S#)(?=[^\s#])")
+_HASH = re.compile(r"#(?<![^\s*]#)(?=[^\s#])")
 _NAME = re.compile(rf"\[\[([^\[\]\n]{{1,{limits.NAME_CHARS}}})\]\]|(\S{{1,{limits.NAME_CHARS}}})")
 # Within a line: code, links, HTML tags and formulas.
 _NOT_PROSE = re.compile(

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from wiki_kb import limits
 from wiki_kb.errors import DamagedFileError, InvalidInputError
+from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.frontmatter import read_frontmatter
 from wiki_kb.formats.link_syntax import escaped_address, fits_wikilink, link_at
-from wiki_kb.formats.markdown import Blocks
 from wiki_kb.formats.names import stem_of, without_extension
 
 TREE_PATH = "tree.md"

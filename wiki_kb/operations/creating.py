@@ -16,10 +16,11 @@ from wiki_kb.formats.names import one_line, slug, stem_of
 from wiki_kb.formats.page import FACTS, FOLDERS, RELATIONS, SUMMARY, Page
 from wiki_kb.formats.timeline import timeline_entry
 from wiki_kb.next_steps import NextStep
+from wiki_kb.operations.keys import clean_tags
 from wiki_kb.operations.naming import add_aliases, free_path, new_entity
 from wiki_kb.operations.paths import refuse_path_as_name
 from wiki_kb.operations.reviewing import REVIEW_AGAIN
-from wiki_kb.operations.updating import as_bullets, clean_tags
+from wiki_kb.operations.updating import as_bullets
 from wiki_kb.storage.message import Action
 
 
@@ -56,7 +57,7 @@ def create_page(edit: Edit, new: NewPage) -> tuple[Page, Entity]:
         RELATIONS: "",
     }
     sections = (
-        f"## {title}\n\n{as_section(text, 2, edit.warn, is_summary=title == SUMMARY)}".rstrip("\n")
+        f"## {title}\n\n{as_section(text, 2, edit.warn, keeps_underlines=title == SUMMARY)}".rstrip("\n")
         for title, text in parts.items()
     )
     first_entry = timeline_entry(created, CREATED, new.source or "wiki_create")

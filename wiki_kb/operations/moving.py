@@ -11,10 +11,10 @@ from wiki_kb.formats.page import FOLDERS, Page
 from wiki_kb.index.facets import facets_about
 from wiki_kb.index.links import incoming
 from wiki_kb.next_steps import NextStep
+from wiki_kb.operations.keys import with_property
 from wiki_kb.operations.naming import free_path, merging_step
 from wiki_kb.operations.paths import inside_path, is_folder, note_path, refuse_path_as_name, require_vacant
 from wiki_kb.operations.relinking import Redirect, relink_moved, relink_others
-from wiki_kb.operations.updating import with_property
 
 
 class DanglingLink(TypedDict):

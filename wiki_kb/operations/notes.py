@@ -10,9 +10,10 @@ from wiki_kb.formats.frontmatter_edit import copy_key
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.page_types import page_status
 from wiki_kb.next_steps import NextStep
+from wiki_kb.operations.keys import require_gate
 from wiki_kb.operations.paths import note_path, require_vacant
 from wiki_kb.operations.sections import RAW_FILE, Target
-from wiki_kb.operations.updating import require_gate, require_hash
+from wiki_kb.operations.updating import require_hash
 from wiki_kb.storage.message import Action
 
 _READ_IT = NextStep("wiki_get", f"(section {RAW_FILE!r} is the whole text)", lead="Read it with")

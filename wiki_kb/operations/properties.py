@@ -17,11 +17,11 @@ from wiki_kb.formats.page import Page
 from wiki_kb.formats.page_types import page_type
 from wiki_kb.formats.yaml_values import Value, as_meant
 from wiki_kb.next_steps import NextStep
+from wiki_kb.operations.keys import require_gate, with_known_key, with_property
 from wiki_kb.operations.moving import path_after_rename, rename_page
 from wiki_kb.operations.notes import save_verbatim
 from wiki_kb.operations.rejections import REJECTIONS
 from wiki_kb.operations.sections import KEYS
-from wiki_kb.operations.updating import require_gate, with_known_key, with_property
 from wiki_kb.storage.message import Action
 
 Sent = str | list[str] | None
