@@ -15,7 +15,7 @@ _URGENT = ("page.secret", "page.conflict", "page.stale_summary")
 
 def needing_attention(call: Call, folder: str, only: Filter) -> Iterator[str]:
     """Errors and warnings by rule, the gravest first, and then the drafts and the sources."""
-    call.store.update_diagnostics(call.db)
+    call.update_diagnostics()
     subjects = starting_with(f"{FILE}{folder}/" if folder else "")
     in_folder = "SELECT code, count(*) FROM findings WHERE subject BETWEEN ? AND ? GROUP BY code"
     counts = dict(call.db.execute(in_folder, subjects) if folder else call.db.execute("SELECT code, count FROM totals"))
