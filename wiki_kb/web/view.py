@@ -18,7 +18,7 @@ from wiki_kb.toolkit.replies import Envelope, Reply, offset_of
 T = TypeVar("T")
 U = TypeVar("U")
 # A person at the page has no tools to call, so is given no advice on them.
-WEB = Caller("web", is_person=True, wording=Wording({}))
+WEB = Caller("web", is_person=True, wording=Wording({}), patience=1)
 ROWS = 50
 # The field of a form that holds a page's text.
 TEXT = "text"
