@@ -10,9 +10,10 @@ from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
 from wiki_kb import limits
+from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.characters import CJK
 from wiki_kb.formats.link_syntax import Link, is_attachment, link_at, with_links_as
-from wiki_kb.formats.markdown import LIST_ITEM, Blocks
+from wiki_kb.formats.markdown import LIST_ITEM
 from wiki_kb.formats.names import words
 from wiki_kb.formats.splicing import spliced
 
