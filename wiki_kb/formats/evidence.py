@@ -19,6 +19,8 @@ from wiki_kb.formats.timeline import TimelineEntry
 
 COVERS = "summary_covers"
 CREATED, PROMOTED = "Page created", "Page reviewed and promoted to active"
+_MARK = re.compile(r"([0-9]{1,9}):(\w+)")
+_UNCHECKED = 3
 
 
 def is_bookkeeping(entry: TimelineEntry) -> bool:
@@ -60,6 +62,19 @@ def uncovered_events(page: Page) -> list[TimelineEntry]:
     return sorted(dict.fromkeys([*reversed(events[-count:]), *on_top]), key=_day, reverse=True)
 
 
+def unchecked_events(page: Page) -> list[TimelineEntry]:
+    """The latest evidence, newest first, where no mark can say whether the text above has taken it in.
+
+    That is so for a page that others wrote, and for events past the mark of a summary that was rewritten by hand.
+    """
+    if _covered(page) is not None:
+        return []
+    mark = _MARK.fullmatch(page.frontmatter.text(COVERS))
+    events = evidence(page)
+    latest = sorted(reversed(events), key=lambda entry: entry.date or date.min, reverse=True)
+    return latest[: min(max(len(events) - int(mark[1]), 0), _UNCHECKED) if mark else _UNCHECKED]
+
+
 def _day(entry: TimelineEntry) -> date:
     return entry.date or date.max
 
@@ -83,7 +98,7 @@ def with_coverage(page: Page, old: Page | None) -> Page:
 
 
 def _covered(page: Page) -> int | None:
-    mark = re.fullmatch(r"([0-9]{1,9}):(\w+)", page.frontmatter.text(COVERS))
+    mark = _MARK.fullmatch(page.frontmatter.text(COVERS))
     return int(mark[1]) if mark and mark[2] == _summary_hash(page) else None
 
 
