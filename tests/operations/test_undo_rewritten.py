@@ -1,7 +1,7 @@
 """Undo beside what people do to history with git: it takes back only what we wrote, or refuses."""
 
 import pytest
-from support import files, git, put, unchanged
+from support import cli, files, git, put, unchanged
 
 from wiki_kb import ConflictError
 
@@ -100,3 +100,16 @@ def test_one_slow_clock_hides_nothing(wrong, root, monkeypatch):
     wrong.create("New")
     assert len(wrong.wiki_log(since="1h")) == 3 and len(wrong.wiki_log(since="1h", page_id="kiln")) == 2
     assert wrong.wiki_undo(since="1h", dry_run=True)["count"] == 3
+
+
+def test_forgetting_keeps_a_rebased_write_ours_and_an_amended_one_not(wiki, root):
+    wiki.create(content="The code is hunter2hunter2.")
+    wiki.wiki_append_timeline(page_id="kiln", event="Amended")
+    amend_with_own_work(root)
+    wiki.wiki_append_timeline(page_id="kiln", event="Rebased, with hunter2hunter2")
+    git(root, "rebase", "--force-rebase", "HEAD~3")
+    assert cli("forget", "hunter2hunter2", "--yes", "--root", root).returncode == 0
+    wiki.wiki_undo()
+    assert "Rebased" not in timeline(wiki)
+    with unchanged(root), pytest.raises(ConflictError, match="amended or squashed"):
+        wiki.wiki_undo()

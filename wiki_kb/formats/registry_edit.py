@@ -126,6 +126,28 @@ class EditableRegistry(Registry):
         record["related_pages"] = [other for other in record["related_pages"] if other != path]
         self._document["page_index"][path] = entity.id
 
+    def add_page(self, entity: Entity, path: str) -> None:
+        """Make `path` the entity's own page if it has none, and otherwise a related one."""
+        if not entity.primary_page:
+            self._touch(entity)["primary_page"] = path
+        elif path not in entity.pages:
+            self._touch(entity)["related_pages"].append(path)
+        self._document["page_index"][path] = entity.id
+
+    def drop_page(self, entity: Entity, path: str) -> None:
+        """Unlike `move_page`, it goes by the entity's own list, which a merge may leave at odds with the index."""
+        record = self._touch(entity)
+        record["primary_page"], *record["related_pages"] = [each for each in entity.pages if each != path] or [""]
+        if self.of_page(path) == entity:
+            del self._document["page_index"][path]
+
+    def put_back(self, record: Record) -> None:
+        """Take in an entity of another version of the registry, with those of its aliases that are free."""
+        self._records[record["id"]] = record
+        for alias in record["aliases"]:
+            self._document["alias_index"].setdefault(alias, record["id"])
+        self._indexes_changed()
+
     def move_page(self, path: str, new_path: str | None) -> None:
         """Follow a page to its new path, or forget it."""
         if (entity := self.of_page(path)) is None:
@@ -153,7 +175,8 @@ class EditableRegistry(Registry):
         if unchosen := [alias for alias in kept["aliases"] if alias not in chosen and alias != own_name]:
             kept["fragments"] = unchosen
         kept["names"] += [name for name in removed["names"] if name not in kept["names"]]
-        kept["merged_ids"] = [*kept.get("merged_ids", ()), removed["id"], *removed.get("merged_ids", ())]
+        ids = dict.fromkeys([*kept.get("merged_ids", ()), removed["id"], *removed.get("merged_ids", ())])
+        kept["merged_ids"] = [each for each in ids if each != survivor.id]
         kept["metadata"] = {**removed.get("metadata", {}), **kept.get("metadata", {})}
         kept["definition"] = kept["definition"] or removed["definition"]
         self._repoint(duplicate.id, survivor.id)

@@ -9,6 +9,7 @@ from wiki_kb.formats.suggestions import did_you_mean, near_matches
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.dangling import Dangling, left_dangling
 from wiki_kb.operations.history import recent_agents, written_by
+from wiki_kb.operations.sources import added_by_tools
 from wiki_kb.storage.blame import Kept
 from wiki_kb.storage.history import Commit
 from wiki_kb.storage.message import Action
@@ -42,6 +43,7 @@ class Undone:
 def take_back(edit: Edit, selection: Selection, *, partial: bool = False) -> Undone:
     """With `partial`, what cannot come out stays and is listed. Without it, that refuses the whole undo."""
     choice = _chosen(edit, selection)
+    edit.undoable_sources.update(added_by_tools(choice.chosen))
     edit.save_copies()  # An undo works on the files' bytes.
     options = UndoOptions(partial, edit.refusal, lambda path: _successor(edit, path))
     report = Undo(edit.store.history, edit.store.objects, edit.change, options).apply(choice)

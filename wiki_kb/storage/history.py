@@ -33,7 +33,8 @@ class Commit:
     message: Message
     # Each reachable path that it touched, with git's letter for how: A, M or D.
     paths: dict[str, str]
-    is_merge: bool
+    # Those of a merge, after the first.
+    other_parents: Sequence[str]
     # Whether it is still as we committed it. An amend, a squash or a rebase makes a person its committer.
     untouched: bool
     undone: bool = False
@@ -69,7 +70,7 @@ class History:
     def _in_order(self, start: str | None) -> Iterator[Commit]:
         """No commit before its children. That makes git read all of history first, so it is asked only at a merge."""
         for commit in self._log(start):
-            if commit.is_merge:
+            if commit.other_parents:
                 yield from self._log(commit.id, options=["--date-order"])
                 return
             yield commit
@@ -107,6 +108,10 @@ class History:
             descendants = set(self._git.text("rev-list", "--ancestry-path", span, "--").split())
             found = self._log(span, path, options=["--full-history", "--no-merges", "--date-order"])
             yield from (each for each in found if each.id not in descendants)
+
+    def between(self, base: str | None, tip: str) -> list[Commit]:
+        """The commits that `tip` has and `base` lacks, with none before its children."""
+        return list(self._log(f"{base}..{tip}" if base else tip, options=["--date-order"]))
 
     def origin(self, commit: Commit, path: str) -> str | None:
         """Where a commit moved `path` from."""
@@ -211,7 +216,7 @@ def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
             parent, _, others = parents.partition(" ")
             date, message = datetime.fromisoformat(written), parse_message(text)
             untouched = committer == _AGENT_ADDRESS
-            commit = Commit(field[1:], parent or None, author, date, message, {}, bool(others), untouched)
+            commit = Commit(field[1:], parent or None, author, date, message, {}, others.split(), untouched)
         elif commit and field.strip() and is_writable(path := next(fields)):
             commit.paths[path] = field.strip()
     if commit:

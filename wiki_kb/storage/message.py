@@ -7,10 +7,12 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import NamedTuple
 
 from wiki_kb.formats.names import one_line
 
 PREFIX = "[wiki-brain] "
+MERGE_TRAILER = "Syncs"
 _SUBJECT_CHARS = 200
 _TRAILER = re.compile(r"^([A-Za-z-]+): (.+)$", re.MULTILINE)
 
@@ -58,6 +60,14 @@ class Action(Enum):
     UNDO = "undo: {name}"
 
 
+class Move(NamedTuple):
+    """A merge put the file that its first or second parent had at one path at another."""
+
+    parent: int
+    old: str
+    new: str
+
+
 @dataclass(frozen=True)
 class Message:
     summary: str
@@ -74,6 +84,7 @@ class Message:
     relinks: Collection[str] | None = ()
     # Of what the write changed. Empty in the commits of earlier versions.
     checksum: str = ""
+    moves: Sequence[Move] = ()
 
     @property
     def brings_back(self) -> bool:
@@ -97,6 +108,12 @@ class Message:
         return "\n".join([PREFIX + one_line(self.summary)[:_SUBJECT_CHARS], "", *trailers])
 
 
+def merge_message(remote_branch: str, moves: Sequence[Move]) -> str:
+    """It has no prefix, since a merge is nobody's write."""
+    trailers = [f"{MERGE_TRAILER}: {remote_branch}", *(f"Moves: {_json(move)}" for move in moves)]
+    return "\n".join([f"Sync with {remote_branch}", "", *trailers])
+
+
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
@@ -104,6 +121,9 @@ def _json(value: object) -> str:
 def parse_message(text: str) -> Message:
     subject, _, rest = text.partition("\n")
     if not subject.startswith(PREFIX):
+        with suppress(ValueError, TypeError, RecursionError):
+            listed = (json.loads(value) for key, value in _TRAILER.findall(rest) if key == "Moves")
+            return Message(subject, by_tool=False, moves=[Move(int(n), str(old), str(new)) for n, old, new in listed])
         return Message(subject, by_tool=False)
     trailers: dict[str, list[str]] = defaultdict(list)
     for key, value in _TRAILER.findall(rest):

@@ -75,32 +75,49 @@ class Tracker:
 
     def __init__(self, history: History) -> None:
         self._history = history
-        # By their paths at the moment reached.
-        self._files: dict[str, TrackedFile] = {}
+        # The files as they are now, by path.
+        self._present: dict[str, TrackedFile] = {}
+        # For each commit that is yet to come: the paths at which it had other files, and at which step that was learnt.
+        self._earlier: dict[str, dict[str, tuple[int, TrackedFile]]] = {}
+        self._steps = 0
         # Files that an undo or a person added, and that may be older ones come back. With what the undo took back.
         self._returned: dict[str, tuple[TrackedFile, Collection[str]]] = {}
         # For each path, the last commit that put a file there.
         self.filled: dict[str, Commit] = {}
         self.passed_a_merge = False
 
-    def step_back(self, commit: Commit, *, stays: bool) -> list[FileChange]:
-        self.passed_a_merge |= commit.is_merge
-        changes = [FileChange(old, new, self._file(old, new)) for old, new in self._pairs(commit)]
+    def step_back(self, commit: Commit, written: Commit | None = None) -> list[FileChange]:
+        """`written` is for a commit that is being taken back: the one that has exactly its changes."""
+        self._steps += 1
+        self.passed_a_merge |= bool(commit.other_parents)
+        files = self._earlier.pop(commit.id, {})
+
+        def file_at(path: str) -> TrackedFile:
+            return files[path][1] if path in files else self._present.setdefault(path, TrackedFile(path))
+
+        pairs = file_pairs(self._history, written or commit)
+        changes = [FileChange(old, new, file_at(new) if new else TrackedFile(old)) for old, new in pairs]
         edited = {change.path: change.file for change in changes if change.origin and change.path}
         for change in changes:
-            if change.path and change.path != change.origin:
-                self._files.pop(change.path, None)
-                if stays:
-                    self.filled.setdefault(change.path, commit)
+            if change.path and change.path != change.origin and not written:
+                self.filled.setdefault(change.path, commit)
             if change.origin is None and (commit.message.undoes or not commit.message.by_tool):
                 self._returned[change.name] = change.file, commit.message.undoes
         for change in changes:
             if change.origin:
-                self._files[change.origin] = self._before(commit, change, edited) if stays else change.file
+                file = change.file if written else self._before(commit, change, edited)
+                if change.origin != change.path or file is not change.file:
+                    files[change.origin] = self._steps, file
+        for number, parent in enumerate(filter(None, (commit.parent, *commit.other_parents)), 1):
+            moved = {m.old: (self._steps, file_at(m.new)) for m in commit.message.moves if m.parent == number}
+            self._hand_on(parent, files | moved if commit.other_parents else files)
         return changes
 
-    def _file(self, origin: str | None, path: str | None) -> TrackedFile:
-        return (self._files.get(path) or TrackedFile(path)) if path else TrackedFile(origin)
+    def _hand_on(self, commit_id: str, files: dict[str, tuple[int, TrackedFile]]) -> None:
+        """Where two branches part, what was learnt further back holds."""
+        known = self._earlier.setdefault(commit_id, files)
+        if known is not files:
+            known.update({path: own for path, own in files.items() if path not in known or own[0] > known[path][0]})
 
     def _before(self, commit: Commit, change: FileChange, edited: dict[str, TrackedFile]) -> TrackedFile:
         """The file that had the path until this commit, which stays."""
@@ -115,14 +132,15 @@ class Tracker:
             file.place = None if write.origin in self.filled else file.place
         return file
 
-    def _pairs(self, commit: Commit) -> Iterator[tuple[str | None, str | None]]:
-        """A path may lose one file and gain another in the same commit."""
-        paths = commit.paths
-        listed = self._history.renames(commit).items()
-        renames = {old: new for old, new in listed if paths.get(old, "A") != "A" and paths.get(new, "D") != "D"}
-        origins = {new: old for old, new in renames.items()}
-        for path, how in paths.items():
-            if how != "D":
-                yield origins.get(path, None if how == "A" or path in renames else path), path
-            if how != "A" and path not in renames and (how == "D" or path in origins):
-                yield path, None
+
+def file_pairs(history: History, commit: Commit) -> Iterator[tuple[str | None, str | None]]:
+    """Each file's path before the commit and after it. A path may lose one file and gain another in the same commit."""
+    paths = commit.paths
+    listed = history.renames(commit).items()
+    renames = {old: new for old, new in listed if paths.get(old, "A") != "A" and paths.get(new, "D") != "D"}
+    origins = {new: old for old, new in renames.items()}
+    for path, how in paths.items():
+        if how != "D":
+            yield origins.get(path, None if how == "A" or path in renames else path), path
+        if how != "A" and path not in renames and (how == "D" or path in origins):
+            yield path, None

@@ -68,7 +68,7 @@ class Undo:
                 waiting.remove(commit.id)
                 self._take_back(commit, named=choice.by_id)
             else:
-                self._tracker.step_back(commit, stays=True)
+                self._tracker.step_back(commit)
         for place in list(self._events):
             self._remove_events(place)
         report = self._report
@@ -82,9 +82,9 @@ class Undo:
             written = self._provenance.as_written(commit, named=named)
         except UnknownWriteError as error:
             self._keep(Kept(commit, "", "the whole write", str(error)))
-            self._tracker.step_back(commit, stays=True)
+            self._tracker.step_back(commit)
             return
-        changes = self._tracker.step_back(written, stays=False)
+        changes = self._tracker.step_back(commit, written)
         self._find_lost(written, changes)
         if refusal := self._refusal(changes):
             self._keep(Kept(commit, "", "the whole write", refusal))

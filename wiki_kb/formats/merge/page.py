@@ -13,6 +13,7 @@ from wiki_kb.formats.merge.conflicts import Conflicts, MergeConflictError
 from wiki_kb.formats.merge.frontmatter import BOOKKEEPING, merge_frontmatter
 from wiki_kb.formats.merge.text import merge_lines, merge_summary, merge_text
 from wiki_kb.formats.merge.timeline import merge_timeline, without_entries
+from wiki_kb.formats.names import distinct
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page, Section
 
 _PREAMBLE = ("", 0)
@@ -65,6 +66,22 @@ def without_additions(current: bytes, written: bytes, *earlier: bytes | None) ->
         if kept != items and (section := page.section(role)):
             page = page_edit.with_section(page, section, trim("\n".join([*head, *kept])) if any(kept) else "")
     return current if page.text == file.text else file.encode(page.text)
+
+
+def under_names_of(data: bytes, path: str, other: bytes, other_path: str) -> bytes:
+    """A page as it would be with another's title and path. Its own go on resolving."""
+    file = decode(data)
+    page, title = Page(file.text, path), Page(decode(other).text, other_path).title
+    own = page.title
+    if own != title and (heading := page.title_heading) and heading.title == own:
+        page = Page(page.text[: heading.start] + page.text[heading.start :].replace(own, title, 1), path)
+    if own != title and page.frontmatter.spelling("title"):
+        page = page_edit.with_key(page, "title", title)
+    if own != title:
+        page = page_edit.with_key(page, "aliases", distinct([*page.frontmatter.names("aliases"), own]))
+    if path != other_path:
+        page = page_edit.with_key(page, "former_paths", distinct([*page.former_paths, path]))
+    return file.encode(page.text)
 
 
 def _top_sections(page: Page) -> dict[tuple[str, int], Section]:

@@ -106,7 +106,10 @@ def merge_items(base: Lines, target: Lines, current: Lines, conflicts: Conflicts
                     conflicts.rivals.append(Rivals(first, second))
         before = next((place[number] for number in range(hunk.end - 1, passed - 1, -1) if number in place), before)
         passed = hunk.end
-        added.setdefault(before, []).extend(arrivals)
+        spot = before
+        while conflicts.keeps_both and spot + 1 < len(current) and current[spot + 1] in unmatched:
+            spot += 1  # What both sides have added stands in the order of the sides.
+        added.setdefault(spot, []).extend(arrivals)
     merged = added.get(-1, [])
     for number, item in enumerate(current):
         merged += ([] if number in dropped else [item]) + added.get(number, [])
