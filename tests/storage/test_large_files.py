@@ -1,6 +1,7 @@
 """A large file that is written again reuses work, and must come out as if it had not."""
 
 import json
+import pickle
 import zlib
 from random import Random
 
@@ -36,12 +37,16 @@ def test_a_registry_encodes_as_it_would_from_nothing():
                 registry.attach_page(registry.add(f"青鸟 {number} {step} {more}", "entity"), f"{number}-{more}.md")
             first, second = random.sample(list(registry), 2)
             registry.set_definition(list(registry)[number], f'"Changed" {step}')
-            random.choice([registry.merge, lambda one, _: registry.rename(one, f"N{number}"), lambda *_: 0])(
-                first, second
-            )
+            if number % 7 == 3:
+                registry.merge(first, second)
+            elif number % 7 == 5:
+                registry.move_page(first.primary_page, f"moved-{number}-{step}.md")
+            else:
+                registry.rename(first, f"Renamed {number} {step}")
             data = registry.encode()
             assert data == to_json(registry.document, indent=2) + b"\n"
         shared = registry.finished()
+    assert pickle.loads(pickle.dumps(shared)).states == shared.states
 
 
 def test_a_hand_edit_of_the_same_size_to_a_large_registry_is_kept(open_wiki, root):

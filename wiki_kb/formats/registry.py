@@ -6,7 +6,6 @@ from types import MappingProxyType
 
 from wiki_kb.formats.encoding import TextFile, decode
 from wiki_kb.formats.entity import Entity, Record
-from wiki_kb.formats.json_pieces import Encoded
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.registry_check import FORMAT, parse_registry
 
@@ -26,7 +25,6 @@ class Registry:
         )
         # Kept only where its layout or its encoding differs from ours.
         self._file = None if as_we_write else file
-        self._encoded = Encoded()
 
     def __len__(self) -> int:
         return len(self._records)
