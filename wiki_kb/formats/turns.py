@@ -38,3 +38,8 @@ def _end(page: Page, first: int, last: int) -> int:
         section.end for section in page.sections if section.level > 1 and section.start < first <= last < section.end
     ]
     return min([*around, page.truth_end if page.follows_schema else len(page.text)])
+
+
+def without_speakers(text: str) -> str:
+    """The text, with a space before each line that would start a turn."""
+    return _SPEAKER.sub(r" \g<0>", text)
