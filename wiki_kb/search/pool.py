@@ -17,6 +17,7 @@ from wiki_kb.search.query import Query, Term, run_for
 from wiki_kb.search.text_index import FIELD_WEIGHTS, stored_passages
 from wiki_kb.search.timeframe import Timeframe
 
+RETIRED = ("archived", "superseded", "deprecated")
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.75
 _PASSAGE_TERMS = 80
@@ -67,7 +68,7 @@ class Candidate:
 
     @property
     def is_retired(self) -> bool:
-        return self.status in ("archived", "superseded", "deprecated")
+        return self.status in RETIRED
 
     def terms_at(self, position: int) -> str:
         """Position 0 holds the page's names."""

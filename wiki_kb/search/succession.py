@@ -10,7 +10,7 @@ from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import Database
 from wiki_kb.index.names import Resolver
 from wiki_kb.index.tables import LABEL_CHARS
-from wiki_kb.search.pool import Candidate
+from wiki_kb.search.pool import RETIRED, Candidate
 
 _REPLACES = re.compile(r"supersedes|replaces|取代|替代")
 _REPLACED_BY = re.compile(r"(?:superseded|replaced).by|被取代|被替代")
@@ -64,11 +64,16 @@ def any_successions(db: Database) -> bool:
 
 
 def successors(resolver: Resolver, page: Candidate) -> list[str]:
+    return successors_of(resolver, page.path, page.status)
+
+
+def successors_of(resolver: Resolver, path: str, status: str) -> list[str]:
     """Their paths, or the name as typed of one that is not in the store."""
-    own = "SELECT target, wikilink FROM successions WHERE doc = ? AND NOT is_successor"
-    found = [(resolver.link(page.path, *row) or [row[0]])[0] for row in resolver.db.execute(own, (page.doc,))]
+    own = """SELECT target, wikilink FROM successions
+        WHERE doc = (SELECT id FROM files WHERE path = ?) AND NOT is_successor"""
+    found = [(resolver.link(path, *row) or [row[0]])[0] for row in resolver.db.execute(own, (path,))]
     others = """SELECT path, target, wikilink FROM successions CROSS JOIN pages USING (doc)
         WHERE key IN (SELECT value FROM json_each(?)) AND is_successor AND if_retired <= ? ORDER BY path"""
-    rows = resolver.db.execute(others, (json.dumps(list(resolver.link_keys(page.path))), page.is_retired))
-    found += [row[0] for row in rows.fetchall() if resolver.link(*row) == [page.path]]
-    return [path for path in dict.fromkeys(found) if path != page.path]
+    rows = resolver.db.execute(others, (json.dumps(list(resolver.link_keys(path))), status in RETIRED))
+    found += [row[0] for row in rows.fetchall() if resolver.link(*row) == [path]]
+    return [each for each in dict.fromkeys(found) if each != path]
