@@ -28,6 +28,8 @@ services:
       - TZ
       - WIKI_EXCLUDE
       - WIKI_REQUIRE_EXISTING
+      - WIKI_SYNC
+      - WIKI_SYNC_SECONDS
       - WIKI_FILE_NAMES
       - WIKI_PEOPLE_WRITABLE
       - WIKI_LANGUAGES

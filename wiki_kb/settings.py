@@ -67,6 +67,8 @@ class Settings(BaseModel):
     root: Location = Field(default=Path("~/wiki"), alias="WIKI_ROOT")
     exclude: CommaList = Field(default=(), alias="WIKI_EXCLUDE")
     require_existing: bool = Field(default=False, alias="WIKI_REQUIRE_EXISTING")
+    sync: bool = Field(default=False, alias="WIKI_SYNC")
+    sync_seconds: float = Field(default=30, ge=1, allow_inf_nan=False, alias="WIKI_SYNC_SECONDS")
     file_names: FileNames = Field(default="slug", alias="WIKI_FILE_NAMES")
     people_writable: bool = Field(default=False, alias="WIKI_PEOPLE_WRITABLE")
     languages: CommaList = Field(default=("en",), alias="WIKI_LANGUAGES")

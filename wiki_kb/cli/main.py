@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from wiki_kb.cli import agents, brief, checking, forgetting, importing, pages, reindex, serving, upkeep
+from wiki_kb.cli import agents, brief, checking, forgetting, importing, pages, reindex, serving, syncing, upkeep
 from wiki_kb.cli.common import new_app, run
 
 app = new_app("Memory for AI agents: an MCP server over one folder of Markdown in git.")
-for commands in (serving, pages, brief, agents, checking, reindex, importing, upkeep, forgetting):
+for commands in (serving, pages, brief, agents, checking, reindex, importing, upkeep, syncing, forgetting):
     app.add_typer(commands.app)
 
 

@@ -7,6 +7,7 @@ from mcp.server.stdio import stdio_server
 
 from wiki_kb.catalog import offered
 from wiki_kb.core.store import Store
+from wiki_kb.operations.background_sync import syncing
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
 from wiki_kb.settings import Settings
@@ -22,6 +23,6 @@ def serve(settings: Settings, profile: str, agent: str, replies: str) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    with closing(Store(settings)) as store:
+    with closing(Store(settings)) as store, syncing(store):
         store.watch()
         anyio.run(converse, store)
