@@ -5,9 +5,11 @@ from typing import Annotated, Literal, NotRequired, TypedDict, cast
 from wiki_kb.core.call import Call
 from wiki_kb.core.edit import Edit
 from wiki_kb.diagnostics.causes import Cause
+from wiki_kb.errors import InvalidInputError
 from wiki_kb.operations.findings import RuleCount, counts_by_rule, current_causes
 from wiki_kb.operations.link_mending import mend_links
 from wiki_kb.operations.reviewing import mend_page
+from wiki_kb.operations.settling import Keep, settle
 from wiki_kb.toolkit.argument_types import LOWER_CASE, Cursor, Limit, OptionalPath, PageId, Short, about
 from wiki_kb.toolkit.declare import Effect, tool
 from wiki_kb.toolkit.diagnostics import Diagnostic, diagnostic
@@ -59,9 +61,16 @@ def wiki_mend(
     link: Annotated[OptionalPath, about("Instead, point the links with this target at `target`.")] = "",
     target: OptionalPath = "",
     everywhere: Annotated[bool, about("In all pages where that link is broken.")] = False,
+    keep: Annotated[Keep | None, LOWER_CASE, about("Instead, settle a `conflict` (by default all) with this.")] = None,
+    conflict: Short = "",
 ) -> Mended:
-    """Repair a page's invalid frontmatter and missing sections, when a diagnostic asks for it. No text is removed."""
+    """Repair a page's invalid frontmatter and missing sections, when a diagnostic asks. Only `keep` removes text."""
     path = edit.locate_writable(page_id)
+    if keep:
+        path = settle(edit, path, keep, conflict)
+        return {"page_path": path, "mended": True, "content_hash": edit.hash_of(path)}
+    if conflict:
+        raise InvalidInputError("To settle a conflict, pass `keep`: first, second or both.")
     if not (link or target or everywhere):
         return {"page_path": path, "mended": mend_page(edit, path), "content_hash": edit.hash_of(path)}
     rewritten = first_few(mend_links(edit, path, link, target, everywhere=everywhere))
