@@ -19,13 +19,14 @@ def serve(
     host: Annotated[str | None, typer.Option(help="Default: MCP_HOST, or 127.0.0.1.")] = None,
     port: Annotated[int | None, typer.Option(help="Default: MCP_PORT, or 8764.")] = None,
     profile: Profile = "",
+    sync: Annotated[bool, typer.Option("--sync", help="Keep in sync with git's remote. Default: WIKI_SYNC.")] = False,
 ) -> None:
     """Serve the wiki over MCP, at /mcp, and its web page at /ui."""
     from wiki_kb.cli.logs import start_log
     from wiki_kb.http import serving
     from wiki_kb.settings import load_settings
 
-    start_log(settings := load_settings(root=root, host=host, port=port))
+    start_log(settings := load_settings(root=root, host=host, port=port, sync=sync or None))
     if root:
         say("Give other commands the same --root, or set WIKI_ROOT, for them to use this wiki.", err=True)
     serving.serve(settings, profile)
