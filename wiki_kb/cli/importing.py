@@ -1,15 +1,17 @@
-"""Commands that bring other stores in."""
+"""Commands that bring in chats, documents and other stores."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from wiki_kb.cli import importing_sources
 from wiki_kb.cli.common import AsJson, Root, as_person, new_app, open_store, say, show_outcome
 from wiki_kb.errors import NotFoundError
 
 app = typer.Typer()
-importers = new_app("Bring in another program's store.")
+importers = new_app("Bring in chats, documents or another program's store.")
+importers.add_typer(importing_sources.app)
 app.add_typer(importers, name="import")
 
 

@@ -51,19 +51,29 @@ def stdio(
 @app.command()
 def connect(
     client: Annotated[
-        str, typer.Argument(help="claude-code, claude-desktop, codex, cursor, vscode, chatgpt or claude-ai.")
+        str,
+        typer.Argument(help="claude-code, claude-desktop, codex, cursor, gemini-cli, vscode, chatgpt or claude-ai."),
     ],
     url: Annotated[str, typer.Option(help="The server's address as the client sees it. Default: this machine.")] = "",
     root: Root = None,
     profile: Profile = "",
     agent: Agent = "",
+    hooks: Annotated[bool, typer.Option("--hooks", help="Print instead a start hook that fetches the brief.")] = False,
+    capture: Annotated[bool, typer.Option("--capture", help="Also print a hook that imports each session.")] = False,
 ) -> None:
     """Print the configuration for a client, with its key if one is set."""
+    from wiki_kb.server import hooks as client_hooks
     from wiki_kb.server.clients import HOSTED, WHERE, configuration
     from wiki_kb.server.hosted import steps
     from wiki_kb.settings import load_settings
     from wiki_kb.toolkit.profiles import check_profile
 
+    if hooks or capture:
+        text = client_hooks.hooks(load_settings(root=root), client, agent=agent, url=url, capture=capture)
+        say(client_hooks.WHERE[client], err=True)
+        say(text)
+        return
+    client = "gemini-cli" if client == "gemini" else client
     describe = steps if client in HOSTED else configuration
     text = describe(load_settings(root=root), client, agent=agent, url=url, profile=check_profile(profile))
     if client in WHERE:

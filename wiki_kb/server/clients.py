@@ -19,6 +19,7 @@ WHERE = {
     "claude-desktop": "Merge this into claude_desktop_config.json (Settings > Developer > Edit Config), and restart:",
     "codex": "Add this to ~/.codex/config.toml:",
     "cursor": "Merge this into ~/.cursor/mcp.json:",
+    "gemini-cli": "Merge this into ~/.gemini/settings.json:",
     "vscode": 'Merge this into mcp.json (the command "MCP: Open User Configuration"):',
 }
 # These have steps to follow in place of a configuration.
@@ -47,7 +48,7 @@ def configuration(settings: Settings, client: str, *, agent: str = "", url: str 
         arguments = ["-m", "wiki_kb", "stdio", "--root", str(settings.root), "--agent", agent, "--replies", "lean"]
         arguments += ["--profile", profile] if profile else []
         return _json("mcpServers", {"command": sys.executable, "args": arguments})
-    remote = _Remote(endpoint(settings, url, profile), _headers(settings, agent))
+    remote = _Remote(endpoint(settings, url, profile), headers_for(settings, agent))
     match client:
         case "claude-code":
             headers = (part for name, value in remote.headers.items() for part in ("--header", f"{name}: {value}"))
@@ -61,13 +62,25 @@ def configuration(settings: Settings, client: str, *, agent: str = "", url: str 
             return f"[mcp_servers.{_NAME}]\nurl = {_quoted(remote.url)}\nhttp_headers = {{ {pairs} }}"
         case "cursor":
             return _json("mcpServers", {"url": remote.url, "headers": remote.headers})
+        case "gemini-cli":
+            return _json("mcpServers", {"httpUrl": remote.url, "headers": remote.headers})
     return _json("servers", {"type": "http", "url": remote.url, "headers": remote.headers})
 
 
 def endpoint(settings: Settings, url: str, profile: str) -> str:
+    match = _parsed(settings, url)
+    return "/".join(filter(None, (match[1], "mcp", profile or match[2])))
+
+
+def address_of(settings: Settings, url: str) -> str:
+    """The server itself, even where `url` is that of its MCP endpoint."""
+    return _parsed(settings, url)[1]
+
+
+def _parsed(settings: Settings, url: str) -> re.Match[str]:
     if not (match := _URL.fullmatch(url or _local_url(settings))):
         raise InvalidInputError("--url is the server's address, such as http://nas.local:8764.")
-    return "/".join(filter(None, (match[1], "mcp", profile or match[2])))
+    return match
 
 
 def _local_url(settings: Settings) -> str:
@@ -81,7 +94,7 @@ def _local_url(settings: Settings) -> str:
     return base_url("127.0.0.1" if host in ("", "0.0.0.0", "::") else host, int(port))
 
 
-def _headers(settings: Settings, agent: str) -> dict[str, str]:
+def headers_for(settings: Settings, agent: str) -> dict[str, str]:
     headers = {"X-Agent-Name": quote(agent), REPLIES_HEADER: "lean"}
     own = next((key.secret for key in settings.api_keys if key.name == agent), settings.api_key)
     if secret := own.get_secret_value():
