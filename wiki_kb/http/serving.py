@@ -22,6 +22,8 @@ from wiki_kb.settings import Settings
 from wiki_kb.toolkit.profiles import check_profile
 
 logger = logging.getLogger(__name__)
+# Most clients give a call up after a minute.
+_PATIENCE_SECONDS = 45
 
 
 def serve(settings: Settings, profile: str = "") -> None:
@@ -32,6 +34,7 @@ def serve(settings: Settings, profile: str = "") -> None:
     # uvicorn finishes the calls under way, then sends the signal again. Exiting this way closes the store.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(settings.host, settings.port) as listener, contextlib.closing(Store(settings)) as store:
+        store.patience = _PATIENCE_SECONDS
         store.watch()
         address, port = listener.getsockname()[:2]
         base = base_url(settings.host, port)
