@@ -15,6 +15,7 @@ from wiki_kb.core.store import Store
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.http import memory
 from wiki_kb.http.app import create_app
+from wiki_kb.operations.background_sync import syncing
 from wiki_kb.server.clients import base_url
 from wiki_kb.server.keys import Keyring
 from wiki_kb.server.public_url import public_url
@@ -53,7 +54,8 @@ def serve(settings: Settings, profile: str = "") -> None:
             timeout_graceful_shutdown=20,
         )
         memory.freeze_loaded_objects()
-        uvicorn.Server(config).run([listener])
+        with syncing(store):
+            uvicorn.Server(config).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:
