@@ -2,6 +2,8 @@
 
 import zlib
 from collections.abc import Callable, Mapping
+from itertools import compress, islice
+from operator import is_, is_not
 from typing import Any
 
 from wiki_kb.diagnostics.bulk import BulkCheck
@@ -98,7 +100,7 @@ class Engine:
     def _version(self, file: ParsedFile[Any], parsed: Parsed[Any]) -> str:
         seen = self._seen.get(file.path)
         data = parsed.data or b""
-        return seen[1] if seen and seen[0] is parsed else f"{len(data)}:{zlib.crc32(data)}:{zlib.adler32(data)}"
+        return seen[1] if seen and seen[0] is parsed else f"{len(data)}:{zlib.crc32(data)}"
 
     def _compare(
         self,
@@ -114,11 +116,7 @@ class Engine:
             now = values()
             with transaction(db, write=True):
                 if seen and seen[1] == stored:
-                    before = seen[2]()
-                    touched = [
-                        key for key, value in now.items() if before.get(key) is not value and before.get(key) != value
-                    ]
-                    touched += before.keys() - now.keys()
+                    touched = _differing(seen[2](), now)
                 else:
                     query = "SELECT subject FROM {} WHERE subject BETWEEN ?1 AND ?1 || char(1114111)"
                     rows = db.execute(" UNION ".join(map(query.format, ("exports", "findings", "depends"))), (family,))
@@ -126,6 +124,13 @@ class Engine:
                 db.executemany(TOUCH, ((family + key,) for key in touched))
                 db.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", (file.path, version))
         self._seen[file.path] = parsed, version, values
+
+
+def _differing(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    if len(now) >= len(before) and all(map(is_, before, now)):  # Usually a write shares all but a few values.
+        unshared = compress(now, map(is_not, before.values(), now.values()))
+        return [*(key for key in unshared if before[key] != now[key]), *islice(now, len(before), None)]
+    return [*(key for key, value in now.items() if before.get(key) != value), *(before.keys() - now.keys())]
 
 
 def _stored_version(db: Database, path: str) -> str | None:

@@ -52,8 +52,12 @@ def signature(status: os.stat_result) -> str:
 
 
 def is_settled(status: os.stat_result) -> bool:
-    """File times are coarse, so a second save this soon after the first could leave the same signature."""
-    return time.time_ns() - status.st_mtime_ns > 2_000_000_000
+    """Whether another save would change the signature. File times are coarse, so one very soon after may not.
+
+    A file renamed into place on a later tick of its own disk's clock is past that, unless the ticks are seconds.
+    """
+    is_tick_over = status.st_ctime_ns > status.st_mtime_ns and status.st_mtime_ns % 10_000_000 != 0
+    return is_tick_over or time.time_ns() - status.st_mtime_ns > 2_000_000_000
 
 
 def read_conventions(root: Path) -> Conventions:
