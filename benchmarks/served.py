@@ -6,6 +6,7 @@ import signal
 import socket
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple, Self
 
 import httpx2
 
+BIN = Path(sys.executable).parent
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
 
 
@@ -90,7 +92,7 @@ class Served:
         return result.get("structuredContent")
 
     def megabytes(self, field: str = "VmRSS") -> float:
-        """PersistentProcess memory, now or (VmHWM) at its peak. Linux only."""
+        """Resident memory, now or (VmHWM) at its peak. Linux only."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.partition(f"{field}:")[2].split()[0]) / 1024
 
@@ -110,3 +112,7 @@ class Served:
         self._http.close()
         os.killpg(self.process.pid, signal.SIGTERM)  # A peer's command may be a launcher with a child.
         self.process.wait()
+
+
+def serve(root: Path) -> Served:
+    return Served([str(BIN / "wiki-kb"), "serve", "--root", str(root), "--host", "127.0.0.1", "--port"])
