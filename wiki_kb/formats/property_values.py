@@ -45,6 +45,8 @@ def properties_of(page: Page) -> dict[str, tuple[Any, list[Comparable]]]:
 
 def comparables(value: Any) -> list[Comparable]:
     """One for each item of a list and each name of a link, from the one to sort by. An empty value has only ""."""
+    if isinstance(value, str) and "[" not in value and "#" not in value:
+        return [comparable(value.strip()[:VALUE_CHARS])]
     return list(dict.fromkeys(comparable(name) for item in _items(value) for name in _names(item))) or [""]
 
 

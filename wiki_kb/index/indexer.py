@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 from wiki_kb.errors import UnavailableError
@@ -189,7 +190,7 @@ class Indexer:
                 backlog.paths.difference_update(batch)
                 task.advance(len(batch))
 
-            task.in_parallel(self._storer.store_batch, paths, _BATCH, note)
+            task.in_parallel(partial(self._storer.store_batch, {}), paths, _BATCH, note)
             with self._sweeping:
                 if self.task is task:
                     self._filled_generation, self._filling = generation, None

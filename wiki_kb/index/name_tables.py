@@ -77,8 +77,8 @@ class NameTables:
             "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 (
-                    *(doc, link.start, link_key(link.target), link.target, link.wikilink, page.relation(link)),
-                    *(page.in_timeline(link.start), context_of(page.text, link)),
+                    *(doc, link.start, link_key(link.target), link.target, int(link.wikilink), page.relation(link)),
+                    *(int(page.in_timeline(link.start)), context_of(page.text, link)),
                 )
                 for link in page.links
             ),

@@ -49,5 +49,5 @@ def _rows(page: Page) -> Iterator[tuple[str, int, Comparable, str | None]]:
 
 
 def _shown(typed: Any) -> str:
-    whole = _as_json(typed)
+    whole = str(typed) if type(typed) is int else _as_json(typed)
     return whole if len(whole) <= VALUE_CHARS else _as_json(as_text(typed)[:VALUE_CHARS] + "…")

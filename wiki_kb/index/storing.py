@@ -5,7 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.encoding import content_hash, decode
@@ -13,6 +13,7 @@ from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.sources import is_source
 from wiki_kb.index.cache import Cache, Database, larger_page_cache, transaction
+from wiki_kb.index.recording import Recording, WordList
 from wiki_kb.index.tables import Projection
 from wiki_kb.storage.folder import Folder, is_settled, signature
 
@@ -64,10 +65,13 @@ class FileStorer:
             self._add(db, doc, path, file)
         return bool(row or file)
 
-    def store_batch(self, paths: list[str]) -> None:
-        """Parse first and write afterwards, so that several processes can work at once. See `reserve_rows`."""
+    def store_batch(self, stored_words: dict[WordList, set[str]], paths: list[str]) -> None:
+        """Parse first and write afterwards, so that several processes can work at once. See `reserve_rows`.
+
+        `stored_words` starts empty, and is passed to each batch of one filling of the cache.
+        """
         with self._cache.connection() as db, larger_page_cache(db):
-            before, recorded, replaced, others = _file_rows(db, paths), _Recording(), [], []
+            before, recorded, replaced, others = _file_rows(db, paths), Recording(), [], []
             for path in paths:
                 row, file = before.get(path), self._read(path)
                 if not (row and file):
@@ -81,14 +85,16 @@ class FileStorer:
                 now = _file_rows(db, paths)
                 overtaken = [path for path in before if now.get(path) != before[path]]
                 if any(path not in now or now[path].id != before[path].id for path in overtaken):
-                    others, overtaken, replaced, recorded = paths, [], [], _Recording()
+                    others, overtaken, replaced, recorded = paths, [], [], Recording()
                 for path in replaced:
                     if now[path].hash:
                         self._remove(db, now[path].id, path)
-                recorded.replay(db)
+                recorded.replay(db, stored_words)
                 # Another process has stored these meanwhile, perhaps from a later text than ours.
                 for path in (*overtaken, *others):
                     self.store(db, path)
+            for table, words in recorded.words.items():
+                stored_words.setdefault(table, set()).update(words)
 
     def _projections_for(self, path: str) -> Sequence[Projection]:
         return self._source_projections if is_source(path) else self._projections
@@ -144,26 +150,9 @@ class FileStorer:
             if stat.S_ISLNK(status.st_mode):
                 self._folder.real_path(path)
                 return None, ""  # Its target is in the wiki, and is indexed under its own path.
-            return self._folder.read(path), ""
+            return self._folder.read(path, status), ""
         except WikiError as error:
             return None, "it is a symlink that leaves the wiki" if stat.S_ISLNK(status.st_mode) else str(error)
-
-
-class _Recording:
-    """Stands in for the database while projections add rows, and gathers the rows of each statement."""
-
-    def __init__(self) -> None:
-        self._rows: dict[str, list[Sequence[Any]]] = {}
-
-    def execute(self, statement: str, row: Sequence[Any] = ()) -> None:
-        self._rows.setdefault(statement, []).append(row)
-
-    def executemany(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
-        self._rows.setdefault(statement, []).extend(rows)
-
-    def replay(self, db: Database) -> None:
-        for statement, rows in self._rows.items():
-            db.executemany(statement, dict.fromkeys(rows) if statement.startswith("INSERT OR IGNORE") else rows)
 
 
 def file_row(db: Database, path: str) -> FileRow | None:

@@ -95,9 +95,10 @@ def is_cjk(word: str) -> bool:
 
 
 def tokens(text: str) -> list[str]:
-    rest = _beyond_ascii(text)
-    if rest and (_BEARS_ON_WORDS.search(rest) or not unicodedata.is_normalized("NFKD", rest)):
-        return _TOKEN.findall(plain(text))
+    if not text.isascii():
+        rest = _beyond_ascii(text)
+        if _BEARS_ON_WORDS.search(rest) or not unicodedata.is_normalized("NFKD", rest):
+            return _TOKEN.findall(plain(text))
     # The same, more quickly, where all that is not ASCII is punctuation.
     if "#" in text or "++" in text:
         return _ASCII_TOKEN.findall(text.lower())
@@ -106,7 +107,7 @@ def tokens(text: str) -> list[str]:
 
 def has_other_letters(text: str) -> bool:
     """Whether it has an accent, or a letter that is neither ASCII nor of a script without spaces."""
-    return _OTHER_LETTER.search(_beyond_ascii(text)) is not None
+    return not text.isascii() and _OTHER_LETTER.search(_beyond_ascii(text)) is not None
 
 
 def _beyond_ascii(text: str) -> str:
@@ -120,11 +121,15 @@ def accented_words(text: str) -> list[str]:
 
 def identifiers(text: str) -> list[tuple[str, ...]]:
     """The words in each name such as `openWaterValve` or `HTTPServer`. `tokens` cuts only at signs."""
+    if text.islower():
+        return []
     if has_other_letters(text):
         mixed = [chunk for chunk in text.split() if not chunk.islower() and not chunk.istitle()]
         words = _WORD.findall(" ".join(mixed))
     else:
         shapes = (data := text.encode(errors="replace")).translate(_AS_SHAPES) + b" "
+        if b"aA" not in shapes and b"AAaa" not in shapes:
+            return []
         spans = {(shapes.rfind(b" ", 0, at) + 1, shapes.find(b" ", at)) for at in _humps(shapes)}
         words = [data[start:end].decode() for start, end in sorted(spans)]
     return [parts for word in words if (parts := _identifier_parts(word))]

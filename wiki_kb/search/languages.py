@@ -95,7 +95,8 @@ _SHORTEST_ROOT = 3
 
 def is_english(words: Set[str]) -> bool:
     """Whether a text with these words has nothing in another language, beyond a name or a word."""
-    return max(_votes(words).values(), default=0) < min(len(words & _ENGLISH), 2)
+    enough = min(len(words & _ENGLISH), 2)
+    return len(words & _FOREIGN) < enough or max(_votes(words).values(), default=0) < enough
 
 
 def has_english(words: Collection[str]) -> bool:

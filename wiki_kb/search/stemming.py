@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import Stemmer
 
-_REMEMBERED = 30_000
+_REMEMBERED = 60_000
 _stemmers = threading.local()
 
 # Ukrainian and Belarusian endings are near enough to Russian ones once these letters are the same.

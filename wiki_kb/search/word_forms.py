@@ -72,7 +72,7 @@ def _with_languages(texts: Sequence[str], words: Set[str]) -> Iterator[tuple[str
     unusual = " ".join(
         chunk for text in filter(has_other_letters, texts) for chunk in text.split() if not chunk.isascii()
     )
-    yield from ((word, languages_of_word(word)) for word in set(accented_words(unusual)))
+    yield from ((word, languages_of_word(word)) for word in set(accented_words(unusual) if unusual else ()))
     if is_english(words):
         return
     # A title or a list says too little, so it is taken to be in its page's languages.

@@ -86,6 +86,7 @@ def _config_text(path: str) -> str:
 class Folder:
     def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:
         self.root = root
+        self._root = str(root)
         self.state = root / STATE_FOLDER
         self._exclude = exclude
         own = (pattern.replace("\\", "/").removeprefix("./").strip("/") for pattern in exclude)
@@ -170,7 +171,7 @@ class Folder:
 
     def status(self, path: str) -> os.stat_result | None:
         try:
-            return os.lstat(os.path.join(self.root, path))
+            return os.lstat(os.path.join(self._root, path))
         except (OSError, ValueError):
             return None
 
@@ -189,15 +190,15 @@ class Folder:
 
     def _is_direct(self, path: str) -> bool:
         """The usual case, which needs no walk down from the top of the disk."""
-        place = str(self.root)
+        place = self._root
         for name in path.split("/"):
             if name in ("", ".", "..") or os.path.islink(place := f"{place}/{name}"):
                 return False
         return os.name == "posix"
 
-    def read(self, path: str) -> bytes | None:
-        """A file's bytes, or None if there is no such file."""
-        status = self.status(path)
+    def read(self, path: str, status: os.stat_result | None = None) -> bytes | None:
+        """A file's bytes, or None if there is no such file. `status` is its own, if that was just taken."""
+        status = status or self.status(path)
         if status is None:
             return None
         if self.real_path(path) != path:
@@ -208,7 +209,7 @@ class Folder:
         if status.st_size > limit:
             raise DamagedFileError(f"it is larger than the limit of {limit // limits.MIB} MiB; split it")
         try:
-            with open(os.path.join(self.root, path), "rb") as file:
+            with open(os.path.join(self._root, path), "rb", buffering=0) as file:
                 return file.read()
         except FileNotFoundError:
             return None
