@@ -20,6 +20,8 @@ class Turn(NamedTuple):
 
 def turns_of(page: Page) -> list[Turn]:
     """A turn starts at a line such as `user: Hello`. A page in which only one side speaks has none."""
+    if not any(map(page.text.lower().__contains__, ("assistant", "助手", "助理"))):
+        return []
     starts = list(
         _SPEAKER.finditer(page.text, page.body_start, page.truth_end if page.follows_schema else len(page.text))
     )

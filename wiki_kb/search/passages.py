@@ -85,15 +85,19 @@ def passages_of(page: Page) -> Iterator[Passage]:
     page = without_plugin_data(page)
     source = (page.frontmatter.text("source") or page.frontmatter.text("source_document_id"))[:_LABEL_CHARS]
     for field, heading, whole, day, own_source, coverage, _ in _with_turns(page):
-        listed = _link_lines(whole) if field is Field.BODY else set()
+        if not whole or whole.isspace():
+            continue
+        listed = _link_lines(whole) if "[" in whole and field is Field.BODY else None
         for text in _pieces(readable(whole)):
-            share = sum(len(line) + 1 for line in text.split("\n") if line.strip() in listed) / (len(text) + 1)
-            yield Passage(field, heading[:_LABEL_CHARS], text, day, own_source or source, coverage, share)
+            links = sum(len(line) + 1 for line in text.split("\n") if line.strip() in listed) if listed else 0
+            yield Passage(
+                field, heading[:_LABEL_CHARS], text, day, own_source or source, coverage, links / (len(text) + 1)
+            )
 
 
 def _link_lines(text: str) -> set[str]:
     """As they are read. Beside its links, such a line has a few words at most, as the type of a relation."""
-    lines = (line for line in text.split("\n") if "[[" in line or "](" in line) if "[" in text else ()
+    lines = (line for line in text.split("\n") if "[[" in line or "](" in line)
     return {readable(line).strip() for line in lines if len(_NOT_PROSE.sub("", line).encode()) <= _LINK_LINE_BYTES}
 
 
@@ -158,11 +162,13 @@ def _properties(page: Page) -> Iterator[str]:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    if len(text.encode()) < PASSAGE_BYTES and not _MAY_BE_FILLER.search(f"\n{text}\n"):
+    if _MAY_BE_FILLER.search(f"\n{text}\n"):
+        lines = text.split("\n")
+        text = "\n".join(line for line in lines if not line or not (is_placeholder(line) or TABLE_RULE.fullmatch(line)))
+    if len(text.encode()) < PASSAGE_BYTES:
         yield from filter(None, [text.strip()])
         return
-    lines = (line for line in text.split("\n") if not line or not (is_placeholder(line) or TABLE_RULE.fullmatch(line)))
-    for paragraphs in _packed(re.split(r"(?<=\n\n)", "\n".join(lines))):
+    for paragraphs in _packed(re.split(r"(?<=\n\n)", text)):
         for piece in _packed(_sentences(paragraphs), even=True):
             if piece := piece.strip():
                 yield piece

@@ -16,6 +16,7 @@ _REPLACES = re.compile(r"supersedes|replaces|取代|替代")
 _REPLACED_BY = re.compile(r"(?:superseded|replaced).by|被取代|被替代")
 # A page may grow out of another that is still in use.
 _EVOLVED_FROM = re.compile(r"evolved.from")
+_SIGNS = ("supersede", "replace", "evolved", "取代", "替代")
 # As a record of a decision has it. In other prose, "replaced by" is as often said of a part and a plumber.
 _STATUS_LINE = re.compile(r"(?:^|\n)\W*(?:status\W+)?(supersedes|superseded by)\W*\Z", re.IGNORECASE)
 _STATUS_LINE_CHARS = 40
@@ -33,6 +34,8 @@ class Successions:
         ]
 
     def add(self, db: Database, doc: int, page: Page) -> None:
+        if not any(map(page.text.lower().__contains__, _SIGNS)):
+            return
         for relation, target, wikilink in _relations(page):
             if_retired = bool(_EVOLVED_FROM.fullmatch(relation))
             is_successor = if_retired or bool(_REPLACES.fullmatch(relation))

@@ -13,6 +13,7 @@ from wiki_kb.formats.names import stem_of
 from wiki_kb.formats.note_facts import note_date
 from wiki_kb.formats.page import SKELETON, Page
 from wiki_kb.index.cache import Database
+from wiki_kb.index.recording import WordList
 from wiki_kb.search import word_forms
 from wiki_kb.search.analysis import inner_words, is_cjk, run_of, spaced, stems, terms, tokens
 from wiki_kb.search.passages import Coverage, Field, Passage, passages_of
@@ -22,7 +23,7 @@ _COLUMNS = ", ".join(field.name.lower() for field in Field)
 _VALUES = ", ".join("?" * len(Field))
 # What follows the name proper in "Mercury (planet)", "Accel - a venture firm" and "Kiln · Firing".
 _QUALIFIER = re.compile(r"\s*[(（].*|(?: [-–—·|] |: |：|, ).*")
-_SPELLED_LENGTHS = range(4, 30)
+_SPELLED = WordList("INSERT OR IGNORE INTO words VALUES (?)", lambda word: 4 <= len(word) < 30 and word.isalpha())
 # Enough of a page to tell which languages its new words are in.
 _ALWAYS_ANALYSED = 100
 # The terms of a passage, and how many words it has.
@@ -89,8 +90,12 @@ def _store(db: Database, doc: int, page: Page, old: list[Passage], analysed: dic
         sizes.extend((end := end + len(run) + 1, count))
         # An assistant's long answers must not dilute the few words of the user.
         length += int(count * FIELD_WEIGHTS[passage.field]) if passage.field is Field.ASSISTANT else count
-    changed = ((at, new) for at, (new, was) in enumerate(zip_longest(passages, old)) if new and new != was)
-    rows = [(doc, position, int(new.field), *new[1:]) for position, new in changed]
+    # SQLite takes a plain number several times as quickly as a member of an enumeration.
+    rows = [
+        (doc, at, int(new.field), new.heading, new.text, new.date, new.source, int(new.coverage), new.link_share)
+        for at, (new, was) in enumerate(zip_longest(passages, old))
+        if new and new != was
+    ]
     db.executemany("INSERT OR REPLACE INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     if len(old) > len(passages):
         db.execute("DELETE FROM passages WHERE doc = ? AND position >= ?", (doc, len(passages)))
@@ -100,8 +105,7 @@ def _store(db: Database, doc: int, page: Page, old: list[Passage], analysed: dic
     db.execute("INSERT INTO page_terms VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
     db.execute(f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})", (doc, *_columns(fields, runs)))
     db.executemany("INSERT OR IGNORE INTO name_terms VALUES (?, ?, ?, ?, ?)", ((doc, *n) for n in _names(page)))
-    spelled = [word for word in words if len(word) in _SPELLED_LENGTHS and word.isalpha()]
-    db.executemany("INSERT OR IGNORE INTO words VALUES (?)", zip(spelled))
+    _SPELLED.add(db, words)
     word_forms.file_words(db, texts, words)
     _count(db, 1, length)
 
@@ -171,7 +175,7 @@ def _names(page: Page) -> Iterator[tuple[str, str, str, bool]]:
 
 
 def _columns(fields: bytes, runs: list[str]) -> list[str]:
-    columns: list[list[str]] = [[] for _ in Field]
+    columns: list[list[str]] = [[] for _ in FIELD_WEIGHTS]
     for field, passage_terms in zip(fields, runs, strict=True):
         columns[field].append(passage_terms)
     return ["".join(column) for column in columns]
