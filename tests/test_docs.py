@@ -16,6 +16,7 @@ LIMITS = {name: value for name, value in vars(limits).items() if name.isupper() 
 # Each limit's row in docs/guarantees.md, and its unit there.
 LIMIT_ROWS = {
     "REQUEST_BYTES": ("A request", "MiB"),
+    "UPLOAD_BYTES": ("An upload to the web page", "MiB"),
     "PAGE_BYTES": ("A page", "MiB"),
     "REGISTRY_BYTES": ("`registry.json`", "MiB"),
     "NAME_CHARS": ("A name, title, tag or alias", "characters"),

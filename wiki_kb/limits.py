@@ -3,6 +3,7 @@
 MIB = 1024 * 1024
 
 REQUEST_BYTES = 16 * MIB
+UPLOAD_BYTES = 4_096 * MIB
 PAGE_BYTES = 16 * MIB
 REGISTRY_BYTES = 256 * MIB
 # File systems allow 255; the rest is room for a counter and the extension.

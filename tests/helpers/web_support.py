@@ -96,7 +96,7 @@ def link_named(reply, label):
 
 def form_in(reply, action):
     """The hidden fields of the first form that posts to `action`."""
-    form = re.search(rf'(?s)method="post" action="/ui/{action}">(.*?)</form>', reply.text)
+    form = re.search(rf'(?s)method="post" action="/ui/{action}"[^>]*>(.*?)</form>', reply.text)
     assert form, text_of(reply)
     return {name: html.unescape(value) for name, value in re.findall(r'name="(\w+)" value="([^"]*)"', form[1])}
 

@@ -206,3 +206,15 @@ def test_markup_stays_text(tab, server):
         assert [text for text in texts if text not in shown] == [], address
         assert tab.locator(".leak, main img, main script, [href^='javascript' i]").count() == 0, address
     assert tab.get_by_role("link", name="Image: pixel").get_attribute("href") == f"{server.base}/health"
+
+
+def test_a_dropped_document_is_imported(tab):
+    log_in(tab, address="/ui/sources")
+    tab.wait_for_load_state()
+    tab.evaluate("""() => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File(["Preheat for an hour."], "Burner manual.txt"));
+        dispatchEvent(new DragEvent("drop", { dataTransfer }));
+    }""")
+    tab.get_by_text("Imported 1").wait_for()
+    tab.get_by_role("link", name="Burner manual").wait_for()

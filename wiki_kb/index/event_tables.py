@@ -1,6 +1,9 @@
 """What the cache holds about time: each event by its own date, and each note that has a date."""
 
+from wiki_kb.formats.entry import fields_of
+from wiki_kb.formats.entry_paths import entry_subject
 from wiki_kb.formats.evidence import evidence
+from wiki_kb.formats.names import one_line
 from wiki_kb.formats.note_facts import note_date
 from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import Database
@@ -11,7 +14,7 @@ WHOLE_NOTE = 0
 
 
 class EventTables:
-    """A note's row has no text of its own, since `pages` has its summary."""
+    """A note's row has no text of its own unless it is an entry, since `pages` has its summary."""
 
     def __init__(self) -> None:
         self.schema = [
@@ -28,7 +31,8 @@ class EventTables:
             if entry.date
         ]
         if day := note_date(page):
-            rows.append((doc, WHOLE_NOTE, day.isoformat(), "", ""))
+            subject = one_line(entry_subject(fields_of(page))) if page.kind == "entry" else ""
+            rows.append((doc, WHOLE_NOTE, day.isoformat(), _shortened(subject), ""))
         db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
 
     def remove(self, db: Database, doc: int) -> None:

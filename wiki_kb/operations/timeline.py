@@ -14,7 +14,7 @@ from wiki_kb.search.text_index import as_match
 
 _FROM = "FROM events CROSS JOIN pages ON pages.doc = events.doc WHERE date BETWEEN ? AND ?"
 _COLUMNS = f"""events.doc, position, date, path AS page_path, title,
-    CASE position WHEN {WHOLE_NOTE} THEN summary ELSE event END AS event, source"""
+    CASE WHEN position = {WHOLE_NOTE} AND event = '' THEN summary ELSE event END AS event, source"""
 _NEWEST_FIRST = "ORDER BY date DESC, position DESC, events.doc DESC"
 
 

@@ -17,6 +17,7 @@ from wiki_kb.web.attachments import attachment
 from wiki_kb.web.screens import activity, browse, connect, page, recall, sources, upkeep
 from wiki_kb.web.site import Site, UnknownVisitorError, asked_in, form_in
 from wiki_kb.web.templating import render
+from wiki_kb.web.uploads import Uploads
 from wiki_kb.web.view import TEXT, WEB, FormHandler, Parameters, Screen, View, url
 
 SCREENS: dict[str, Screen] = {
@@ -47,7 +48,7 @@ _STATIC = {"style.css": "text/css", "app.js": "text/javascript", "icon.svg": "im
 
 
 def create_router(site: Site) -> ASGIApp:
-    route = site.route
+    route, uploads = site.route, Uploads()
     routes = [
         *(route(path, _to_first_screen) for path in ("/", "/ui/", "/ui/login")),
         *(route(url(f"static/{name}"), partial(_static, name)) for name in _STATIC),
@@ -55,6 +56,8 @@ def create_router(site: Site) -> ASGIApp:
         *(route(url(name), partial(_show, screen, to_write=True)) for name, screen in _EDITORS.items()),
         *(route(url(name), partial(_act, action), "POST") for name, action in _FORMS.items()),
         *(route(url(name), partial(_save_text, action), "POST") for name, action in _TEXT_FORMS.items()),
+        route(url("import"), uploads.progress),
+        route(url("import"), uploads.receive, "POST"),
         route(url("file"), _send_file),
         route(url("undo"), _preview_undo),
         route(url("consent"), grant_routes.ask_consent),

@@ -83,7 +83,8 @@ def _without_bookkeeping(text: str, whole_block: bool) -> str:
     start = frontmatter.body_start
     if not whole_block:
         return _BOOKKEEPING.sub("", text[:start]) + text[start:]
-    said = "".join(f"{key}: {frontmatter.text(key)}\n" for key in frontmatter.values if key not in _OUR_KEYS)
+    values = ((key, frontmatter.text(key)) for key in frontmatter.values if key not in _OUR_KEYS)
+    said = "".join(f"{key}: {value}\n" for key, value in values if value)
     return said + "".join(f"{line}\n" for line in lines_of(text[start:]) if line.strip())
 
 

@@ -10,6 +10,15 @@ from wiki_kb.operations.queries import page_row
 from wiki_kb.web.titles import title_of
 from wiki_kb.web.view import Parameters, View, listed, sliced
 
+IMPORT_KINDS = {
+    "": "Any kind",
+    "chatgpt": "ChatGPT export",
+    "claude": "claude.ai export",
+    "claude-code": "Claude Code sessions",
+    "codex": "Codex sessions",
+    "server-memory": "MCP memory graph",
+    "files": "Documents",
+}
 _ROWS = 25
 _CITING = 5
 _ALL = 1_000_000
@@ -23,10 +32,7 @@ def sources(call: Call, asked: Parameters) -> View:
 
     uncited_count, uncited = uncited_sources(call, _ALL if asked["uncited"] else 0)
     every = listed(call, "wiki_list", asked, _ROWS, path=SOURCE_FOLDER, sort="-file.date")
-    if asked["q"]:
-        paths = listed(call, "wiki_search", asked, _ROWS, query=asked["q"], path=SOURCE_FOLDER).each(
-            lambda hit: hit["page_path"]
-        )
-    else:
-        paths = sliced(uncited, asked, _ROWS) if asked["uncited"] else every.each(lambda row: row["page_path"])
-    return View("sources", {"sources": paths.each(shown), "count": every.total, "uncited_count": uncited_count})
+    found = listed(call, "wiki_search", asked, _ROWS, query=asked["q"], path=SOURCE_FOLDER) if asked["q"] else every
+    paths = sliced(uncited, asked, _ROWS) if asked["uncited"] else found.each(lambda row: row["page_path"])
+    values = {"sources": paths.each(shown), "count": every.total, "uncited_count": uncited_count}
+    return View("sources", values | {"kinds": IMPORT_KINDS})

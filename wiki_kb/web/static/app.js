@@ -1,5 +1,5 @@
 // Every screen works without this. It adds search as you type, keys, times in the reader's own zone,
-// and a question before unsaved text is left.
+// dropping files, and a question before unsaved text is left.
 "use strict";
 
 const box = document.getElementById("search");
@@ -87,6 +87,36 @@ function hasUnsavedText() {
   return editor && (editor.value !== editor.defaultValue || "unsaved" in editor.dataset);
 }
 
+// A plain form would show nothing while a large export goes up.
+function upload(form) {
+  const label = form.querySelector(".progress");
+  const sending = new XMLHttpRequest();
+  sending.upload.onprogress = ({ loaded, total }) => Object.assign(label.lastElementChild, { max: total, value: loaded });
+  sending.onloadend = () => {
+    if (sending.responseURL && sending.responseURL !== form.action) return location.assign(sending.responseURL);
+    const reply = new DOMParser().parseFromString(sending.responseText, "text/html");
+    const cause = reply.querySelector("[role=alert]")?.textContent;
+    label.firstChild.textContent = cause ?? "The upload was cut off. It may be too large for the server or its proxy.";
+    form.inert = false;
+  };
+  sending.open("POST", form.action);
+  sending.send(new FormData(form));
+  label.hidden = false;
+  form.inert = true;
+}
+
+function acceptDrops(form) {
+  form.addEventListener("submit", (event) => (event.preventDefault(), upload(form)));
+  addEventListener("dragover", (event) => event.preventDefault());
+  addEventListener("drop", (event) => {
+    if (!event.dataTransfer.files.length || form.inert) return;
+    event.preventDefault();
+    form.elements.files.files = event.dataTransfer.files;
+    upload(form);
+  });
+}
+
+document.querySelectorAll("form.drop").forEach(acceptDrops);
 for (const field of document.querySelectorAll("input[name=zone]")) {
   field.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
