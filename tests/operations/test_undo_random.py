@@ -12,7 +12,7 @@ from support import files, git, put
 from wiki_kb import ConflictError, NotFoundError, WikiError
 
 NAMES = ["Kiln", "Glaze", "Clay", "Wheel", "窑炉", "Slip", "Bisque"]
-SEEDS = range(*map(int, os.environ.get("UNDO_SEEDS", "0:3").split(":")))
+SEEDS = range(*map(int, os.environ["UNDO_SEEDS"].split(":"))) if "UNDO_SEEDS" in os.environ else (0, 106)
 
 
 class Writers:

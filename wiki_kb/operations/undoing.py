@@ -68,7 +68,7 @@ def _successor(edit: Edit, path: str) -> str | None:
 def _untie_missing_pages(edit: Edit) -> None:
     """An entity that had to stay may name a page that has left its path."""
     registry = edit.resolver.registry
-    missing = [path for path, data in edit.change.files.items() if data is None and registry.of_page(path)]
+    missing = [path for path in dict.fromkeys(edit.change.writes) if registry.of_page(path) and not edit.exists(path)]
     for path in missing:
         edit.registry.move_page(path, edit.change.renames.get(path))
     edit.save_copies()
