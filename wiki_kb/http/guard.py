@@ -70,8 +70,9 @@ class Guard:
                 scope["auth"] = outcome
             elif not is_web_path(scope["path"]):  # The web page asks for the key itself, with a form.
                 return outcome
-        if int(Headers(scope=scope).get("content-length", "0").partition(",")[0]) > limits.REQUEST_BYTES:
-            return refuse(413, f"A request may be at most {limits.REQUEST_BYTES // limits.MIB} MiB. Send it in parts.")
+        most = limits.UPLOAD_BYTES if scope["path"] == "/ui/import" else limits.REQUEST_BYTES
+        if int(Headers(scope=scope).get("content-length", "0").partition(",")[0]) > most:
+            return refuse(413, f"A request may be at most {most // limits.MIB:,} MiB. Send it in parts.")
         return None
 
     def _is_own_origin(self, origin: str, host: str) -> bool:
