@@ -106,24 +106,24 @@ def test_health_follows_the_folder_and_sigterm_lets_a_write_finish(root):
         assert server.http.get(f"{server.base}/health").status_code == 503
         root.with_name("away").rename(root)
 
-        # A person's git command holds the write up until the signal has arrived.
-        (root / ".git" / "index.lock").touch()
+        # Another process's write holds this one up until the signal has arrived.
+        (other_write := FileLock(root / ".git" / "wiki-kb-writer")).acquire()
         body = json.dumps(request("wiki_create", name="Late", type="entity", description="Just in time"))
         with subprocess.Popen(
-            ["curl", "-sS", "--noproxy", "*", "-d", body, server.url], stdout=subprocess.PIPE
+            ["curl", "-sS", "--max-time", "60", "--noproxy", "*", "-d", body, server.url], stdout=subprocess.PIPE
         ) as late:
-            eventually(lambda: is_being_written(root))
+            eventually(lambda: has_a_write_waiting(root))
             server.process.terminate()
-            (root / ".git" / "index.lock").unlink()
+            other_write.release()
             assert b"entities/late.md" in late.stdout.read()
         assert server.process.wait(30) == 0
     assert "late" in subjects(root)[0]
     assert "Traceback" not in server.log.read_text()
 
 
-def is_being_written(root):
+def has_a_write_waiting(root):
     try:
-        with FileLock(root / ".wiki-kb" / "lock", blocking=False):
+        with FileLock(root / ".wiki-kb" / "queue", blocking=False):
             return False
     except Timeout:
         return True
