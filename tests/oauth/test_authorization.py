@@ -290,7 +290,10 @@ def test_a_malformed_request_is_refused_and_nothing_crashes(site, path):
 
 def test_only_the_owner_gives_consent_and_only_by_our_own_form(site):
     page = site.consent_page(site.client_id())
-    form, before = form_in(page, "consent") | {"agent": "a", "access": "write", "decision": "allow"}, site.grants().text
+    form, before = (
+        form_in(page, "consent") | {"agent": "a", "access": "write", "decision": "allow"},
+        text_of(site.grants()),
+    )
     for headers, changes, status in (
         ({}, {}, 401),
         ({"X-API-Key": READ_KEY}, {}, 403),
@@ -306,7 +309,7 @@ def test_only_the_owner_gives_consent_and_only_by_our_own_form(site):
         "state": "a b&c",
         "iss": site.base,
     }
-    assert site.grants().text == before
+    assert text_of(site.grants()) == before
     assert "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]
 
 
@@ -357,6 +360,11 @@ def test_tokens_outlive_a_restart_and_are_in_no_file_commit_or_backup(root, tmp_
         database.write_bytes(b"damaged" * 1000)
         assert "delete it" in site.call(tokens).json()["message"]
         assert refusal(site.refresh(tokens)) == (503, "temporarily_unavailable")
+        database.unlink()
+        assert site.call(tokens).status_code == 401
+        tokens = site.sign_in()
+    with serving(root, port) as site:
+        assert site.refresh(tokens).status_code == 200
     shutil.rmtree(root / ".wiki-kb")
     with serving(root, port, profile="readonly") as site:
         assert site.call(tokens).status_code == 401

@@ -22,7 +22,7 @@ class Authority:
         self.issuer = issuer
         self.paths = paths
         self.grants = Grants(folder)
-        self.signer = Signer(self.grants.signing_secret())
+        self.signer = Signer(self.grants.signing_secret)
 
     def resource(self, named: str | None) -> str | None:
         """The canonical form of one of our addresses, or None. A client that names none asks for the whole server."""

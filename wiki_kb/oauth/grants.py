@@ -37,7 +37,6 @@ CREATE TABLE IF NOT EXISTS access_tokens (
     hash TEXT PRIMARY KEY, grant_id INTEGER NOT NULL REFERENCES grants ON DELETE CASCADE,
     may_write INTEGER NOT NULL, expires REAL NOT NULL
 );
-PRAGMA user_version = 1;
 """
 
 
@@ -75,13 +74,10 @@ class Grants:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._path = folder.state / "oauth.sqlite"
-
-    def signing_secret(self) -> bytes:
+        # If the file is deleted while we run, the next one gets the secret that is still in use.
+        self.signing_secret = secrets.token_bytes(32)
         with self._transaction() as db:
-            if (row := db.execute("SELECT secret FROM signing").fetchone()) is None:
-                db.execute("INSERT OR IGNORE INTO signing VALUES (1, ?)", [secrets.token_bytes(32)])
-                row = db.execute("SELECT secret FROM signing").fetchone()
-            return bytes(row["secret"])
+            self.signing_secret = db.execute("SELECT secret FROM signing").fetchone()["secret"]
 
     def add(self, request: AuthorizationRequest, agent: str, may_write: bool) -> str:
         """Returns the code for it. Unless that is redeemed in time, the grant lapses."""
@@ -174,6 +170,9 @@ class Grants:
                 db.execute("PRAGMA foreign_keys = ON")
                 if not db.execute("PRAGMA user_version").fetchone()[0]:
                     db.executescript(_SCHEMA)
+                    with db:
+                        db.execute("INSERT OR IGNORE INTO signing VALUES (1, ?)", [self.signing_secret])
+                        db.execute("PRAGMA user_version = 1")
                 with db:
                     yield db
         except (OSError, sqlite3.Error) as error:
