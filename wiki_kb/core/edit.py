@@ -12,6 +12,7 @@ from wiki_kb.core.call import Call, Caller, errors_about
 from wiki_kb.core.store import Store
 from wiki_kb.errors import DamagedFileError, InvalidInputError, ReadOnlyError, UnavailableError
 from wiki_kb.formats import page_edit
+from wiki_kb.formats.conflict_record import without_settled
 from wiki_kb.formats.encoding import TextFile, content_hash, decode
 from wiki_kb.formats.evidence import with_coverage
 from wiki_kb.formats.page import Page
@@ -174,7 +175,7 @@ class Edit(Call):
         if page.text == file.text and source == page.path:
             return
         with errors_about(source):
-            page = with_coverage(page, None if old is None else Page(file.text, source))
+            page = with_coverage(without_settled(page), None if old is None else Page(file.text, source))
             data = file.encode(page_edit.stamped(page, self.today).text)
         if len(data) > limits.PAGE_BYTES:
             raise too_large(page)

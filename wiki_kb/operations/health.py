@@ -4,12 +4,14 @@ import os
 import shutil
 from collections.abc import Callable
 from datetime import datetime
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from wiki_kb import limits
 from wiki_kb.core.call import Call
 from wiki_kb.errors import WikiError
+from wiki_kb.operations.sync_health import sync_check
 from wiki_kb.storage.failed_merges import dropping_merges, reset_write_problem
+from wiki_kb.storage.syncing.status import SyncStatus
 
 # A status and a message.
 CheckResult = tuple[str, str]
@@ -27,6 +29,7 @@ class Health(TypedDict):
     status: str
     timestamp: str
     checks: list[Check]
+    sync: NotRequired[SyncStatus]
 
 
 def check_health(call: Call) -> Health:
@@ -37,11 +40,14 @@ def check_health(call: Call) -> Health:
         results = {name: waiting if check in _OF_THE_INDEX else _run(check, call) for name, check in _CHECKS.items()}
     else:
         results = {name: _run(check, call) for name, check in _CHECKS.items()} | call.store.search.health(call.db)
-    return {
+    if sync := sync_check(call.store):
+        results["sync"] = sync[0]
+    health: Health = {
         "status": "unhealthy" if any(status == "error" for status, _ in results.values()) else "healthy",
         "timestamp": datetime.now().astimezone().isoformat(timespec="seconds"),
         "checks": [Check(name=name, status=status, message=message) for name, (status, message) in results.items()],
     }
+    return {**health, "sync": sync[1]} if sync and sync[1] else health
 
 
 def _run(check: Callable[[Call], CheckResult], call: Call) -> CheckResult:

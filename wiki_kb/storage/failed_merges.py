@@ -41,7 +41,8 @@ def reset_write_problem(git: Git) -> str | None:
 def dropping_merges(git: Git, objects: Objects) -> Iterator[str]:
     """Recent merge commits that left out changes of the other side, which are missing still."""
     head = git.head()
-    options = ("--merges", "--parents", f"--max-count={_MERGES}", f"--since={_DAYS} days ago")
+    options: tuple[str, ...] = ("--merges", "--parents", f"--max-count={_MERGES}", f"--since={_DAYS} days ago")
+    options += ("--invert-grep", "--grep=^Syncs: ")  # A sync moves the other side's edits along with a renamed page.
     for line in git.text("rev-list", *options, head).splitlines() if head else ():
         merge, ours, theirs, *_ = line.split()
         if not (base := git.query("merge-base", ours, theirs)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from wiki_kb.errors import DamagedFileError, WikiError
+from wiki_kb.formats.conflict_markers import marked_versions
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
 from wiki_kb.formats.tree import TREE_PATH, Tree
@@ -70,6 +71,8 @@ class ParsedFile(Generic[T]):
             return Parsed(self.parse(data), data=data)
         except WikiError as error:
             value, advice = self._last_sound_version()
+            if data and marked_versions(decode(data).text):  # Restoring one version would drop the other side's.
+                advice = "keep both sides: run `git merge --abort` if a merge is open, and then `wiki-kb sync`"
             problem = f"{self.path} is damaged, and will not be overwritten: {error}. Mend it by hand, or {advice}."
             return Parsed(value, problem, data)
 
