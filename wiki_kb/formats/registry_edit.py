@@ -6,19 +6,23 @@ import secrets
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 
-from pydantic_core import to_json
-
+from wiki_kb.formats import json_pieces
 from wiki_kb.formats.entity import Entity, Nomenclature, Record, language_of, new_nomenclature
 from wiki_kb.formats.names import fold, one_line
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.registry_check import FORMAT
+
+_LARGE = ("entities", "alias_index", "page_index")
 
 
 class EditableRegistry(Registry):
     """A private copy. Each entity is copied only when it first changes, since a registry may hold very many."""
 
     def __init__(self, source: Registry) -> None:
-        self._document = {key: copy.copy(value) for key, value in source._document.items()}
+        self._document = {
+            key: json_pieces.JsonObject(value) if key in _LARGE else copy.copy(value)
+            for key, value in source._document.items()
+        }
         self._file = source._file
         if "_owners" in source.__dict__:  # Copying them costs less than working them out again.
             self._owners = dict(source._owners)
@@ -216,10 +220,11 @@ class EditableRegistry(Registry):
             total_pages=len(self._document["page_index"]),
         )
         self._document["stats"].setdefault("last_scan", datetime.now().isoformat(timespec="seconds"))
-        data = to_json(self._document, indent=2)
+        data = json_pieces.encode(self._document)
+        self._copied.clear()  # A record that has been encoded must not change in place.
         if self._file is None:
-            return data + b"\n"
-        text = data.decode()
+            return data
+        text = data.decode().removesuffix("\n")
         own = re.match(r"\s*\{\n([ \t]+)", self._file.text)
         if own and own[1] != "  ":
             text = re.sub(r"(?m)^ +", lambda spaces: own[1] * (len(spaces[0]) // 2), text)

@@ -22,5 +22,5 @@ def _weight(path: str, data: bytes | None) -> int:
         return 0
     seed = zlib.crc32(path.encode(errors="replace"))
     if path == REGISTRY_PATH:  # Going through the lines of a large one would slow every write that touches it.
-        return seed + len(data) - data.count(b"\r")
+        return seed + len(data) - (data.count(b"\r") if b"\r" in data else 0)
     return seed + sum(map(zlib.crc32, _UPDATED.sub(b"", data, count=1).splitlines(), repeat(seed)))
