@@ -72,6 +72,7 @@ def unarchived_pages(call: Call) -> list[PageRow]:
 def page_row(call: Call, path: str) -> PageRow:
     """A page that the cache does not have goes by its file's name."""
     rows = call.reader.rows(f"{_ROWS} WHERE path = ?", (path,))
+    rows = rows or call.reader.rows(f"SELECT {_COLUMNS} FROM {_SOURCES_AS_PAGES} WHERE path = ?", (path,))
     return PageRow(*rows[0]) if rows else PageRow(path, stem_of(path))
 
 
