@@ -3,10 +3,16 @@
 from pydantic import SecretStr
 
 from wiki_kb.core.call import Call
-from wiki_kb.server.clients import WHERE, configuration
+from wiki_kb.server.clients import HOSTED, WHERE, configuration
+from wiki_kb.server.hosted import steps
 from wiki_kb.web.view import Parameters, View
 
-_NAMES = {"claude-code": "Claude Code", "claude-desktop": "Claude Desktop", "vscode": "VS Code"}
+_NAMES = {
+    "claude-code": "Claude Code",
+    "claude-desktop": "Claude Desktop",
+    "gemini-cli": "Gemini CLI",
+    "vscode": "VS Code",
+}
 
 
 def connect(call: Call, asked: Parameters) -> View:
@@ -18,4 +24,5 @@ def connect(call: Call, asked: Parameters) -> View:
         (_NAMES.get(client, client.title()), where, configuration(keyless, client, url=asked["server"]))
         for client, where in WHERE.items()
     ]
+    clients += [(name, "Follow these steps:", steps(settings, client)) for client, name in HOSTED.items()]
     return View("connect", {"clients": clients, "keyed": keyed, "endpoint": asked["server"] + "mcp"})
