@@ -46,6 +46,7 @@ class Hit(TypedDict):
     date: NotRequired[str]
     stale: NotRequired[bool]
     newer_events: NotRequired[list[str]]
+    latest_event: NotRequired[str]
     superseded_by: NotRequired[str]
     entity_id: NotRequired[str]
 
@@ -114,6 +115,11 @@ class Search:
             self._call.warn(
                 f"{path} has {count} more event(s) that its summary does not cover. Raise max_tokens.",
                 NextStep("wiki_get", lead="Or read them with"),
+            )
+        if found.ahead:
+            self._call.warn(
+                f"The summary and facts of {', '.join(found.ahead[:5])} are today's, and may know of later events. "
+                "For that day, go by the dated passages."
             )
         return found.passages, found.left_out
 
@@ -204,6 +210,8 @@ def _hit(page: Candidate) -> Hit:
         more = [f"And {left} more."] if (left := len(page.uncovered) - len(shown)) else []
         hit["stale"] = True
         hit["newer_events"] = [event_line(page, at) for at in page.uncovered if at in shown] + more
+    elif page.unchecked and page.unchecked[0] != shown_position(page):
+        hit["latest_event"] = event_line(page, page.unchecked[0])
     if page.successors:
         hit["superseded_by"] = page.successors[0]
     return hit

@@ -12,7 +12,7 @@ from wiki_kb.search.text_index import FIELD_WEIGHTS, as_match
 from wiki_kb.search.timeframe import Timeframe
 
 # FTS5 scores every page that has any of the terms. Past this many, commoner terms only count in the second pass.
-_POSTINGS = 2_000
+_POSTINGS = 700
 
 
 class Filter(NamedTuple):

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple, NotRequired, TypedDict
 
+from wiki_kb.search.feedback import FUNCTION_TERMS
 from wiki_kb.search.passages import Coverage, Field, Passage
 from wiki_kb.search.pool import Candidate
 from wiki_kb.search.snippets import event_line, whole_record
+from wiki_kb.search.text_index import stored_passages
 
 _PAGES = 12
 # Passages worth less than this share of the best one are noise, however much room is left.
@@ -49,6 +51,8 @@ class Context(NamedTuple):
     left_out: int
     # By path, how many uncovered events found no room beside the older passages of their page.
     missing_events: dict[str, int]
+    # The pages whose summary or facts are among the passages, and have taken in events from after the timeframe.
+    ahead: list[str]
 
 
 class _Offer(NamedTuple):
@@ -80,7 +84,14 @@ def gather(hits: Iterable[Candidate], max_tokens: int) -> Context:
     left_out = sum((offer.page, offer.position) not in budget.told for offer in worthwhile)
     stale = {item["page_path"] for item in passages if "stale" in item}
     missing = {page.path: len(budget.untold(page, page.uncovered)) for page in pages if page.path in stale}
-    return Context(passages, left_out, {path: count for path, count in missing.items() if count})
+    stated = dict.fromkeys(page for page, at in budget.items if page.fields[at] in (Field.SUMMARY, Field.FACTS))
+    ahead = [page.path for page in stated if _is_ahead(page)]
+    return Context(passages, left_out, {path: count for path, count in missing.items() if count}, ahead)
+
+
+def _is_ahead(page: Candidate) -> bool:
+    later = [at for at in range(len(page.fields)) if not page.is_read(at)]
+    return any(stored_passages(page.pool.db, page.doc, at)[0].coverage != Coverage.UNCOVERED for at in later[:1])
 
 
 def chronicle(hits: Iterable[Candidate], max_tokens: int) -> Context:
@@ -98,7 +109,7 @@ def chronicle(hits: Iterable[Candidate], max_tokens: int) -> Context:
     ranks = {page: rank for rank, page in enumerate(places)}
     order = sorted(budget.items, key=lambda key: (ranks[key[0]], key[1]))
     passages = sorted((budget.items[key] for key in order), key=lambda item: item.get("date", ""), reverse=True)
-    return Context(passages, sum((offer.page, offer.position) not in budget.told for offer in offers), {})
+    return Context(passages, sum((offer.page, offer.position) not in budget.told for offer in offers), {}, [])
 
 
 class _Budget:
@@ -128,7 +139,7 @@ class _Budget:
         if item and (len(told) == len(events) or (told and is_leading) or not page.uncovered):
             for positions, each in [([position], item), *brought]:
                 self._add(page, positions, each)
-            self._brought_up_to_date.update([page] if is_statement else [])
+            self._brought_up_to_date.update([page] if is_statement and page.uncovered else [])
         elif is_leading:
             for positions, each in _fitted(page, events if page.uncovered else [], min(self._room, self._event_room)):
                 self._add(page, positions, each)
@@ -140,14 +151,23 @@ class _Budget:
 
     def _later_events(self, page: Candidate, position: int) -> list[int]:
         """The newest, and then those with most in common with the question and with the passage."""
-        unknown = [at for at, passage in enumerate(page.passages) if passage.coverage == Coverage.UNKNOWN]
-        events = self.untold(page, page.uncovered or unknown)
+        events = self.untold(page, page.uncovered or list(dict.fromkeys([*_touching(page, position), *page.unchecked])))
         stated = {term for term in page.terms_at(position).split() if len(term) > 3 or not term.isascii()}
 
         def bearing(at: int) -> float:
             return page.fits.get(at, 0.0) + len(stated.intersection(page.terms_at(at).split())) / (len(stated) + 1)
 
         return [*events[:1], *sorted(events[1:], key=lambda at: -bearing(at))]
+
+
+def _touching(page: Candidate, position: int) -> list[int]:
+    """The newest event about what a fact states. To rewrite a summary is not to check every fact."""
+    if page.fields[position] != Field.FACTS:
+        return []
+    stated = set(page.terms_at(position).split()) - FUNCTION_TERMS - set(page.terms_at(0).split())
+    events = (at for at, day in enumerate(page.dates) if day)
+    about = (at for at in events if len(stated.intersection(page.terms_at(at).split())) >= max(len(stated) / 3, 1))
+    return sorted(about, key=lambda at: (page.dates[at], at))[-1:]
 
 
 def _fitted(page: Candidate, events: list[int], room: int) -> list[tuple[list[int], ContextPassage]]:
@@ -198,6 +218,8 @@ def _offers(page: Candidate) -> Iterator[_Offer]:
     worths = {}
     for position, passage in _readable(page):
         background = max(_BACKGROUND.get(passage.field, 0.0), _OPENING if position == 1 else 0.0)
+        if passage.field == Field.SUMMARY and not passage.heading and position > 1:
+            background = 0.0  # The description, which the summary has outgrown.
         worths[position] = (min(page.fits.get(position, 0.0), 1.5) + background) * _substance(passage)
     if page.best_position in worths and passages[page.best_position].date:
         worths[page.best_position] = max(worth for at, worth in worths.items() if passages[at].date)

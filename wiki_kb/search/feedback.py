@@ -15,7 +15,7 @@ _MOST_GAIN = 0.9
 _LINKS = 2
 # Enough to tell what a page is about.
 _TERM_CHARS = 8_000
-_FUNCTION_TERMS = frozenset(stems(sorted(STOP_WORDS)))
+FUNCTION_TERMS = frozenset(stems(sorted(STOP_WORDS)))
 # Labels, properties and an assistant's turn of phrase are alike on pages that have nothing else in common.
 _NOT_COMPARED = frozenset((Field.ASSISTANT, Field.PROPERTIES, Field.LABELS))
 
@@ -31,7 +31,7 @@ def favour_like_the_best(pages: list[Candidate]) -> None:
     rarity = [0.0, *((1 - math.log(count, len(pages))) ** 2 for count in range(1, len(pages)))]
     top, gains = pages[0].score, [0.0] * len(pages)
     for model, own in zip(pages[:_MODELS], vocabularies, strict=False):
-        words = own - asked - _FUNCTION_TERMS
+        words = own - asked - FUNCTION_TERMS
         shared = [set() if other is own else words & other for other in vocabularies]
         weights = {word: rarity[count] for word, count in Counter(chain.from_iterable(shared)).items()}
         for number, (common, other) in enumerate(zip(shared, vocabularies, strict=True)):

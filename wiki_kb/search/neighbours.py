@@ -18,7 +18,7 @@ _LISTED = "SELECT value FROM json_each(?)"
 # A hub has thousands of neighbours, and a query has time for few.
 _LINKS = 60
 _HUB_LINKS = 2_000
-_PASSAGES = 6
+_PASSAGES = 4
 _MENTIONERS = 12
 # Around a link, stems that start with the same few letters are taken for one: "invested" and "investor".
 _ROOT_LENGTH = 5

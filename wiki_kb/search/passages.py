@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from datetime import date
 from enum import IntEnum
 from typing import NamedTuple
 
-from wiki_kb.formats.evidence import COVERS, evidence, is_bookkeeping, uncovered_events
+from wiki_kb.formats.evidence import COVERS, evidence, is_bookkeeping, unchecked_events, uncovered, uncovered_events
 from wiki_kb.formats.link_syntax import with_links_as
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder
 from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section
@@ -58,7 +57,7 @@ class Coverage(IntEnum):
 
     COVERED = 0
     UNCOVERED = 1
-    # The latest event of a page that keeps no record of what its summary covers.
+    # One of the latest events of a page that keeps no record of what its summary covers.
     UNKNOWN = 2
 
 
@@ -84,15 +83,16 @@ def passages_of(page: Page) -> Iterator[Passage]:
     """Each fact, event and turn starts a passage, and text is cut between paragraphs or sentences."""
     page = without_plugin_data(page)
     source = (page.frontmatter.text("source") or page.frontmatter.text("source_document_id"))[:_LABEL_CHARS]
+    # A summary that has taken in later evidence may contradict the source that the page was made from.
+    is_rewritten = source and page.frontmatter.text(COVERS) and len(evidence(page)) > uncovered(page)
     for field, heading, whole, day, own_source, coverage, _ in _with_turns(page):
         if not whole or whole.isspace():
             continue
+        cited = own_source or ("" if is_rewritten and field in (Field.SUMMARY, Field.FACTS) else source)
         listed = _link_lines(whole) if "[" in whole and field is Field.BODY else None
         for text in _pieces(readable(whole)):
             links = sum(len(line) + 1 for line in text.split("\n") if line.strip() in listed) if listed else 0
-            yield Passage(
-                field, heading[:_LABEL_CHARS], text, day, own_source or source, coverage, links / (len(text) + 1)
-            )
+            yield Passage(field, heading[:_LABEL_CHARS], text, day, cited, coverage, links / (len(text) + 1))
 
 
 def _link_lines(text: str) -> set[str]:
@@ -139,10 +139,8 @@ def _parts(page: Page) -> Iterator[Passage]:
 
 def _coverage(page: Page) -> dict[int, Coverage]:
     """Of the events that are not known to be covered, by their start."""
-    if page.frontmatter.text(COVERS):
-        return {entry.start: Coverage.UNCOVERED for entry in uncovered_events(page)}
-    latest = max(reversed(evidence(page)), key=lambda entry: entry.date or date.min, default=None)
-    return {latest.start: Coverage.UNKNOWN} if latest else {}
+    unchecked = {entry.start: Coverage.UNKNOWN for entry in unchecked_events(page)}
+    return unchecked | {entry.start: Coverage.UNCOVERED for entry in uncovered_events(page)}
 
 
 def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[Passage]:

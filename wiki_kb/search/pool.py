@@ -45,6 +45,7 @@ class Candidate:
     summary: str
     # Empty for a page that is no dated note.
     note_date: str
+    # Whether some event is not known to be covered by the summary.
     has_uncovered: bool
     # Those of every passage, each followed by a bar.
     terms: str
@@ -91,7 +92,8 @@ class Candidate:
 
     def passage(self, position: int) -> Passage:
         """One that is read, without fetching the others."""
-        return stored_passages(self.pool.db, self.doc, position)[0]
+        is_fetched = "passages" in vars(self)
+        return self.passages[position] if is_fetched else stored_passages(self.pool.db, self.doc, position)[0]
 
     @cached_property
     def fits(self) -> dict[int, float]:
@@ -127,8 +129,16 @@ class Candidate:
     @cached_property
     def uncovered(self) -> list[int]:
         """The events that the summary has not taken in, newest first."""
+        return self._events(Coverage.UNCOVERED)
+
+    @cached_property
+    def unchecked(self) -> list[int]:
+        """Likewise, the latest events of a page that does not record what its summary has taken in."""
+        return self._events(Coverage.UNKNOWN) if Field.SUMMARY in self.fields or Field.FACTS in self.fields else []
+
+    def _events(self, coverage: Coverage) -> list[int]:
         passages = enumerate(self.passages if self.has_uncovered else ())
-        found = [at for at, passage in passages if passage.coverage == Coverage.UNCOVERED]
+        found = [at for at, passage in passages if passage.coverage == coverage]
         return sorted(found, key=lambda at: (self.dates[at] or "9", at), reverse=True)
 
     def beyond_name(self, terms: list[Term]) -> list[Term]:

@@ -22,10 +22,11 @@ from wiki_kb.search.analysis import (
     tokens,
 )
 from wiki_kb.search.languages import function_words
-from wiki_kb.search.text_index import as_match, count_pages, totals
+from wiki_kb.search.text_index import as_match, count_pages_once, totals
 from wiki_kb.search.variants import Variants
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^“”]+)”')
+_HOW_MUCH = re.compile(r"\bhow (?:many|much|often|long|far|old)\b|多久|多长|多長|几个|幾個", re.IGNORECASE)
 _SIGN = re.compile(r"[^\w\s]|_")
 _HYPHENATED = re.compile(r"\b([a-z]+)-(?=([a-z0-9]+))")
 _NUMBERED = re.compile(r"\b([a-z]+)([0-9]+)\b")
@@ -96,7 +97,8 @@ class Query:
     @property
     def unknown_words(self) -> list[str]:
         """Those that no page has in any form. In CJK text, the stretches that no known pair of characters touches."""
-        known = {part for term in self.terms for part in (term.typed, *term.typed.split("-"))} | self._time_words
+        known = {part for term in self.terms for part in (term.typed, *term.typed.split("-"))}
+        known |= self._time_words | set(query_words(" ".join(_HOW_MUCH.findall(self.text))))
         words = [word for word in self.content if word not in known and word not in STOP_WORDS and not is_cjk(word)]
         text = plain(self.text)
         covered = {at + step for at in range(len(text)) if text[at : at + 2] in known for step in (0, 1)}
@@ -114,6 +116,9 @@ class Query:
         """The inverse document frequency. Unlike that of FTS5, it stays useful in a store of three pages."""
         return math.log(1 + (max(self.totals.pages - pages, 0) + 0.5) / (pages + 0.5))
 
+    def _count(self, match: str) -> int:
+        return count_pages_once(self._db, self.totals.revision, match)
+
     def _terms(self) -> list[Term]:
         typed = [self._term(word, word) for word in self.content]
         known = [term for term in typed if term.pages] + self._respaced()
@@ -130,13 +135,13 @@ class Query:
 
     def _term(self, word: str, typed: str, share: float = 1.0, at_least: int = 0) -> Term:
         run = run_of_word(word)
-        pages = count_pages(self._db, as_match(run))
+        pages = self._count(as_match(run))
         return Term(word, run, pages, share * self.rarity(max(pages, at_least)), typed)
 
     def _variants_of(self, term: Term) -> list[Term]:
         """Together they are one word, so a rare form of a common word is not taken for a rare word."""
         variants = {run_of_word(variant.word): variant for variant in self._variants.of(term.word, term.pages > 0)}
-        counts = {run: count_pages(self._db, as_match(run)) for run in variants if run != term.run}
+        counts = {run: self._count(as_match(run)) for run in variants if run != term.run}
         in_all = 0 if is_cjk(term.word) else term.pages + sum(counts.values())
         return [
             Term(variants[run].word, run, pages, variants[run].share * self.rarity(max(in_all, pages)), term.word)
@@ -164,7 +169,7 @@ class Query:
             return found
         near = [self._term(other, word, _GUESS_WEIGHT) for other in spelling.corrections(self._db, word)]
         if len(word) < _SURE_TYPO_LENGTH:
-            near = [term for term in near if count_pages(self._db, f"names: {as_match(term.run)}")]
+            near = [term for term in near if self._count(f"names: {as_match(term.run)}")]
         if found := sorted((term for term in near if term.pages), key=lambda term: -term.pages)[:1]:
             return found
         parts = (self._term(part, word, _GUESS_WEIGHT) for part in self._variants.parts(word) if part not in STOP_WORDS)

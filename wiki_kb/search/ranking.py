@@ -20,9 +20,9 @@ from wiki_kb.search.text_index import as_match
 from wiki_kb.search.timeframe import Timeframe, note_date_of, pages_dated
 
 # So many pages are ranked with care. Any further ones follow in the order of FTS5, so paging never repeats a hit.
-_POOL = 30
+_POOL = 20
 _SEEDS = 3
-_NEIGHBOURS = 12
+_NEIGHBOURS = 8
 _FOR_A_PART = 3
 
 # The best match by words and meaning scores 1, and these are added to that.
@@ -37,6 +37,7 @@ _FEW_DATED = 8
 # A seed is trusted by a power of its share of the best score.
 _SEED_SHARPNESS = 3.0
 _LEAST_TRUST = 0.25
+_LEAST_SHARE = 0.5
 _NAMED_TRUST = 0.5
 # A neighbour counts for more if it has the words that the seed lacks.
 _REST = 0.5
@@ -69,7 +70,7 @@ class Ranking:
         self.timeframe = timeframe
         self._only = within(timeframe) & only
         self._windows = windows
-        self._is_near = any(hit.convincing for hit in similar)
+        self._near = {hit.path for hit in similar if hit.convincing}
         self._required = query.phrases if query.is_keywords else []
         self._has_successions = any_successions(self._db)
         self._pool = Pool(self._db, query, timeframe)
@@ -133,7 +134,7 @@ class Ranking:
         weights = {term.typed: term.weight for term in reversed(query.terms)}
         whole = sum(weights.values()) + len(query.unknown_words) * query.rarity(0)
         had = (sum(weights[word] for word in {term.typed for term in page.matched}) for page in self.best[:_SEEDS])
-        return max(max(had, default=0.0) / whole if whole else float(bool(self.best)), self._is_near / 2)
+        return max(max(had, default=0.0) / whole if whole else float(bool(self.best)), bool(self._near) / 2)
 
     def _gather(self) -> None:
         """Pages that the filter leaves out are gathered too, since they may lead to ones that it lets through."""
@@ -160,6 +161,12 @@ class Ranking:
             yield from matching(self._db, any_of(query.terms), self._only)
         elif query.text:
             yield from holding(self._db, (query.phrases or [query.text])[0], self._only)
+
+    def _share_of(self, page: Candidate) -> float:
+        """How much of the weight of the query's known words a page has. A model may have found it without any."""
+        weights = {term.typed: term.weight for term in reversed(self.query.terms)}
+        had = sum(weights[word] for word in {term.typed for term in page.matched})
+        return 1.0 if page.path in self._near or not weights else had / sum(weights.values())
 
     def _scored(self) -> list[Candidate]:
         return sorted((page for page in self._pool.values() if page.score), key=by_score)
@@ -210,7 +217,12 @@ class Ranking:
             return
         seeds = self._scored()[:_SEEDS]
         trusted = {seed: (seed.score / seeds[0].score) ** _SEED_SHARPNESS for seed in seeds}
-        trusted = {seed: trust for seed, trust in trusted.items() if trust >= _LEAST_TRUST}
+        # A page that has little of the question is not what it describes, and neither are its neighbours.
+        trusted = {
+            seed: trust
+            for seed, trust in trusted.items()
+            if trust >= _LEAST_TRUST and (seed.doc in self._named or self._share_of(seed) >= _LEAST_SHARE)
+        }
         # The name of a hub is on so many pages that it scores little, yet a question that has it starts there.
         for named in self._pool.load(sorted(self._named, key=lambda doc: -self._named[doc])[:1]):
             trusted[named] = max(trusted.get(named, 0.0), _NAMED_TRUST)

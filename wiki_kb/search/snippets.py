@@ -1,7 +1,7 @@
 """What a hit shows: the part of the page that matched, and why it is listed."""
 
 from wiki_kb.formats.names import one_line
-from wiki_kb.search.analysis import inner_words, is_cjk, plain, spaced, stems, terms
+from wiki_kb.search.analysis import is_cjk, plain
 from wiki_kb.search.passages import SENTENCE_END, Field
 from wiki_kb.search.pool import Candidate
 
@@ -42,9 +42,11 @@ def snippet(page: Candidate) -> str:
     typed = [plain(part) for part in (query.literal, *query.phrases) if part]
     sentences = [one_line(sentence) for sentence in SENTENCE_END.split(text) if sentence.strip()]
 
+    roots = [(term.root, term.weight) for term in page.matched]
+
     def fit(sentence: str) -> tuple[bool, float]:
-        found = spaced(terms(sentence) + stems(inner_words(sentence)))
-        return any(part in plain(sentence) for part in typed), sum(t.weight for t in page.matched if t.run in found)
+        folded = plain(sentence)
+        return any(part in folded for part in typed), sum([weight for root, weight in roots if root in folded])
 
     best = max(sentences, key=fit)
     text = " ".join(sentences)

@@ -28,6 +28,8 @@ _SPELLED = WordList("INSERT OR IGNORE INTO words VALUES (?)", lambda word: 4 <= 
 _ALWAYS_ANALYSED = 100
 # The terms of a passage, and how many words it has.
 _Analysed = tuple[str, int]
+_MOST_COUNTED = 4_000
+_counted: dict[tuple[int, str], int] = {}
 
 _SCHEMA = [
     """CREATE TABLE passages (
@@ -100,7 +102,7 @@ def _store(db: Database, doc: int, page: Page, old: list[Passage], analysed: dic
     if len(old) > len(passages):
         db.execute("DELETE FROM passages WHERE doc = ? AND position >= ?", (doc, len(passages)))
     fields, dates = bytes(passage.field for passage in passages), ",".join(passage.date for passage in passages)
-    has_uncovered = any(passage.coverage == Coverage.UNCOVERED for passage in passages)
+    has_uncovered = any(passage.coverage != Coverage.COVERED for passage in passages)
     row = (doc, length, str(note_date(page) or ""), has_uncovered, fields, dates, bytes(sizes), "|".join([*runs, ""]))
     db.execute("INSERT INTO page_terms VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
     db.execute(f"INSERT INTO text (rowid, {_COLUMNS}) VALUES (?, {_VALUES})", (doc, *_columns(fields, runs)))
@@ -135,6 +137,15 @@ def as_match(run: str) -> str:
 
 def count_pages(db: Database, match: str) -> int:
     count: int = db.execute("SELECT count(*) FROM text WHERE text MATCH ?", (match,)).fetchone()[0]
+    return count
+
+
+def count_pages_once(db: Database, revision: int, match: str) -> int:
+    """The commonest words take longest to count, and come up most often. A revision is of one state of one cache."""
+    if (count := _counted.get((revision, match))) is None:
+        if len(_counted) >= _MOST_COUNTED:
+            _counted.clear()
+        count = _counted[revision, match] = count_pages(db, match)
     return count
 
 
