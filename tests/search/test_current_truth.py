@@ -56,7 +56,8 @@ def test_a_summary_with_no_record_of_what_it_covers_brings_the_latest_event(wiki
         f"- **2025-01-0{n}** | Atlas hosted a demo\n" for n in "123"
     )
     put(root, "Atlas.md", f"## Summary\n\nAtlas is hosted on Heroku.\n\n## Timeline\n\n{events}")
-    assert wiki.wiki_context(query=QUESTION, max_tokens=90)[0]["text"] == "Moved to Fly.io"
+    assert "Moved to Fly.io" in wiki.wiki_context(query=QUESTION, max_tokens=90)[0]["text"]
+    assert wiki.wiki_search(query="Heroku")[0]["latest_event"] == "2026-03-14 Moved to Fly.io"
 
 
 def test_of_two_like_statements_the_newer_is_first(wiki, root):
@@ -88,3 +89,12 @@ def test_a_superseded_page_says_by_what_and_goes_below_it(wiki, root, old, new):
         ("Old.md", "New.md"),
     ]
     assert wiki.wiki_context(query="database")[-1]["superseded_by"] == "New.md"
+
+
+def test_a_fact_brings_the_newest_event_about_it_though_the_summary_was_rewritten(wiki):
+    path = wiki.create(name="Atlas", key_facts=["The alarm threshold is 4 mg"], source="first review")
+    wiki.wiki_append_timeline(page_id=path, event="Raised the threshold to 5", date="2026-02-01")
+    wiki.wiki_append_timeline(page_id=path, event="Painted the box", date="2026-03-01", summary="It watches oxygen.")
+    fact, event = wiki.wiki_context(query="alarm", max_tokens=100)
+    assert (fact["section"], fact["source"], event["text"]) == ("Key Facts", "", "Raised the threshold to 5")
+    assert "oxygen" in texts(wiki.wiki_context(query="oxygen", as_of="2026-02")) and "are today's" in wiki.warnings

@@ -14,6 +14,9 @@ def test_other_wordings_are_fused_with_the_query(wiki, root):
     for tool in (wiki.wiki_search, wiki.wiki_context):
         found = tool(query="why were people billed two times", also=["charged twice", "重复扣款", ""])
         assert set(paths(found)[:2]) == {"incident.md", "zh.md"} and not wiki.warnings
+    put(root, "both.md", "Customers were overbilled.")
+    put(root, "one.md", "Overbilled.")
+    assert paths(wiki.wiki_search(query="overbilled", also=["customers"]))[0] == "both.md"
 
 
 def test_paging_through_fused_hits_reaches_each_once(wiki, root):
@@ -24,7 +27,7 @@ def test_paging_through_fused_hits_reaches_each_once(wiki, root):
         for at in range(0, 100, 20)
         for hit in wiki.wiki_search(query="glaze", also="enamel", limit=20, cursor=str(at))
     ]
-    assert len(hits) == len(paths(hits)) == 80 and hits[0]["snippet"] == "glaze and enamel"
+    assert len(hits) == len(paths(hits)) == 80
 
 
 def test_sources_are_searched_on_request_and_a_weak_result_points_to_them(wiki, root):

@@ -166,7 +166,7 @@ def _touching(page: Candidate, position: int) -> list[int]:
         return []
     stated = set(page.terms_at(position).split()) - FUNCTION_TERMS - set(page.terms_at(0).split())
     events = (at for at, day in enumerate(page.dates) if day)
-    about = (at for at in events if len(stated.intersection(page.terms_at(at).split())) >= max(len(stated) / 3, 1))
+    about = (at for at in events if len(stated.intersection(page.terms_at(at).split())) >= max(len(stated) / 4, 1))
     return sorted(about, key=lambda at: (page.dates[at], at))[-1:]
 
 
