@@ -7,6 +7,7 @@ from wiki_kb.core.call import errors_about
 from wiki_kb.core.edit import Edit
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.entry_merge import merged
+from wiki_kb.formats.page import Page
 from wiki_kb.index.entries import entries_before
 from wiki_kb.index.entry_duplicates import Duplicate, duplicate_groups
 from wiki_kb.operations.entry_queries import warn_if_empty
@@ -84,10 +85,10 @@ def _merge(edit: Edit, groups: dict[str, list[Duplicate]]) -> None:
             redirects[loser.path] = Redirect(loser.path, edit.page(loser.path).title, survivor, title, is_rename=False)
             relink_others(edit, redirects[loser.path])
     for survivor, losers in groups.items():
-        pages = [relink_moved(edit, edit.page(loser.path), redirects[loser.path]) for loser in losers]
-        for page, loser in zip(pages, losers, strict=True):
-            page.path = loser.path
-            delete_page(edit, loser.path)
+        paths = [loser.path for loser in losers]
+        pages = [Page(relink_moved(edit, edit.page(path), redirects[path]).text, path) for path in paths]
+        for path in paths:
+            delete_page(edit, path)
         # Not `edit.save`, whose stamp of today would hide the entry's age from prune.
         with errors_about(survivor):
             edit.change.write(survivor, edit.file(survivor).encode(merged(edit.page(survivor), pages).text))
