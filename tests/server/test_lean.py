@@ -92,3 +92,26 @@ def test_a_reply_that_cannot_be_paged_is_cut_and_says_so():
         reply = lean_reply("any", {"result": result, "warnings": ["注意" * 300] * 10, "next_cursor": "7"}, {}, None)
     assert 30_000 < len(to_text(reply).encode()) <= limits.LEAN_REPLY_BYTES
     assert (reply["result"]["id"], reply["next_cursor"], "left out" in reply["warnings"][-1]) == ("kiln", "7", True)
+
+
+def test_a_title_a_source_and_an_event_are_given_once(wiki, lean):
+    path = wiki.create("Kiln", content="The kiln burns gas.", key_facts=["Gas comes by pipe"], source="manual")
+    for event in ("Changed from gas to wood", "Sold the gas burner"):
+        reply = lean("wiki_append_timeline", page_id=path, event=event, source=event[:4], date="2026-03-01")
+    assert reply["changed"] == {path: "+- **2026-03-01** | Sold the gas burner"}
+    passages = lean("wiki_context", query="gas")["result"]
+    assert [each["source"] for each in passages if "source" in each] == ["Sold", "Chan", "manual"]
+    assert ["title" in each for each in lean("wiki_timeline")["result"]] == [True, False]
+    assert to_text(lean("wiki_search", query="burner")).count("Sold the gas burner") == 1
+
+
+def test_a_finding_that_moves_with_its_page_is_no_news(wiki, lean):
+    wiki.create("Kiln", content="[[Nowhere]]")
+    assert "diagnostics" not in lean("wiki_rename", page_id="Kiln", new_name="Oven")
+
+
+def test_a_batch_gives_only_the_hashes_that_still_hold(wiki, lean):
+    path = wiki.create()
+    calls = [{"tool": "wiki_append_timeline", "arguments": {"page_id": path, "event": event}} for event in "AB"]
+    hashes = [each["result"].get("content_hash") for each in lean("wiki_batch", calls=calls)["result"]]
+    assert hashes == [None, wiki.wiki_get(page_id=path)["content_hash"]]

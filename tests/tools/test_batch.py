@@ -1,7 +1,9 @@
+import json
+
 import pytest
 from support import FACTS, SUMMARY, files, subjects, unchanged
 
-from wiki_kb import InvalidInputError, NotFoundError, ReadOnlyError
+from wiki_kb import ConflictError, InvalidInputError, NotFoundError, ReadOnlyError
 from wiki_kb.catalog import TOOLS, offered
 from wiki_kb.formats.page import Page
 
@@ -76,3 +78,36 @@ def test_a_long_batch_says_that_all_was_done(wiki, root):
     assert len(wiki.wiki_batch(calls=calls)) < 60
     assert "All 60 calls were made" in wiki.warnings
     assert len(Page((root / page).read_text()).entries) == 61
+
+
+def test_objects_may_be_sent_as_json_and_a_read_keeps_its_cursor(wiki, root):
+    note = {"path": "a.md", "content": "x"}
+    wiki.wiki_batch(calls=[{"tool": "wiki_write", "arguments": json.dumps(note)}])
+    wiki.wiki_batch(calls=json.dumps(call("wiki_write", path="b.md", content="y")))
+    (listed,) = wiki.wiki_batch(calls=call("wiki_list", limit=1))
+    assert (listed["result"][0]["page_path"], listed["next_cursor"]) == ("a.md", "1")
+    with pytest.raises(InvalidInputError, match="not valid JSON"):
+        wiki.wiki_batch(calls="[{oops")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_undo_does_not_take_an_edit_for_a_rewritten_link(wiki, root, order):
+    wiki.create("Kiln")
+    wiki.wiki_write(path="Note.md", content="See [[Kiln]] and [[Clay]].\n")
+    written = wiki.reply["commit"]
+    calls = [
+        call("wiki_update", page_id="Note", section="body", old_text="[[Clay]]", content="[[Glaze]]"),
+        call("wiki_rename", page_id="Kiln", new_name="Oven"),
+    ]
+    wiki.wiki_batch(calls=calls[::order])
+    with unchanged(root), pytest.raises(ConflictError):
+        wiki.wiki_undo(commit=written)
+
+
+def test_undo_looks_past_a_batch_that_only_rewrote_a_link(wiki, root):
+    wiki.create("Kiln")
+    wiki.wiki_write(path="Note.md", content="See [[Kiln]].\n")
+    written = wiki.reply["commit"]
+    wiki.wiki_batch(calls=[call("wiki_rename", page_id="Kiln", new_name="Oven"), create("Clay")])
+    wiki.wiki_undo(commit=written)
+    assert not (root / "Note.md").exists()

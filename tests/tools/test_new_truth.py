@@ -67,9 +67,64 @@ def test_a_new_summary_warns_of_what_it_may_have_missed(wiki, atlas):
 
 def test_a_stale_summary_shows_the_likeliest_facts_first(wiki):
     page = wiki.create("Atlas", content=OLD, key_facts=[*(f"Has {n} layers" for n in range(9)), "Hosted on Heroku"])
-    wiki.wiki_append_timeline(page_id=page, event="Changed hosting to Fly.io", source="chat")
+    wiki.wiki_append_timeline(page_id=page, event="Atlas has changed hosting to Fly.io", source="chat")
     (stale,) = wiki.reply["diagnostics"]["new"]
+    assert stale["message"].endswith("key facts too: 'Hosted on Heroku'.")
+    wiki.wiki_append_timeline(page_id=page, event="Flattened the map", source="chat")
+    (stale,) = wiki.wiki_diagnostics(code="page.stale_summary")
     assert "key facts too: 'Hosted on Heroku'; 'Has 0 layers'" in stale["message"]
+
+
+@pytest.mark.parametrize(
+    ("fact", "sent", "is_named"),
+    [
+        ("The limit is 4 GB", {"event": "Raised the limit to 8 GB", "summary_holds": True}, True),
+        ("交货期六周", {"event": "交货期延长到八周", "summary_holds": True}, True),
+        ("Paid by card", {"event": "New terms", "fact": "Paid by invoice", "summary_holds": True}, True),
+        ("Alerts go by SMS", {"event": "New channel", "summary": "Atlas texts by WhatsApp."}, True),
+        ("Atlas is run by the maps team", {"event": "Atlas was audited by the bank", "summary_holds": True}, False),
+    ],
+)
+def test_a_fact_that_a_covered_event_may_outdate_is_named(wiki, fact, sent, is_named):
+    page = wiki.create("Atlas", content="Atlas texts by SMS.", key_facts=[fact, "Written in Go"])
+    wiki.wiki_append_timeline(page_id=page, **sent)
+    assert f"{fact!r}. If one is no longer true" in wiki.warnings if is_named else wiki.warnings == ""
+
+
+def test_a_summary_that_is_rewritten_apart_warns_in_the_same_way(wiki, atlas):
+    wiki.wiki_append_timeline(page_id=atlas, event="Rewritten in Rust")
+    wiki.wiki_update(page_id=atlas, section="summary", old_text="our map", content="the map")
+    assert "Rewritten in Rust" in wiki.warnings and "Heroku" not in wiki.warnings
+    wiki.wiki_update(page_id=atlas, section="summary", content=NEW)
+    assert "has dropped: 'Hosted on Heroku'." in wiki.warnings
+
+
+def test_an_event_of_the_same_batch_is_not_unseen(wiki, atlas):
+    wiki.wiki_append_timeline(page_id=atlas, event="Lost its cache")
+    sent = [{"event": "Got a logo"}, {"event": "Grew", "summary": f"{OLD} It is large."}]
+    wiki.wiki_batch(calls=[{"tool": "wiki_append_timeline", "arguments": {"page_id": atlas, **each}} for each in sent])
+    assert "Lost its cache" in wiki.warnings and "logo" not in wiki.warnings
+
+
+def test_where_no_mark_tells_what_is_covered_the_latest_events_come_along(wiki, root, atlas):
+    moved = "- **2026-03-01** | Moved to Fly.io\n"
+    put(root, "Old.md", f"---\npinned: true\n---\n## Executive Summary\n{OLD}\n\n## Timeline\n{moved}")
+    text = put(root, atlas, (root / atlas).read_text().replace("our map", "the map")).read_text()
+    assert "latest_events" not in wiki.wiki_get(page_id=atlas, section="summary")
+    put(root, atlas, text + moved)
+    for page in ("Old", atlas):
+        assert wiki.wiki_get(page_id=page, section="summary")["latest_events"] == ["2026-03-01 Moved to Fly.io"]
+    pinned, events = wiki.wiki_brief().split("\n\n## ")[1:3]
+    assert pinned.endswith("overrule the text above:\n- 2026-03-01 Moved to Fly.io")
+    assert events == f"Recent events\n- 2026-03-01 {atlas}: Moved to Fly.io"
+
+
+def test_a_superseded_page_says_by_what(wiki, root):
+    put(root, "Plan A.md", "---\npinned: true\n---\nUse Heroku.\n")
+    put(root, "Plan B.md", "Supersedes [[Plan A]]\n")
+    assert "(Plan A.md)\nSuperseded by Plan B.md\n> Use Heroku." in wiki.wiki_brief()
+    assert wiki.wiki_get(page_id="Plan A")["superseded_by"] == "Plan B.md"
+    assert "superseded_by" not in wiki.wiki_get(page_id="Plan B")
 
 
 def test_an_event_that_a_person_puts_at_the_top_is_uncovered(wiki, root, atlas):

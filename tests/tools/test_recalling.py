@@ -91,7 +91,9 @@ def test_the_brief_tells_what_a_conversation_should_start_with(store):
     assert "> Atlas is hosted on Heroku.\n> - Hosted on Heroku\nNewer than" in sections["Pinned"]
     assert "> I throw pots.\n> ## Open tasks" in sections["Pinned"]
     assert sections["This vault's own rules"] == "- Read before you write: CLAUDE.md"
-    assert sections["Recent events"].startswith(f"- {TODAY - timedelta(1)} entities/atlas.md: Moved to Fly.io\n")
+    assert f"may be stale:\n- {TODAY - timedelta(1)} Moved to Fly.io" in sections["Pinned"]
+    assert sections["Recent events"].startswith("- 2026-03-20 talks/fire.md: 关于柴窑的讲座。\n")
+    assert "1 draft(s) not yet reviewed: entities/atlas.md" in sections["Needs attention"]
     assert sections["Recent changes"].splitlines()[:2] == [
         f"- {TODAY} by hand, not yet committed: talks/fire.md",
         f"- {TODAY} by the agent scribe: entities/atlas.md",

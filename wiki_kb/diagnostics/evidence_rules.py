@@ -6,7 +6,7 @@ from wiki_kb import limits
 from wiki_kb.diagnostics.context import RuleContext
 from wiki_kb.diagnostics.rule import PER_PAGE, Finding, Fix, Severity, rule, update
 from wiki_kb.formats.evidence import evidence, uncovered, uncovered_events
-from wiki_kb.formats.facts import facts_touched_by
+from wiki_kb.formats.facts import facts_touched_by, quoted_facts
 from wiki_kb.formats.names import fold, one_line
 from wiki_kb.formats.page import Page
 
@@ -36,6 +36,6 @@ def stale_summary(context: RuleContext, page: Page) -> Iterator[Finding]:
             ),
         ]
         message = f"The timeline of {page.title!r} has {count} event(s) newer than its summary."
-        if facts := facts_touched_by(page, "\n".join(entry.event for entry in uncovered_events(page))):
-            message += f" Check these key facts too: {'; '.join(repr(fact[:150]) for fact in facts)}."
+        if facts := facts_touched_by(page, [entry.event for entry in uncovered_events(page)]):
+            message += f" Check these key facts too: {quoted_facts(facts)}."
         yield Finding(message, fixes)

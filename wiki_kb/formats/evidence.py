@@ -71,7 +71,7 @@ def unchecked_events(page: Page) -> list[TimelineEntry]:
         return []
     mark = _MARK.fullmatch(page.frontmatter.text(COVERS))
     events = evidence(page)
-    latest = sorted(reversed(events), key=lambda entry: entry.date or date.min, reverse=True)
+    latest = sorted(events, key=lambda entry: entry.date or date.min)[::-1]
     return latest[: min(max(len(events) - int(mark[1]), 0), _UNCHECKED) if mark else _UNCHECKED]
 
 

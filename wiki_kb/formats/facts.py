@@ -1,5 +1,6 @@
 """Single items of Key Facts: replacing one, and guessing which an event has outdated."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,8 +13,10 @@ from wiki_kb.formats.entry import word_set
 from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
 from wiki_kb.formats.names import fold, one_line
 from wiki_kb.formats.page import FACTS, SUMMARY, Page
+from wiki_kb.formats.stop_words import STOP_WORDS
 
 _LISTED = 5
+_CAPITALISED = re.compile(r"[A-Z][A-Za-z]*")
 
 
 class _Fact(NamedTuple):
@@ -38,26 +41,39 @@ def with_fact_replaced(page: Page, old: str, new: str) -> Page:
     return page_edit.with_section(page, section, edited)
 
 
-def facts_touched_by(page: Page, events: str) -> list[str]:
+def facts_touched_by(page: Page, events: Sequence[str]) -> list[str]:
     """A few facts, those that share the rarest words with the events first.
 
-    Others make up the number, since "Moved to Fly.io" has no word of "Hosted on Heroku".
+    If an event shares none, others make up the number, since "Moved to Fly.io" has no word of "Hosted on Heroku".
     """
-    told = _word_starts(events)
-    shared = {fact: _word_starts(fact) & told for fact in page.facts}
+    stated = _word_starts(page, "\n".join(page.facts))
+    others = [] if all(_word_starts(page, event) & stated for event in events) else page.facts
+    return list(dict.fromkeys([*facts_sharing_words(page, "\n".join(events)), *others]))[:_LISTED]
+
+
+def facts_sharing_words(page: Page, text: str) -> list[str]:
+    """A few, those with the rarest words first."""
+    told = _word_starts(page, text)
+    shared = {fact: words for fact in (page.facts if told else ()) if (words := _word_starts(page, fact) & told)}
     counts = Counter(word for words in shared.values() for word in words)
     return sorted(shared, key=lambda fact: -sum(len(word) / counts[word] for word in shared[fact]))[:_LISTED]
 
 
 def facts_outdated(page: Page, old_summary: str) -> list[str]:
-    """The facts that have a word of the old summary which the present one lacks, short words apart."""
-    dropped = _words(old_summary) - _words(page.part(SUMMARY))
-    telling = {word for word in dropped if len(word) > 4 or not word.isalpha() or not word.isascii()}
-    return [fact for fact in page.facts if _words(fact) & telling][:_LISTED]
+    """The facts that have a word of the old summary which the present one lacks. A short word must be a name."""
+    dropped = _words(old_summary) - _words(page.part(SUMMARY)) - STOP_WORDS
+    names = _words(" ".join(_CAPITALISED.findall(old_summary)))
+    telling = {word for word in dropped if len(word) > 4 or word in names or not word.isalpha() or not word.isascii()}
+    return [fact for fact in page.facts if _words(fact) & telling][:_LISTED] if telling else []
 
 
-def _word_starts(text: str) -> set[str]:
-    return {word[:4] for word in _words(text)}
+def quoted_facts(facts: Sequence[str]) -> str:
+    return "; ".join(repr(fact[:150]) for fact in facts)
+
+
+def _word_starts(page: Page, text: str) -> set[str]:
+    """Less the page's own name, which any of its facts and events may have."""
+    return {word[:4] for word in _words(text) - STOP_WORDS - _words(page.title)}
 
 
 def _words(text: str) -> frozenset[str]:

@@ -1,6 +1,6 @@
 """What in the store is waiting for somebody, in a few lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from wiki_kb.core.call import Call
 from wiki_kb.diagnostics.context import FILE
@@ -23,11 +23,16 @@ def needing_attention(call: Call, folder: str, only: Filter) -> Iterator[str]:
     for code in sorted(codes, key=lambda code: (code not in _URGENT, RULES[code].severity, code)):
         query = f"""SELECT DISTINCT location FROM findings
             WHERE severity = ? AND subject BETWEEN ? AND ? AND code = ? LIMIT {_PLACES + 1}"""
-        places = [place for (place,) in call.db.execute(query, (RULES[code].severity, *subjects, code))]
-        yield f"{counts[code]:,} {code}: {', '.join(places[:_PLACES])}{', …' if len(places) > _PLACES else ''}"
+        yield f"{counts[code]:,} {code}: {_few(call.db.execute(query, (RULES[code].severity, *subjects, code)))}"
     query = f"SELECT count(*) FROM pages WHERE status = 'draft' AND {only.condition}"
     if drafts := call.db.execute(query, only.parameters).fetchone()[0]:
-        yield f"{drafts:,} draft(s) not yet reviewed"
+        query = f"SELECT path FROM pages WHERE status = 'draft' AND {only.condition} LIMIT {_PLACES + 1}"
+        yield f"{drafts:,} draft(s) not yet reviewed: {_few(call.db.execute(query, only.parameters))}"
     count, newest = (0, []) if folder else uncited_sources(call, _PLACES)
     if count:
         yield f"{count:,} source(s) that no page cites, the newest: {', '.join(newest)}"
+
+
+def _few(rows: Iterable[tuple[str]]) -> str:
+    places = [place for (place,) in rows]
+    return ", ".join(places[:_PLACES]) + (", …" if len(places) > _PLACES else "")

@@ -8,7 +8,7 @@ from itertools import islice
 
 from wiki_kb.core.call import Call
 from wiki_kb.errors import WikiError
-from wiki_kb.formats.evidence import uncovered_events
+from wiki_kb.formats.evidence import unchecked_events, uncovered_events
 from wiki_kb.formats.markdown import block_quote
 from wiki_kb.formats.names import one_line, words
 from wiki_kb.formats.note_facts import open_tasks
@@ -18,6 +18,7 @@ from wiki_kb.index.property_tables import OPEN_TASKS
 from wiki_kb.next_steps import NextStep, Wording
 from wiki_kb.operations.attention import needing_attention
 from wiki_kb.operations.filters import page_filter
+from wiki_kb.operations.outdated import superseded_by
 from wiki_kb.operations.queries import subfolders
 from wiki_kb.operations.recent_changes import recent_changes
 from wiki_kb.operations.timeline import newest_events
@@ -36,6 +37,8 @@ _PINNED_SHARE = 0.45
 _FEWEST_PINNED_TOKENS = 40
 _FOLDERS = 12
 _TASKS_OF_A_PAGE = 5
+_NEWER = "Newer than any text above, which may be stale:"
+_LATEST = "Its latest events, which overrule the text above:"
 
 
 @dataclass
@@ -56,12 +59,12 @@ def brief(call: Call, max_tokens: int, path: str = "") -> str:
     today = date.today()
     head = f"{TITLE}, {today:%A} {today}\n\n{_size(call, pages, folder)}"
     room = max_tokens - estimate_tokens(head)
-    events = [each for each in newest_events(call, Window(None, today), current, lines * 2) if words(each["event"])]
+    pinned = _pinned(call, current, int(room * _PINNED_SHARE))
     task_count, tasks = _open_tasks(call, current, lines)
     sections = [
-        _Section("Pinned", _pinned(call, current, int(room * _PINNED_SHARE)), 20),
+        _Section("Pinned", pinned, 20),
         _Section("This vault's own rules", _rule_files(call, folder), 5),
-        _Section("Recent events", [_line(f"{e['date']} {e['page_path']}: {e['event']}") for e in events], 4),
+        _Section("Recent events", _recent_events(call, current, lines * 2, pinned), 4),
         _Section("Recent changes", list(map(_line, recent_changes(call, folder, only))), 1.5),
         _Section(f"Open tasks ({task_count:,})", tasks, 2),
         _Section("Needs attention", list(map(_line, needing_attention(call, folder, only))), 2),
@@ -130,21 +133,23 @@ def _pinned(call: Call, only: Filter, room: int) -> list[str]:
     blocks = {}
     # The shortest come first, so that what they leave goes to the others.
     for left, page in zip(range(len(pages), 0, -1), pages, strict=True):
-        blocks[page.path] = block = _pinned_page(page, room // left)
+        blocks[page.path] = block = _pinned_page(page, superseded_by(call, page), room // left)
         room -= estimate_tokens(block)
     more = [_line(f"And {len(rest)} more: {', '.join(rest)}")] if (rest := paths[len(in_full) :]) else []
     return [*(blocks[path] for path in sorted(blocks)), *more]
 
 
-def _pinned_page(page: Page, room: int) -> str:
+def _pinned_page(page: Page, successor: str, room: int) -> str:
     """The timeline wins: what the summary does not cover gets its room before the summary does."""
     head = f"### {_within(one_line(page.title), 15)} ({one_line(page.path)})"
+    head += f"\nSuperseded by {_within(one_line(successor), 20)}" if successor else ""
     room -= estimate_tokens(head) + 1
     newer = ""
-    if events := uncovered_events(page):
+    uncovered = uncovered_events(page)
+    if events := uncovered or unchecked_events(page):
         each = max(room * 2 // 3 // len(events), _USUAL_LINE_TOKENS)
         listed = (_within(f"- {event.date or ''} {one_line(event.event)}", each) for event in events)
-        newer = "\n".join(["Newer than any text above, which may be stale:", *listed])
+        newer = "\n".join([_NEWER if uncovered else _LATEST, *listed])
         if estimate_tokens(newer) > room:
             return f"{head}\n{_within(newer, room)}"
     facts = "".join(f"\n- {fact}" for fact in page.facts)
@@ -153,6 +158,16 @@ def _pinned_page(page: Page, room: int) -> str:
     room -= estimate_tokens(newer) + 1
     quoted = _within(block_quote(text), room) if text and room > 5 else ""
     return "\n".join(filter(None, [head, quoted, newer]))
+
+
+def _recent_events(call: Call, only: Filter, most: int, pinned: Sequence[str]) -> list[str]:
+    """Less those that stand under their pinned page."""
+    lines = []
+    for each in newest_events(call, Window(None, date.today()), only, most):
+        day, path, event = each["date"], each["page_path"], one_line(each["event"])
+        if words(event) and not any(f"({path})\n" in page and f"\n- {day} {event}\n" in f"{page}\n" for page in pinned):
+            lines.append(_line(f"{day} {path}: {event}"))
+    return lines
 
 
 def _rule_files(call: Call, folder: str) -> list[str]:

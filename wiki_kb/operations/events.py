@@ -8,17 +8,14 @@ from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.dates import whole_date
-from wiki_kb.formats.evidence import uncovered, uncovered_events, with_coverage
-from wiki_kb.formats.facts import facts_outdated, with_fact_replaced
-from wiki_kb.formats.names import fold, one_line
+from wiki_kb.formats.evidence import uncovered, with_coverage
+from wiki_kb.formats.facts import with_fact_replaced
+from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import FACTS, SUMMARY, Page
-from wiki_kb.next_steps import NextStep
+from wiki_kb.operations.outdated import warn_of_old_facts, warn_of_unseen_events
 from wiki_kb.operations.sections import find_target
 from wiki_kb.operations.updating import as_bullets, updated
 from wiki_kb.storage.message import Action
-
-_EVENTS = 5
-_EVENT_CHARS = 400
 
 
 def event_date(edit: Edit, typed: str) -> date:
@@ -40,8 +37,8 @@ class NewTruth:
     replaces_fact: str = ""
 
 
-def append_event(edit: Edit, page_id: str, entry: str, truth: NewTruth) -> str:
-    """Returns the page's path."""
+def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTruth) -> str:
+    """`entry` is the event as the timeline holds it. Returns the page's path."""
     if truth.summary and truth.summary_holds:
         raise InvalidInputError("Pass a new `summary`, or `summary_holds` if the old one stays true, but not both.")
     before = edit.open(page_id)
@@ -53,10 +50,12 @@ def append_event(edit: Edit, page_id: str, entry: str, truth: NewTruth) -> str:
             page = _with_part(edit, page, FACTS, as_bullets([truth.fact]), append=True)
         if truth.summary:
             page = _with_part(edit, page, SUMMARY, truth.summary, append=False)
-            _warn_of_unseen_events(edit, before)
-            _warn_of_dropped_words(edit, before, page)
+            warn_of_unseen_events(edit, before)
         # `summary_holds` speaks for this event alone, so a summary that was stale stays so.
         is_covered = truth.summary or (truth.summary_holds and not uncovered(before))
+        if is_covered:
+            # A caller who has named the fact that goes has looked at the others.
+            warn_of_old_facts(edit, before, page, "" if truth.replaces_fact else f"{event}\n{truth.fact}")
         edit.save(with_coverage(page, None) if is_covered else page)
     edit.change.record(Action.APPEND, page=page.path)
     return page.path
@@ -65,27 +64,6 @@ def append_event(edit: Edit, page_id: str, entry: str, truth: NewTruth) -> str:
 def _with_part(edit: Edit, page: Page, role: str, content: str, *, append: bool) -> Page:
     target = find_target(page, role, may_create=True)
     return updated(edit, page, target, content, append=append, old_text="", replace_all=False)
-
-
-def _warn_of_dropped_words(edit: Edit, before: Page, page: Page) -> None:
-    """With the summary current, no rule will point at a fact that still says what the old one did."""
-    if facts := facts_outdated(page, before.part(SUMMARY)):
-        listed = "; ".join(repr(fact[:150]) for fact in facts)
-        step = NextStep("wiki_update", lead="If one is no longer true, correct it with")
-        edit.warn(f"These key facts have words that the summary has dropped: {listed}.", step)
-
-
-def _warn_of_unseen_events(edit: Edit, before: Page) -> None:
-    if events := uncovered_events(before):
-        listed = "; ".join(newer_events(before))
-        edit.warn(f"The new summary also counts as covering {len(events)} earlier event(s). Check them: {listed}")
-
-
-def newer_events(page: Page) -> list[str]:
-    """A line for each of the latest events that the summary does not cover."""
-    events = uncovered_events(page)
-    lines = [f"{event.date or ''} {one_line(event.event)}".strip()[:_EVENT_CHARS] for event in events[:_EVENTS]]
-    return lines + ([f"And {len(events) - _EVENTS} more, in the timeline."] if len(events) > _EVENTS else [])
 
 
 def warn_if_stale(call: Call, page: Page) -> bool:

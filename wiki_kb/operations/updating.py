@@ -17,6 +17,7 @@ from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
 from wiki_kb.formats.patching import cuts_block, nearest_line, split_closing_comments
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.keys import with_known_key
+from wiki_kb.operations.outdated import warn_of_old_facts, warn_of_unseen_events
 from wiki_kb.operations.sections import BODY, Target, find_target
 from wiki_kb.storage.message import Action
 
@@ -44,7 +45,12 @@ def update_section(
     with errors_about(page.path):
         edit.save(updated(edit, page, target, content, append=append, old_text=old_text, replace_all=replace_all))
     edit.change.record(Action.UPDATE, page=page.path, section=target.name[: limits.NAME_CHARS])
-    return edit.page(page.path), target
+    saved = edit.page(page.path)
+    if saved.part(SUMMARY) != page.part(SUMMARY):
+        warn_of_old_facts(edit, page, saved)
+        if old_text:  # Mending a word takes in no event, yet it makes the summary count as current.
+            warn_of_unseen_events(edit, page)
+    return saved, target
 
 
 def require_hash(edit: Edit, page: Page, target: Target, expected: str) -> None:

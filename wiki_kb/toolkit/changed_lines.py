@@ -6,7 +6,7 @@ from rapidfuzz.distance import Prefix
 
 from wiki_kb.formats.diff import hunks, lines_of
 from wiki_kb.formats.encoding import decode
-from wiki_kb.formats.evidence import COVERS
+from wiki_kb.formats.evidence import COVERS, PROMOTED
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.storage.change import Change
 
@@ -15,7 +15,8 @@ _LINES = 6
 _LINE_CHARS = 160
 # How much of two lines' common start is shown before the place where they differ.
 _LEAD_CHARS = 30
-_BOOKKEEPING = ("updated:", "rejections:", f"{COVERS}:")
+# With an event's source, which the writer has just sent.
+_BOOKKEEPING = ("updated:", "rejections:", "former_paths:", f"{COVERS}:", "  [Source: ")
 
 
 def changed_lines(change: Change) -> dict[str, str]:
@@ -47,7 +48,7 @@ def _signed(old: Sequence[str], new: Sequence[str]) -> str:
 
 
 def _of_note(lines: Sequence[str]) -> list[str]:
-    return [line for line in lines if line.strip() and not line.startswith(_BOOKKEEPING)]
+    return [line for line in lines if line.strip() and not line.startswith(_BOOKKEEPING) and PROMOTED not in line]
 
 
 def _shown(sign: str, lines: Sequence[str]) -> Iterator[str]:

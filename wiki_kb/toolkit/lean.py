@@ -8,6 +8,7 @@ from typing import Any, cast
 from wiki_kb import limits
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.evidence import COVERS
+from wiki_kb.formats.page import TIMELINE
 from wiki_kb.storage.change import Change
 from wiki_kb.toolkit.changed_lines import changed_lines
 from wiki_kb.toolkit.diagnostics import Diagnostic, DiagnosticChanges
@@ -47,12 +48,17 @@ def lean_reply(tool: str, reply: Envelope, arguments: Mapping[str, object], chan
     """`change` is None for a read."""
     beside: Json = {key: value for key, value in reply.items() if key != "result"}
     if "diagnostics" in reply:
-        beside["diagnostics"] = _diagnostic_changes(reply["diagnostics"])
+        beside["diagnostics"] = _diagnostic_changes(reply["diagnostics"], change.renames if change else {})
     if change:
         beside["changed"] = changed_lines(change)
-    if isinstance(reply["result"], list) and beside.get("total") == len(reply["result"]):
+    whole, result = reply["result"], lean_result(tool, reply["result"], arguments, is_write=change is not None)
+    if isinstance(whole, list) and beside.get("total") == len(whole):
         del beside["total"]
-    return _fitted(lean_result(tool, reply["result"], arguments, is_write=change is not None), _pruned(beside))
+    elif isinstance(whole, dict) and beside.get("total") == whole.get("count"):
+        beside.pop("total", None)
+    elif tool == "wiki_context":  # So that it exceeds the passages shown by those that are not.
+        beside["total"] -= len(whole) - len(cast(list[Json], result))
+    return _fitted(result, _pruned(beside))
 
 
 def lean_result(tool: str, result: object, arguments: Mapping[str, object], *, is_write: bool) -> object:
@@ -86,23 +92,33 @@ def _page(page: Json) -> Json:
 
 
 def _hits(hits: list[Json]) -> list[Json]:
-    """Of a summary and a snippet that say the same, the longer stays."""
+    """Of a summary and a snippet that say the same, the longer stays. No snippet repeats a newer event."""
 
     def once(hit: Json) -> Json:
         summary, snippet = (hit.get(key, "").strip("… .") for key in ("summary", "snippet"))
+        if snippet and any(snippet.partition(" [Source: ")[0] in event for event in hit.get("newer_events", ())):
+            return _without(hit, "snippet")
         return _without(hit, *(["summary"] if summary in snippet else ["snippet"] if snippet in summary else []))
 
     return [once(hit) for hit in hits]
 
 
 def _passages(passages: list[Json]) -> list[Json]:
-    """Neighbours that differ only in their text become one, and a page's title is given once."""
+    """Neighbours that differ only in their text become one. Only events repeat a source of their page."""
     joined: list[Json] = []
+    cited = set()
     for common, alike in groupby(passages, lambda passage: _without(passage, "text")):
-        is_titled = any(earlier["page_path"] == common["page_path"] for earlier in joined)
-        text = "\n".join(passage["text"] for passage in alike)
-        joined.append((_without(common, "title") if is_titled else common) | {"text": text})
-    return joined
+        joined.append(common | {"text": "\n".join(passage["text"] for passage in alike)})
+        if common["section"] != TIMELINE:
+            if (source := (common["page_path"], common["source"])) in cited:
+                del joined[-1]["source"]
+            cited.add(source)
+    return _titled_once(joined)
+
+
+def _titled_once(items: list[Json]) -> list[Json]:
+    first = {item["page_path"]: item for item in reversed(items)}
+    return [item if item is first[item["page_path"]] else _without(item, "title") for item in items]
 
 
 def _grouped(diagnostics: Sequence[Diagnostic], brief: Callable[[Diagnostic], object]) -> list[Json]:
@@ -121,13 +137,18 @@ def _with_own_actions(diagnostic: Diagnostic) -> Json:
     return _without(diagnostic, "code", "severity") | {"suggested_actions": actions}
 
 
-def _diagnostic_changes(changes: DiagnosticChanges) -> Json:
-    """Nothing at all, for a write that raised nothing and resolved nothing."""
-    if not (changes["new"] or changes["resolved"]):
+def _diagnostic_changes(changes: DiagnosticChanges, renames: Mapping[str, str]) -> Json:
+    """Nothing at all, for a write that raised nothing and resolved nothing. What moved with its page is neither."""
+    gone = Counter((each["code"], renames.get(each["location"])) for each in changes["resolved"])
+    come = Counter((each["code"], each["location"]) for each in changes["new"])
+    moved = {key for key, count in come.items() if gone[key] == count}
+    new = [each for each in changes["new"] if (each["code"], each["location"]) not in moved]
+    resolved = [code for code, place in gone.elements() if (code, place) not in moved]
+    if not (new or resolved or "omitted" in changes):
         return {}
     return {
-        "new": _grouped(changes["new"], lambda each: each["message"]),
-        "resolved": dict(Counter(each["code"] for each in changes["resolved"])),
+        "new": _grouped(new, lambda each: each["message"]),
+        "resolved": dict(Counter(resolved)),
         "omitted": changes.get("omitted"),
         "totals": {severity: count for severity, count in changes["totals"].items() if count},
     }
@@ -141,6 +162,7 @@ _SAYING_ONCE: dict[str, Callable[[Any], object]] = {
     "wiki_get": _page,
     "wiki_search": _hits,
     "wiki_context": _passages,
+    "wiki_timeline": _titled_once,
     "wiki_list": lambda pages: [_without(page, "id") for page in pages],
     "wiki_diagnostics": _findings,
 }

@@ -4,10 +4,12 @@ from typing import Annotated, NotRequired, TypedDict, cast
 
 from wiki_kb.core.call import Call
 from wiki_kb.formats.encoding import content_hash
+from wiki_kb.formats.evidence import unchecked_events, uncovered_events
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE
 from wiki_kb.next_steps import NextStep
-from wiki_kb.operations.events import newer_events, warn_if_stale
+from wiki_kb.operations.events import warn_if_stale
 from wiki_kb.operations.history import read_page
+from wiki_kb.operations.outdated import event_lines, superseded_by
 from wiki_kb.operations.rejections import Rejection, rejection_history
 from wiki_kb.operations.sections import BODY, OutlineItem, page_outline, read_section
 from wiki_kb.toolkit.argument_types import Cursor, PageId, Short, about
@@ -22,6 +24,7 @@ class PageHead(TypedDict):
     title: str
     type: str
     page_path: str
+    superseded_by: NotRequired[str]
 
 
 class WholePage(PageHead):
@@ -36,8 +39,9 @@ class WholePage(PageHead):
     content_hash: str
     rejection_history: NotRequired[list[Rejection]]
     raw_body: NotRequired[str]
-    # Where the summary is stale and the timeline is left out.
+    # Where the timeline is left out, as for one section.
     newer_events: NotRequired[list[str]]
+    latest_events: NotRequired[list[str]]
 
 
 class OneSection(PageHead):
@@ -47,6 +51,8 @@ class OneSection(PageHead):
     # Beside any text above the timeline, while the summary is stale.
     stale: NotRequired[bool]
     newer_events: NotRequired[list[str]]
+    # In their place, where the page keeps no record of what its summary covers.
+    latest_events: NotRequired[list[str]]
 
 
 class Outline(PageHead):
@@ -68,33 +74,33 @@ def wiki_get(
 ) -> Reply[WholePage] | Reply[OneSection] | Reply[Outline]:
     """Read a page: summary, facts, relations and timeline. Pass its `content_hash` to wiki_update."""
     page, data = read_page(call, page_id, as_of)
-    title_shown, type_shown = page.title[:_LABEL_CHARS], page.type[:_LABEL_CHARS]
+    head = PageHead(title=page.title[:_LABEL_CHARS], type=page.type[:_LABEL_CHARS], page_path=page.path)
+    if successor := "" if as_of else superseded_by(call, page):
+        head["superseded_by"] = successor
     if outline:
         items = page_outline(page)
         part_of_it = paged(items, len(items), cursor, reserve=3 * _LABEL_CHARS)
-        head = PageHead(title=title_shown, type=type_shown, page_path=page.path)
         return part_of_it.holding(
             Outline(**head, outline=part_of_it.result, chars=len(page.text), content_hash=content_hash(data))
         )
-    newer = newer_events(page)
-    room = RESULT_CHARS - 3 * _LABEL_CHARS - size_of(newer)
+    newer, latest = event_lines(uncovered_events(page)), event_lines(unchecked_events(page))
+    room = RESULT_CHARS - 3 * _LABEL_CHARS - size_of(newer + latest)
     # A lean page is its body alone, so one that is too long simply comes in parts.
     if section or cursor or (call.caller.lean and size_of([page.frontmatter.values, page.body]) > room):
         title, text = read_section(page, section or ("raw_body" if call.caller.lean else BODY))
         part, next_cursor = text_part(text, cursor, room)
-        one = OneSection(
-            title=title_shown, type=type_shown, page_path=page.path, section=title[:_LABEL_CHARS], content=part
-        )
+        one = cast(OneSection, {**head, "section": title[:_LABEL_CHARS], "content": part})
         # A writer who has seen only part of a section must not replace the whole of it unchallenged.
         if len(part) == len(text):
             one["content_hash"] = content_hash(data)
-        if newer and title != "frontmatter" and not (page.timeline and title == page.timeline.title):
-            one["stale"], one["newer_events"] = True, newer
+        if title != "frontmatter" and not (page.timeline and title == page.timeline.title):
+            if newer:
+                one["stale"], one["newer_events"] = True, newer
+            elif latest:
+                one["latest_events"] = latest
         return Reply(one, next_cursor=next_cursor)
     whole: WholePage = {
-        "title": title_shown,
-        "type": type_shown,
-        "page_path": page.path,
+        **cast(WholePage, head),
         "stale_summary": warn_if_stale(call, page),
         "frontmatter": page.frontmatter.values,
         "executive_summary": page.part(SUMMARY),
@@ -110,6 +116,8 @@ def wiki_get(
     whole = _within_limit(call, whole)
     if newer and "timeline" not in whole:
         whole["newer_events"] = newer
+    if latest and "timeline" not in whole:
+        whole["latest_events"] = latest
     return Reply(whole)
 
 

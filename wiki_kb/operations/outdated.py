@@ -1,0 +1,58 @@
+"""Telling readers and writers where the text above a timeline may have fallen behind."""
+
+from collections.abc import Sequence
+
+from wiki_kb.core.call import Call
+from wiki_kb.core.edit import Edit
+from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.evidence import evidence, uncovered_events
+from wiki_kb.formats.facts import facts_outdated, facts_sharing_words, quoted_facts
+from wiki_kb.formats.names import one_line
+from wiki_kb.formats.page import SUMMARY, Page
+from wiki_kb.formats.timeline import TimelineEntry
+from wiki_kb.next_steps import NextStep
+from wiki_kb.search.succession import successors_of
+
+_EVENTS = 5
+_EVENT_CHARS = 400
+
+
+def event_lines(events: Sequence[TimelineEntry]) -> list[str]:
+    """A line for each of the first few."""
+    lines = [f"{event.date or ''} {one_line(event.event)}".strip()[:_EVENT_CHARS] for event in events[:_EVENTS]]
+    return lines + ([f"And {len(events) - _EVENTS} more, in the timeline."] if len(events) > _EVENTS else [])
+
+
+def superseded_by(call: Call, page: Page) -> str:
+    """Empty during a first indexing too, which reading one page must not wait for."""
+    return next(iter(successors_of(call.resolver, page.path, page.status)), "") if call.store.index.filled else ""
+
+
+def warn_of_old_facts(edit: Edit, before: Page, page: Page, news: str = "") -> None:
+    """Once the summary counts as current, nothing else points at a fact that still says what was true before.
+
+    `news` is what the summary has just taken in.
+    """
+    kept = set(before.facts)
+    if dropped := [fact for fact in facts_outdated(page, before.part(SUMMARY)) if fact in kept]:
+        _warn_of_facts(edit, f"These key facts of {page.path} have words that the summary has dropped", dropped)
+    if touched := [fact for fact in facts_sharing_words(page, news) if fact in kept and fact not in dropped]:
+        _warn_of_facts(edit, f"The event may touch these key facts of {page.path}", touched)
+
+
+def _warn_of_facts(edit: Edit, lead: str, facts: Sequence[str]) -> None:
+    step = NextStep("wiki_update", lead="If one is no longer true, correct it with")
+    edit.warn(f"{lead}: {quoted_facts(facts)}.", step)
+
+
+def warn_of_unseen_events(edit: Edit, before: Page) -> None:
+    """For a writer who may not have read them. It knows those that it has sent in the same batch."""
+    if events := uncovered_events(before):
+        origin = next((old for old, new in edit.change.renames.items() if new == before.path), before.path)
+        stored = edit.change.before[origin] or b""
+        earlier = {(event.date, event.event) for event in evidence(Page(decode(stored).text, before.path))}
+        if unseen := [event for event in events if (event.date, event.event) in earlier]:
+            edit.warn(
+                f"The new summary of {before.path} also counts as covering {len(unseen)} earlier event(s). "
+                f"Check them: {'; '.join(event_lines(unseen))}"
+            )
