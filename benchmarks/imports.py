@@ -2,8 +2,8 @@
 
     python benchmarks/imports.py CONVERSATIONS CORPUS...
 
-It makes a ChatGPT export from the sentences of corpora in the BEIR layout, and one a tenth of its size, and imports each
-into a wiki of 1,000 notes. Times are CPU seconds.
+It makes a ChatGPT export from the sentences of corpora in the BEIR layout, and one a tenth of its size, and imports
+each into a wiki of 1,000 notes. Times are CPU seconds.
 """
 
 import json

@@ -169,3 +169,18 @@ def test_codex_without_events_falls_back_on_its_items(wiki):
     session = lines({"id": "old", "timestamp": f"{DAY}T12:00:00Z"}, {"record_type": "state"})
     session += "".join(json.dumps(item["payload"]) + "\n" for item in items)
     assert turns(wiki, import_content(wiki, "codex", session, "rollout.jsonl")) == ["user: Hello", "assistant: Hi"]
+
+
+def test_a_speaker_in_another_case_is_read_and_an_unknown_one_is_reported(wiki):
+    said_by = {"Human": "Hello", " ASSISTANT ": "Hi", "narrator": "Meanwhile"}
+    exports = {
+        "chatgpt": [chatgpt("c", *(said(role.replace("Human", "User"), text) for role, text in said_by.items()))],
+        "claude": [{"uuid": "c", "chat_messages": [{"sender": role, "text": text} for role, text in said_by.items()]}],
+        # Gathered into one array, too.
+        "claude-code": [
+            claude_code(text, None, "user", text, type=role.replace("Human", "User")) for role, text in said_by.items()
+        ],
+    }
+    for kind, export in exports.items():
+        report = import_content(wiki, kind, export)
+        assert turns(wiki, report) == ["user: Hello", "assistant: Hi"] and "by 'narrator'" in report["problems"][0]

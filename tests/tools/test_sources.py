@@ -4,10 +4,11 @@ import anyio
 import pytest
 from made_up_secrets import TOKEN
 from mcp import Client
-from support import files, put, unchanged
+from support import eventually, files, put, unchanged
 
 from wiki_kb import InvalidInputError, ReadOnlyError
 from wiki_kb.catalog import offered
+from wiki_kb.index import source_cache
 from wiki_kb.server.protocol import create_server
 from wiki_kb.server.worker import Worker
 
@@ -64,6 +65,14 @@ def test_a_damaged_cache_of_sources_is_rebuilt(wiki, open_wiki, root):
     wiki.close()
     put(root, ".wiki-kb/sources.sqlite", "Not a database" * 1000)
     assert open_wiki().found("syncs", sources=True) == ["raw/sync.md"]
+
+
+def test_many_sources_put_there_by_hand_are_indexed_behind_a_weak_search(open_wiki, root, monkeypatch):
+    monkeypatch.setattr(source_cache, "_PATIENCE_SECONDS", 0)
+    for number in range(120):
+        put(root, f"raw/{number:03}.md", "Tenmoku" if number == 119 else "Celadon")
+    wiki = open_wiki()
+    eventually(lambda: wiki.found("tenmoku") == [] and "sources=true" in wiki.warnings)
 
 
 def test_the_compile_prompt_names_only_tools_and_arguments_of_the_core_profile(wiki):

@@ -146,7 +146,7 @@ class Store:
             self.watcher.stop()
         self._packer.close()
         self.index.cache.close()
-        self.sources.cache.close()
+        self.sources.close()
         self._ownership.settle()
         self.git.close()
         if self._scratch:

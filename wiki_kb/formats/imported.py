@@ -27,7 +27,7 @@ _REVISION = re.compile(r"(\d{1,9}) (\S+) (\w+)")
 
 
 class Message(NamedTuple):
-    # "user" or "assistant".
+    # "user" or "assistant". A reader passes on any other that it does not know, to be reported.
     speaker: str
     text: str
     time: datetime | None = None
@@ -121,7 +121,7 @@ def from_conversation(program: str, conversation: Conversation) -> Imported:
             heading, day, speaker = f"\n## {own_day}\n", own_day, ""
         parts.append(f"{heading}\n{_turn(text, '' if message.speaker == speaker else message.speaker)}\n".encode())
         speaker = message.speaker
-        checksum = zlib.crc32(f"{message.id or message.time!a} {len(message.text)}".encode(), checksum)
+        checksum = zlib.crc32(f"{message.id or _sortable(message.time)!a} {len(message.text)}".encode(), checksum)
         checksums.append(checksum)
     remaining, left = array("Q"), sum(map(len, parts))
     for part in parts:

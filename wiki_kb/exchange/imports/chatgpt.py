@@ -3,7 +3,7 @@
 import re
 
 from wiki_kb.errors import DamagedFileError
-from wiki_kb.exchange.imports.records import Record, branch, newest_leaf, record_at, text_at, time_at
+from wiki_kb.exchange.imports.records import Record, branch, keyword_at, newest_leaf, record_at, text_at, time_at
 from wiki_kb.formats.imported import Conversation, Message
 
 _SPEECH = ("text", "multimodal_text", "")
@@ -38,13 +38,13 @@ def read(record: Record) -> list[Conversation]:
 
 
 def _role(message: Record) -> str:
-    return text_at(record_at(message, "author"), "role")
+    return keyword_at(record_at(message, "author"), "role")
 
 
 def _speech(message: Record) -> str:
     content, metadata = record_at(message, "content"), record_at(message, "metadata")
     if (
-        _role(message) not in ("user", "assistant")
+        _role(message) in ("system", "developer", "tool")
         or text_at(message, "recipient") not in ("all", "")
         or metadata.get("is_visually_hidden_from_conversation")
         or metadata.get("is_user_system_message")

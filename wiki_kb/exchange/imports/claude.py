@@ -9,6 +9,7 @@ from wiki_kb.exchange.imports.records import (
     Record,
     block_texts,
     branch,
+    keyword_at,
     newest_leaf,
     record_at,
     records_at,
@@ -19,7 +20,6 @@ from wiki_kb.formats.imported import Conversation, Document, Message
 from wiki_kb.formats.markdown import block_quote
 from wiki_kb.formats.names import one_line
 
-_SPEAKERS = {"human": "user", "user": "user", "assistant": "assistant"}
 _MEMORY_KEYS = {"conversations_memory", "project_memories", "memory_files"}
 # Thinking, and what stands in the place of a tool. A reply may also be about <thinking>, further on.
 _NOT_SPEECH = re.compile(
@@ -59,7 +59,7 @@ def _conversation(record: Record) -> Conversation:
     messages = [
         Message(speaker, text, times[key], key)
         for key in branch(parents, leaf if leaf in listed else newest_leaf(parents, times))
-        if (speaker := _SPEAKERS.get(text_at(listed[key], "sender"))) and (text := _speech(listed[key], speaker))
+        if (text := _speech(listed[key], speaker := keyword_at(listed[key], "sender").replace("human", "user")))
     ]
     own_id = text_at(record, "uuid")
     url = own_id and f"https://claude.ai/chat/{own_id}"

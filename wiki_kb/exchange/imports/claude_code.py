@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from wiki_kb.exchange.imports.records import Record, block_texts, branch, record_at, text_at, time_at
+from wiki_kb.exchange.imports.records import Record, block_texts, branch, keyword_at, record_at, text_at, time_at
 from wiki_kb.formats.imported import Conversation, Message
 from wiki_kb.operations.brief import TITLE
 
@@ -39,8 +39,9 @@ def read(lines: Iterable[Record]) -> Conversation:
     session, previous, leaf, is_linked = "", "", "", False
     for number, line in enumerate(lines):
         titles |= {key: title for key in _TITLES if (title := text_at(line, key))}
-        speaker = text_at(line, "type")
-        key = text_at(line, "uuid") or (str(number) if speaker in _SPEAKERS else "")
+        speaker = keyword_at(line, "type")
+        is_speech = speaker in _SPEAKERS or keyword_at(record_at(line, "message"), "role") in _SPEAKERS
+        key = text_at(line, "uuid") or (str(number) if is_speech else "")
         if not key or key in parents or any(map(line.get, _ELSEWHERE)):
             continue
         # A resumed session starts with lines that have the id of the one before.
@@ -51,21 +52,21 @@ def read(lines: Iterable[Record]) -> Conversation:
         starts_afresh = not parent and "parentUuid" in line and line.get("subtype") != "compact_boundary"
         parents[key] = parent if parent in parents or starts_afresh else previous
         previous = key
-        if speaker in _SPEAKERS:
+        if is_speech:
             leaf = leaf if line.get("isMeta") else key
-            if text := _speech(line):
+            if text := _speech(line, speaker):
                 messages[key] = Message(speaker, text, time_at(line, "timestamp"), key)
     trunk = branch(parents, leaf) if is_linked else parents
     title = next((titles[key] for key in _TITLES if key in titles), "")
     return Conversation(session, title, [messages[key] for key in trunk if key in messages])
 
 
-def _speech(line: Record) -> str:
+def _speech(line: Record, speaker: str) -> str:
     message = record_at(line, "message")
     if any(map(line.get, _NOT_SAID)) or message.get("model") == "<synthetic>":
         return ""
     texts = block_texts(message.get("content"), "text")
-    if line["type"] == "user":
+    if speaker == "user":
         typed = (_INJECTED.sub("", text).strip() for text in texts)
         texts = [text for text in typed if text and not is_brief(text) and not _INTERRUPTED.fullmatch(text)]
     return "\n\n".join(texts)

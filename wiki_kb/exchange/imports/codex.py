@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from wiki_kb.exchange.imports.claude_code import is_brief
-from wiki_kb.exchange.imports.records import Record, block_texts, record_at, text_at, time_at
+from wiki_kb.exchange.imports.records import Record, block_texts, keyword_at, record_at, text_at, time_at
 from wiki_kb.formats.imported import Conversation, Message
 
 _TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
@@ -50,7 +50,7 @@ def read(lines: Iterable[Record]) -> Conversation:
                 _add_event(turns, kind, Message(speaker, text, time))
                 has_prompts = has_prompts or speaker == "user"
         elif kind == "message":
-            role = text_at(payload, "role")
+            role = keyword_at(payload, "role")
             _add_item(turns[-1], items, Message(role, _speech(role, payload.get("content")), time))
     messages = [each for turn in turns for each in (turn.prompt, *(turn.replies or turn.replies_in_events)) if each]
     if not has_prompts and turns[0].replies:

@@ -14,7 +14,7 @@ from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.exchange.imports import chatgpt, claude, claude_code, codex, documents, server_memory
 from wiki_kb.exchange.imports.inputs import GIB, READ_ERRORS, Input, cause_of, files_at, unpacked
 from wiki_kb.exchange.imports.records import Record, json_lines, json_records, text_at
-from wiki_kb.formats.imported import Conversation, Document, Imported, clean, from_conversation, from_document
+from wiki_kb.formats.imported import Conversation, Document, Imported, Message, clean, from_conversation, from_document
 
 # A stage's name, how much of it is done, and its total.
 Progress = Callable[[str, int, int], None]
@@ -138,10 +138,17 @@ class Reading:
             except DamagedFileError as error:
                 skip(error.message)
 
+    def _speech(self, place: str, conversation: Conversation) -> Iterator[Message]:
+        for message in (message for message in conversation.messages if message.text.strip()):
+            if message.speaker in ("user", "assistant"):
+                yield message
+            else:
+                self._skip(place, f"a message is by {message.speaker[:40]!r}, who is neither user nor assistant")
+
     def _keep(self, place: str, item: Conversation | Document) -> None:
         if isinstance(item, Document):
             changed = item.changed
-        elif messages := [message for message in item.messages if message.text.strip()]:
+        elif messages := list(self._speech(place, item)):
             changed = max((message.time for message in messages if message.time), default=item.started)
             # With no id, it is known again by how it starts.
             own_id = item.id or f"{zlib.crc32(ascii([item.started, item.title, messages[0]]).encode()):08x}"

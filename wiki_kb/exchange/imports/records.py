@@ -11,6 +11,7 @@ from typing import IO, Any
 from wiki_kb import limits
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.exchange.imports.inputs import Input
+from wiki_kb.formats.names import fold
 
 Record = dict[str, Any]
 RECORD_CHARS = 128 * limits.MIB
@@ -75,6 +76,11 @@ def json_records(file: Input, advance: Callable[[int], None] = lambda chars: Non
 def json_lines(file: Input, bad_line: Callable[[int, str], None]) -> Iterator[Record]:
     """Each object, even where two share a line. A bad line is reported, and the next is read."""
     with _opened(file, "surrogateescape") as stream:
+        is_array = re.match(r"\s*\[\s*\{", stream.read(100))
+    if is_array:  # As `jq -s` gathers the lines.
+        yield from (value for value in json_records(file) if isinstance(value, dict))
+        return
+    with _opened(file, "surrogateescape") as stream:
         for number, line in enumerate(iter(lambda: stream.readline(RECORD_CHARS), ""), 1):
             position = 0
             try:
@@ -109,6 +115,10 @@ def text_at(record: Record, *keys: str) -> str:
     """The first of these fields that has text, or a number."""
     values = (str(value) for key in keys if type(value := record.get(key)) in (str, int, float))
     return next((value for value in values if value.strip()), "")
+
+
+def keyword_at(record: Record, key: str) -> str:
+    return fold(text_at(record, key))
 
 
 def time_at(record: Record, *keys: str) -> datetime | None:

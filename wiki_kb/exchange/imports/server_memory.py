@@ -1,5 +1,6 @@
 """The graph of MCP's reference memory server: entities with observations, and relations between them."""
 
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -53,4 +54,4 @@ def _name(record: Record, *keys: str) -> tuple[str, int]:
         raise DamagedFileError(f"its `{keys[0]}` is missing, or has no letter or digit")
     if len(name) > limits.NAME_CHARS - 10:  # A number may have to follow it.
         raise DamagedFileError(f"its `{keys[0]}` is longer than {limits.NAME_CHARS - 10} characters")
-    return one_line(name), secrets
+    return one_line(unicodedata.normalize("NFC", name)), secrets
