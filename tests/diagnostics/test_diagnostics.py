@@ -100,6 +100,8 @@ TRIGGERS = [
         ),
     ),
     ("page.below_quality_gate", thinned),
+    ("page.conflict", by_hand("a.md", "<<<<<<< HEAD\nOne\n=======\nTwo\n>>>>>>> other\n")),
+    ("page.conflict", by_hand("a (conflicted copy 2026-04-12).md", "Text", "a.md")),
     ("page.missing_source", by_hand("a.md", "See [[raw/log#^1]].", "raw/2026/log.md")),
     ("page.unsourced_event", event),
     ("page.stale_summary", lambda wiki: event(wiki, source="log")),

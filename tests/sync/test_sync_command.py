@@ -1,0 +1,210 @@
+"""Syncing as people run it: the command, the server, git's driver, and the stops before a push."""
+
+import json
+
+import pytest
+from machines import clones, converge
+from made_up_secrets import TOKEN
+from support import Server, cli, eventually, files, git, put, subjects
+
+from wiki_kb import ConflictError, DamagedFileError, WikiError
+
+
+@pytest.fixture
+def pair(tmp_path):
+    nas, laptop = machines = clones(tmp_path, "nas", "laptop")
+    nas.create()
+    converge(nas, laptop)
+    yield machines
+    for machine in machines:
+        machine.close()
+
+
+@pytest.fixture
+def remote(tmp_path):
+    return tmp_path / "remote.git"
+
+
+def test_the_command_commits_hand_edits_as_the_persons_and_leaves_private_files(pair, remote):
+    nas, laptop = pair
+    git(laptop.root, "config", "user.name", "Owner")
+    for path in ("note.md", "img/a.png", ".env", ".obsidian/workspace.json", "@eaDir/x", "diary/a.md"):
+        put(laptop.root, path, "Text")
+    put(laptop.root, ".gitignore", "diary/\n")
+    nas.append("Fired")
+    nas.sync()
+    result = json.loads(cli("sync", "--json", "--root", laptop.root).stdout)["result"]
+    assert (sorted(result["committed"]), result["pulled"], result["pushed"]) == (
+        [".gitignore", "img/a.png", "note.md"],
+        1,
+        2,
+    )
+    assert git(remote, "log", "-1", "--format=%an %s", "main^").startswith("Owner Edited by hand")
+    assert "Fired" in laptop.wiki_get(page_id="kiln")["timeline"]
+    assert (laptop.sync().pushed, subjects(laptop.root)[0]) == (0, "Sync with origin/main")
+
+
+def test_a_store_with_no_remote_says_how_to_add_one(wiki, root):
+    done = cli("sync", "--root", root)
+    assert done.returncode == 1 and "git remote add" in done.stderr and "sync" not in wiki.wiki_health()
+
+
+def test_a_remote_with_another_branch_is_not_given_a_second(pair, remote):
+    git(pair[1].root, "branch", "--move", "master")
+    with pytest.raises(ConflictError, match="git branch --move main"):
+        pair[1].sync()
+    assert git(remote, "branch") == "* main"
+
+
+def test_offline_is_no_error_for_a_write_and_health_tells(pair, remote):
+    nas, _ = pair
+    remote.rename(away := remote.with_name("away"))
+    nas.append("Fired")
+    with pytest.raises(WikiError, match="failed"):
+        nas.sync()
+    health = nas.wiki_health()
+    assert (health["status"], nas.check("sync")["status"]) == ("healthy", "warning")
+    assert (health["sync"]["ahead"], health["sync"]["behind"]) == (1, 0)
+    assert health["sync"]["last_sync"] and "failed" in health["sync"]["last_error"]
+    away.rename(remote)
+    nas.sync()
+    assert (nas.wiki_health()["sync"]["ahead"], nas.wiki_health()["sync"]["last_error"]) == (0, "")
+
+
+def test_a_push_that_loses_a_race_merges_again_and_a_save_meanwhile_is_kept(pair, monkeypatch):
+    from wiki_kb.storage.syncing.remote import Network
+
+    nas, laptop = pair
+    real = Network.push
+
+    def overtaken(network, upstream, commit):
+        monkeypatch.undo()
+        nas.append("First")
+        nas.sync()
+        put(laptop.root, "entities/kiln.md", laptop.text() + "- **2026-01-01** | By hand\n")
+        real(network, upstream, commit)
+
+    laptop.append("Second")
+    monkeypatch.setattr(Network, "push", overtaken)
+    laptop.sync()
+    nas.sync()
+    assert [nas.text().count(event) for event in ("First", "Second", "By hand")] == [1, 1, 1]
+
+
+def test_a_secret_stops_the_first_push_even_after_an_edit_removed_it(pair, remote):
+    nas, laptop = pair
+    laptop.append("From the laptop")
+    laptop.sync()
+    nas.update("summary", f"Log in with {TOKEN}")
+    nas.update("summary", "Log in")
+    with pytest.raises(ConflictError, match=r"entities/kiln\.md holds, or once held") as stop:
+        nas.sync()
+    assert TOKEN not in str(stop.value) and TOKEN not in git(remote, "log", "-p") and "From the laptop" in nas.text()
+    nas.update("summary", f"Log in with {TOKEN}")
+    nas.sync("entities/kiln.md")
+    nas.append("Later")
+    assert nas.sync().pushed == 1
+
+
+def test_an_ignored_file_stops_the_first_push(pair):
+    nas, _ = pair
+    put(nas.root, ".gitignore", "entities/diary.md\n")
+    nas.create("Diary")
+    with pytest.raises(ConflictError, match=r"git ignores entities/diary\.md"):
+        nas.sync()
+    nas.sync("entities/diary.md")
+    nas.append("Later", "diary")
+    assert nas.sync().pushed == 1
+
+
+def test_forgotten_history_comes_back_from_neither_side(pair, remote):
+    nas, laptop = pair
+    nas.append("The code is hunter2hunter2")
+    converge(nas, laptop)
+    laptop.append("Unpushed")
+    assert cli("forget", "hunter2hunter2", "--yes", "--root", nas.root).returncode == 0
+    with pytest.raises(ConflictError, match="origin/main still has history"):
+        nas.sync()
+    assert git(nas.root, "cat-file", "-t", git(remote, "rev-parse", "main"), check=False) == ""
+    git(nas.root, "push", "--force", "origin", "main")
+    with pytest.raises(ConflictError, match="this clone still has history"):
+        laptop.sync()
+    assert cli("forget", "hunter2hunter2", "--yes", "--root", laptop.root).returncode == 0
+    converge(laptop, nas)
+    assert "Unpushed" in nas.text() and "hunter2" not in git(remote, "log", "-p", "main")
+
+
+def test_the_driver_makes_git_pull_merge_by_meaning(pair):
+    nas, laptop = pair
+    for _ in range(2):
+        assert cli("sync", "--install-driver", "--root", laptop.root).returncode == 0
+    for machine, word in ((nas, "Glaze"), (laptop, "Clay")):
+        machine.append(f"{word} event")
+        machine.create(word)
+        machine.kms_create_entity(names=["Both"], definition="A thing")
+    nas.sync()
+    git(laptop.root, "pull", "--no-rebase", "--no-edit", "origin", "main")
+    assert sorted(entity["canonical_name"] for entity in laptop.entity_list()) == ["Both", "Clay", "Glaze", "Kiln"]
+    assert laptop.text().count(" event") == 2 and laptop.text(".git/info/attributes").count("wiki-kb") == 2
+
+
+def test_markers_that_git_pull_left_are_settled_with_nothing_lost(pair):
+    nas, laptop = pair
+    for machine, word in ((nas, "Glaze"), (laptop, "Clay")):
+        machine.append(f"{word} event")
+        machine.create(word)
+    nas.sync()
+    git(laptop.root, "pull", "--no-rebase", "origin", "main", check=False)
+    assert "git merge --abort" in laptop.check("registry")["message"]
+    git(laptop.root, "commit", "--all", "--no-edit")
+    laptop.sync()
+    (finding,) = laptop.conflicts()
+    laptop.wiki_mend(**finding["suggested_actions"][1]["arguments"])
+    assert len(laptop.entity_list()) == 3 and laptop.text().count(" event") == 2 and "=====" not in laptop.text()
+
+
+def test_a_damaged_registry_stays_on_its_machine(pair, remote):
+    put(pair[0].root, "registry.json", "{")
+    with pytest.raises(DamagedFileError, match="Nothing was synced"):
+        pair[0].sync()
+    assert json.loads(git(remote, "show", "main:registry.json"))["entities"]
+
+
+@pytest.mark.parametrize(
+    ("name", "keep", "expected"),
+    [
+        ("my_note.sync-conflict-20260412-093000-ABCDEFG", "both", "Shared\n\nMine\nTheirs\n"),
+        ("my_note (Laptop's conflicted copy 2026-04-12)", "first", "Shared\n\nMine\n"),
+        ("my_note (笔记本 的冲突副本 2026-04-12)", "second", "Shared\n\nTheirs\n"),
+        ("my_note_MY_PC_Apr-12-093000-2026_Conflict", "both", "Shared\n\nMine\nTheirs\n"),
+    ],
+)
+def test_a_conflict_copy_is_named_and_settled(wiki, root, name, keep, expected):
+    put(root, "my_note.md", "Shared\n\nMine\n")
+    put(root, f"{name}.md", "Shared\n\nTheirs\n")
+    put(root, "manual.md", "```\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n```\n")
+    (finding,) = wiki.wiki_diagnostics(code="page.conflict")
+    assert "copy of my_note.md" in finding["message"]
+    wiki.wiki_mend(**next(a["arguments"] for a in finding["suggested_actions"] if a["arguments"]["keep"] == keep))
+    assert files(root)["my_note.md"].decode() == expected and len(files(root)) == 2
+
+
+def test_a_server_syncs_by_itself_and_a_slow_remote_holds_up_no_write(pair, remote):
+    nas, laptop = pair
+    gate = remote / "closed"
+    put(
+        remote, "hooks/pre-receive", f"#!/bin/sh\nwhile [ -e '{gate}' ]; do touch '{gate}.met'; sleep 0.1; done\n"
+    ).chmod(0o755)
+    with Server(nas.root, env={"WIKI_SYNC": "true", "WIKI_SYNC_SECONDS": "1"}) as server:
+        laptop.append("From the laptop")
+        laptop.sync()
+        eventually(lambda: "From the laptop" in server.call("wiki_get", page_id="kiln")["result"]["timeline"], 60)
+        gate.touch()
+        try:
+            server.call("wiki_append_timeline", page_id="kiln", event="First")
+            eventually((remote / "closed.met").exists, 60)
+            server.call("wiki_append_timeline", page_id="kiln", event="While the push waits")
+        finally:
+            gate.unlink()
+        eventually(lambda: "While the push waits" in git(remote, "show", "main:entities/kiln.md"), 60)
+        assert "ahead of origin/main" in server.http.get(f"{server.base}/ui/health").text
