@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, time
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import yaml
@@ -56,22 +57,28 @@ class Frontmatter:
 
     def spelling(self, key: str) -> str | None:
         """The page's own spelling of a key, whatever its letter case."""
-        if key in self.values:
-            return key
-        return next((own for own in self.values if own.strip().lower() == key.lower()), None)
+        return key if key in self.values else self._spellings.get(key.lower())
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {own.strip().lower(): own for own in reversed(self.values)}
 
     def get(self, key: str) -> Any:
         return self.values.get(self.spelling(key) or key)
 
     def text(self, key: str) -> str:
-        return as_text(self.get(key))
+        value = self.get(key)
+        return "" if value is None else as_text(value)
 
     def names(self, key: str) -> list[str]:
-        value = self.get(key)
+        if (value := self.get(key)) is None:
+            return []
         return distinct(map(as_text, value)) if isinstance(value, list) else split_names(as_text(value))
 
 
 def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, list):
         return ", ".join(map(as_text, value))
     if isinstance(value, dict):

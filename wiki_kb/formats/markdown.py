@@ -63,7 +63,10 @@ def split_items(text: str) -> tuple[list[str], list[str]]:
 
 def table_cells(row: str) -> list[str]:
     """Split a table row. The pipe of a wikilink's label is no border, escaped or not."""
-    masked = with_links_as(row, lambda link: " " * (link.closing - link.opening) if link.wikilink else None)
-    borders = [match.start() for match in _CELL_BORDER.finditer(masked) if match[1]]
-    cells = [row[start + 1 : end].strip() for start, end in zip([-1, *borders], [*borders, len(row)], strict=True)]
+    if "[[" in row or "\\" in row:
+        masked = with_links_as(row, lambda link: " " * (link.closing - link.opening) if link.wikilink else None)
+        borders = [match.start() for match in _CELL_BORDER.finditer(masked) if match[1]]
+        cells = [row[start + 1 : end].strip() for start, end in zip([-1, *borders], [*borders, len(row)], strict=True)]
+    else:
+        cells = [cell.strip() for cell in row.split("|")]
     return cells[0 if cells[0] else 1 : None if cells[-1] else -1]

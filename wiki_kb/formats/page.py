@@ -87,6 +87,8 @@ class Page:
         self.path = path
         self.frontmatter = read_frontmatter(text)
         self.body_start = self.frontmatter.body_start
+        kind = self.frontmatter.text("kind").lower()
+        self.kind = kind if kind in ("facet", "entry") else "page"
         # A sign in an event must not close a comment that a slip in the summary has opened.
         opening = _TIMELINE_OPENING.search(text, self.body_start)
         self.blocks = Blocks(text, self.body_start, opening.end() if opening else 0)
@@ -322,11 +324,6 @@ class Page:
         return self.keys.text("type").lower() or (by_folder if self.kind == "page" else self.kind)
 
     @property
-    def kind(self) -> str:
-        kind = self.frontmatter.text("kind").lower()
-        return kind if kind in ("facet", "entry") else "page"
-
-    @property
     def status(self) -> str:
         return self.keys.text("status").lower() or "unknown"
 
@@ -335,8 +332,10 @@ class Page:
         return self.keys.text("description")
 
     def _names(self, *keys: str) -> list[str]:
-        lines = Frontmatter({line.key: line.value for line in self.property_lines})
-        return [name for place in (self.frontmatter, lines) for key in keys for name in place.names(key)]
+        places = [self.frontmatter]
+        if self.property_lines:
+            places.append(Frontmatter({line.key: line.value for line in self.property_lines}))
+        return [name for place in places for key in keys for name in place.names(key)]
 
     @property
     def listed_tags(self) -> list[str]:
@@ -348,7 +347,7 @@ class Page:
     def tags(self) -> list[str]:
         return distinct([*self.listed_tags, *inline_tags(self.text[: self.data_start], self.body_start, self.blocks)])
 
-    @property
+    @cached_property
     def aliases(self) -> list[str]:
         return distinct(self._names("aliases", "alias"))
 
