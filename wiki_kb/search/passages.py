@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from wiki_kb.formats.evidence import COVERS, evidence, is_bookkeeping, unchecked_events, uncovered, uncovered_events
+from wiki_kb.formats.evidence import COVERS, is_bookkeeping, unchecked_events, uncovered_events
 from wiki_kb.formats.link_syntax import with_links_as
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder
 from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section
@@ -83,12 +83,10 @@ def passages_of(page: Page) -> Iterator[Passage]:
     """Each fact, event and turn starts a passage, and text is cut between paragraphs or sentences."""
     page = without_plugin_data(page)
     source = (page.frontmatter.text("source") or page.frontmatter.text("source_document_id"))[:_LABEL_CHARS]
-    # A summary that has taken in later evidence may contradict the source that the page was made from.
-    is_rewritten = source and page.frontmatter.text(COVERS) and len(evidence(page)) > uncovered(page)
     for field, heading, whole, day, own_source, coverage, _ in _with_turns(page):
         if not whole or whole.isspace():
             continue
-        cited = own_source or ("" if is_rewritten and field in (Field.SUMMARY, Field.FACTS) else source)
+        cited = own_source or source
         listed = _link_lines(whole) if "[" in whole and field is Field.BODY else None
         for text in _pieces(readable(whole)):
             links = sum(len(line) + 1 for line in text.split("\n") if line.strip() in listed) if listed else 0
