@@ -48,9 +48,10 @@ def test_its_pages_are_mended_when_next_written(legacy):
 def test_undo_stops_at_the_originals_commits_unless_told(legacy):
     before = files(legacy.root)
     legacy.wiki_append_timeline(page_id="kelpdb", event="Seen")
-    assert subjects(legacy.root)[1] == "Baseline: track registry.json"
-    assert git(legacy.root, "status", "--porcelain") == ""
+    # The original has git ignore the registry, so only a write to it commits it.
+    assert git(legacy.root, "ls-files", "registry.json") == git(legacy.root, "status", "--porcelain") == ""
     legacy.create()
+    assert subjects(legacy.root)[1] == "Baseline: track registry.json"
     assert legacy.wiki_undo(n=10)["count"] == 2
     assert files(legacy.root) == before
     (old,) = (item for item in legacy.wiki_log(page_id="tidepool-queue") if item["commit"].startswith("de4d9b6"))

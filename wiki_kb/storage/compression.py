@@ -34,7 +34,7 @@ class Compressor:
         return b"".join([_ZLIB_HEADER, *(piece.packed for piece in pieces), _LAST_BLOCK, checksum.to_bytes(4)])
 
     def _pieces(self, data: bytes) -> list[_Piece]:
-        view, pieces, done = memoryview(data), [], 0
+        view, pieces, done = memoryview(data), list[_Piece](), 0
 
         def pack_up_to(end: int) -> None:
             pieces.extend(_packed(view[at : min(at + _PIECE_BYTES, end)]) for at in range(done, end, _PIECE_BYTES))
