@@ -98,3 +98,22 @@ def test_an_attachment_cannot_run_script(owner, path, kind, disposition):
 def test_nothing_hidden_or_outside_is_served(owner, path):
     reply = owner.get("file", path=path)
     assert reply.status_code in (400, 404) and "text/html" in reply.headers["content-type"]
+
+
+def test_logseqs_properties_stand_beside_the_text(root):
+    put(root, "pages/Cards.md", "type:: [[Feature]]\nplatforms:: [[Desktop]]\n\n- A card\n")
+    put(root, "pages/Desktop.md", "- A platform\n")
+    with visiting(root) as visitor:
+        reply = visitor.get("page", id="Cards")
+    assert "::" not in text_of(reply) and "A card" in text_of(reply)
+    assert '<dt>platforms</dt><dd class="prose"><a ' in reply.text
+
+
+def test_one_cause_is_listed_once_and_one_button_mends_it_everywhere(root):
+    put(root, "Celadon glaze.md", "Green\n")
+    notes = [put(root, f"{name}.md", "See [[Celadon-glaze]].\n") for name in "ABC"]
+    with visiting(root) as visitor:
+        listing = visitor.get("diagnostics", code="page.broken_link")
+        assert listing.text.count('class="finding"') == 1 and "in 2 other page(s)" in text_of(listing)
+        visitor.submit(listing, "fix")
+    assert all("[[Celadon glaze" in note.read_text() for note in notes)

@@ -10,7 +10,7 @@ from wiki_kb.core.store import Store
 from wiki_kb.diagnostics.rule import Fix
 from wiki_kb.diagnostics.stored import StoredFinding
 from wiki_kb.errors import ConflictError
-from wiki_kb.operations.findings import current_findings
+from wiki_kb.operations.findings import current_causes
 from wiki_kb.operations.reviewing import Verdict, review_page
 from wiki_kb.toolkit.declare import Effect
 from wiki_kb.toolkit.replies import shown_warnings
@@ -41,7 +41,9 @@ def fix_id(finding: StoredFinding, fix: Fix) -> str | None:
 
 
 def fix(store: Store, form: Parameters) -> Notice:
-    findings = run_read(store, WEB, lambda call: current_findings(call, code=form["code"])).value
+    causes = run_read(store, WEB, lambda call: current_causes(call, code=form["code"])).value
+    # The list has the fixes for a whole cause, and a page has its own.
+    findings = (each for cause in causes for each in (cause.finding, *cause.findings))
     chosen = next((own for each in findings for own in each.fixes if fix_id(each, own) == form["fix"]), None)
     if chosen is None:
         raise ConflictError("Nothing was changed: that diagnostic is gone, or has another fix now. Reload the list.")

@@ -77,7 +77,9 @@ def _has_events(own: Page) -> bool:
 
 def _as_written(own: Page) -> str:
     heading = own.title_heading
-    return own.text[heading.content_start if heading and heading.title == own.title else own.body_start :]
+    start = heading.content_start if heading and heading.title == own.title else own.body_start
+    # Logseq's properties are shown beside the text, as frontmatter is.
+    return own.text[max([start, *(line.end for line in own.property_lines)]) :]
 
 
 def _properties(call: Call, own: Page, renderer: Renderer) -> dict[str, list[Markup]]:
@@ -88,7 +90,8 @@ def _properties(call: Call, own: Page, renderer: Renderer) -> dict[str, list[Mar
             return Markup('<a href="{}">{}</a>').format(url("entity", id=entity.id), entity.name)
         return renderer.inline((value if isinstance(value, str) else to_text(value))[:_VALUE_CHARS])
 
-    values = ((key, value) for key, value in own.frontmatter.values.items() if key not in _SHOWN_ELSEWHERE)
+    typed = {line.key: line.typed for line in own.property_lines if line.key not in ("title", "tags", "alias")}
+    values = [*(item for item in own.frontmatter.values.items() if item[0] not in _SHOWN_ELSEWHERE), *typed.items()]
     return {
         key: [shown(key, item) for item in (value[:_VALUES] if isinstance(value, list) else [value])]
         for key, value in islice(values, _VALUES)

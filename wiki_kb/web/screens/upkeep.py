@@ -10,7 +10,7 @@ from wiki_kb.diagnostics.stored import StoredFinding
 from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.gate import gate_failures
 from wiki_kb.index.tables import short_summary
-from wiki_kb.operations.findings import current_findings
+from wiki_kb.operations.findings import current_causes
 from wiki_kb.operations.health import check_health
 from wiki_kb.operations.history import read_page
 from wiki_kb.operations.queries import store_stats
@@ -32,7 +32,7 @@ def drafts(call: Call, asked: Parameters) -> View:
 
 def diagnostics(call: Call, asked: Parameters) -> View:
     check("wiki_diagnostics", path=asked["path"])
-    findings = current_findings(call, asked["path"])
+    findings = [cause.finding for cause in current_causes(call, asked["path"])]
     counts = Counter(finding.code for finding in findings)
     chosen = [finding for finding in findings if asked["code"] in ("", finding.code)]
     return View("diagnostics", {"findings": sliced(chosen, asked, _ROWS).each(shown_finding), "counts": counts})
