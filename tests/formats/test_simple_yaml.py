@@ -43,3 +43,9 @@ def test_it_takes_the_usual_frontmatter():
     assert list(yaml_values._simple_mapping(text).values()) == [
         *("Kiln: gas", "https://example.org/a", ["a", 2], ["Big oven"], None)
     ]
+
+
+def test_emoji_and_rare_characters_are_written_as_they_are():
+    text = "Kiln: 🔥 𠮷 \\U0001F525"
+    assert yaml_values.render(text) == '"Kiln: 🔥 𠮷 \\\\U0001F525"'
+    assert yaml.safe_load(yaml_values.render(text)) == text

@@ -148,7 +148,9 @@ def render(value: Value) -> str:
         return str(value)
     if _PLAIN.fullmatch(value) and value.isprintable() and not value.endswith(" ") and not _has_other_type(value):
         return value
-    return yaml.dump(value, default_style='"', allow_unicode=True, width=2**30).removesuffix("\n")
+    quoted = yaml.dump(value, default_style='"', allow_unicode=True, width=2**30).removesuffix("\n")
+    # PyYAML escapes emoji and rare Chinese characters, which a person could then neither read nor grep for.
+    return re.sub(r"\\\\|\\U([0-9A-F]{8})", lambda escape: chr(int(escape[1], 16)) if escape[1] else escape[0], quoted)
 
 
 def _has_other_type(text: str) -> bool:
