@@ -52,7 +52,7 @@ def test_what_cannot_be_imported_says_why(root, owner):
         assert "no export that can be read" in text_of(upload(owner, ("a.json", "[1")))
         form = form_in(owner.get("sources"), "import")
         wrong = text_of(upload(owner, ("a.json", json.dumps(EXPORT)), form=form | {"kind": "codex"}))
-        assert "Nothing was imported" in wrong and "wiki-kb-" not in wrong
+        assert wrong.count("Nothing was imported") == 1 and "wiki-kb-" not in wrong
         assert upload(owner, ("a.txt", "Text"), form=form | {"token": "old"}).status_code == 403
 
 
@@ -61,3 +61,10 @@ def test_only_an_upload_may_be_larger_than_a_request(owner):
         return owner.http.post(address, headers={"Content-Length": str(size)}).status_code
 
     assert [status("/ui/import", 2**31), status("/ui/import", 2**33), status("/ui/note", 2**31)] == [403, 413, 413]
+
+
+def test_the_pages_script_gets_the_address_of_the_progress_and_leaves_the_notice_unread(owner):
+    form, script = form_in(owner.get("sources"), "import"), {"Prefer": "respond-async"}
+    started = owner.http.post("/ui/import", data=form, files={"files": ("a.txt", "Preheat.")}, headers=script)
+    assert started.status_code == 202
+    eventually(lambda: "Imported 1" in text_of(owner.http.get(started.headers["location"])))

@@ -28,6 +28,7 @@ from wiki_kb.web.view import WEB, Notice, Parameters, View, url
 
 _EXPORT = re.compile(r"\.(?:zip|jsonl?|gz|zst)$", re.IGNORECASE)
 _DOCUMENTS = "files"
+_NOTHING = "Nothing was imported"
 _JOB_SECONDS = 24 * 3600
 
 
@@ -66,7 +67,9 @@ class Uploads:
             raise InvalidInputError(f"The upload cannot be read: {error.detail}") from None
         except OSError as error:
             raise StorageError(f"The upload cannot be kept in the temporary folder: {error.strerror}.") from None
-        return RedirectResponse(url("import", job=job), 303)
+        # A script would follow a redirect by itself, and use up the notice of a quick import unseen.
+        is_script = request.headers.get("prefer") == "respond-async"
+        return RedirectResponse(url("import", job=job), 202 if is_script else 303)
 
     async def progress(self, site: Site, request: Request) -> Response:
         site.admit(request, to_write=True)
@@ -92,7 +95,7 @@ class Uploads:
             except WikiError as error:
                 # The temporary folder's name would mean nothing to the person.
                 message = re.sub(rf"{re.escape(folder.name)}.\d+.", "", error.message)
-                outcome = type(error)(f"Nothing was imported. {message}")
+                outcome = type(error)(message if message.startswith(_NOTHING) else f"{_NOTHING}. {message}")
             job.outcome = outcome
 
         threading.Thread(target=run, name="import", daemon=True).start()

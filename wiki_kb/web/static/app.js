@@ -93,6 +93,7 @@ function upload(form) {
   const sending = new XMLHttpRequest();
   sending.upload.onprogress = ({ loaded, total }) => Object.assign(label.lastElementChild, { max: total, value: loaded });
   sending.onloadend = () => {
+    if (sending.status === 202) return location.assign(sending.getResponseHeader("Location"));
     if (sending.responseURL && sending.responseURL !== form.action) return location.assign(sending.responseURL);
     const reply = new DOMParser().parseFromString(sending.responseText, "text/html");
     const cause = reply.querySelector("[role=alert]")?.textContent;
@@ -100,6 +101,7 @@ function upload(form) {
     form.inert = false;
   };
   sending.open("POST", form.action);
+  sending.setRequestHeader("Prefer", "respond-async");
   sending.send(new FormData(form));
   label.hidden = false;
   form.inert = true;
