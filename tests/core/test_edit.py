@@ -1,5 +1,8 @@
 """An Edit sees its own writes, and any write can be planned without being committed."""
 
+import gc
+import weakref
+
 import pytest
 from support import assert_cache_is_fresh, files, git, put, subjects, unchanged
 
@@ -112,3 +115,13 @@ def test_a_dry_run_fails_where_the_write_would(wiki, root):
     for dry_run in (True, False):
         with pytest.raises(Exception, match=r"tree\.md is damaged"):
             wiki.knowledge_prune(dry_run=dry_run)
+
+
+def test_an_edit_is_freed_without_waiting_for_the_garbage_collector(wiki):
+    """It holds a copy of the registry, which is megabytes in a large store."""
+    gc.disable()
+    try:
+        edit = run_write(wiki.wiki._store, AGENT, weakref.ref).value
+        assert edit() is None
+    finally:
+        gc.enable()

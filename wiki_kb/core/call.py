@@ -6,7 +6,7 @@ import stat
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import TypeVar
 
@@ -65,9 +65,11 @@ class Call:
         self.store = store
         self._db = db
         self.caller = caller
-        self.readiness = CallReadiness(store.index, db, self._patience, self._gave_up, is_watched=bool(store.watcher))
-        self.reader = Reader(db, self.readiness)
         self.warnings: list[str] = []
+        # Not a bound method: that cycle would keep each write's copy of the registry until the next collection.
+        gave_up = partial(self._gave_up, self.warnings)
+        self.readiness = CallReadiness(store.index, db, self._patience, gave_up, is_watched=bool(store.watcher))
+        self.reader = Reader(db, self.readiness)
         self._swept = False
 
     @property
@@ -82,14 +84,16 @@ class Call:
 
     def update_diagnostics(self) -> None:
         if progress := self.store.checks.update(self.db, self.readiness.deadline):
-            self._gave_up(progress)
+            self._gave_up(self.warnings, progress)
 
     @property
     def _patience(self) -> float | None:
         return self.store.patience if self.caller.patience is None else self.caller.patience
 
-    def _gave_up(self, progress: Progress) -> None:
-        self.warn(f"{progress} so far, so this answer is not complete. The work goes on: ask again in a while.")
+    @staticmethod
+    def _gave_up(warnings: list[str], progress: Progress) -> None:
+        warning = f"{progress} so far, so this answer is not complete. The work goes on: ask again in a while."
+        warnings += [] if warning in warnings else [warning]
 
     def warn(self, message: str, *steps: NextStep) -> None:
         if (warning := self.caller.wording.phrase(message, *steps)) not in self.warnings:

@@ -57,7 +57,8 @@ class Edit(Call):
     def _patience(self) -> float | None:
         return self.store.patience
 
-    def _gave_up(self, progress: Progress) -> None:
+    @staticmethod
+    def _gave_up(warnings: list[str], progress: Progress) -> None:
         raise UnavailableError(
             f"Nothing was written: this needs the whole index. {progress} so far. Try again in a while."
         )
