@@ -76,6 +76,7 @@ def main(pages: int = 10_000, commits: int = 1_000) -> None:
         subprocess.run(["git", "reset", "-q", "--hard"], cwd=folder, check=True)
         with closing(Store(load_settings(root=Path(folder)))) as store:
             store.watch()
+            call_tool(store, Caller("agent0"), "wiki_diagnostics", {"limit": 1})  # It waits for the first indexing.
             new = {"name": "Celadon", "type": "concept", "description": "A glaze"}
             made = call_tool(store, Caller("agent0"), "wiki_create", new)["commit"]
             client = TestClient(create_app(store, Keyring(store.settings)), base_url="http://localhost")
