@@ -96,5 +96,6 @@ def test_a_fact_brings_the_newest_event_about_it_though_the_summary_was_rewritte
     wiki.wiki_append_timeline(page_id=path, event="Raised the threshold to 5", date="2026-02-01")
     wiki.wiki_append_timeline(page_id=path, event="Painted the box", date="2026-03-01", summary="It watches oxygen.")
     fact, event = wiki.wiki_context(query="alarm", max_tokens=100)
-    assert (fact["section"], fact["source"], event["text"]) == ("Key Facts", "", "Raised the threshold to 5")
+    assert (fact["section"], fact["source"]) == ("Key Facts", "first review")
+    assert event["text"] == "Raised the threshold to 5"
     assert "oxygen" in texts(wiki.wiki_context(query="oxygen", as_of="2026-02")) and "are today's" in wiki.warnings
