@@ -14,14 +14,6 @@ class Machine(Agent):
     def text(self, path="entities/kiln.md"):
         return (self.root / path).read_text(encoding="utf-8")
 
-    def append(self, event, page_id="kiln"):
-        self.wiki_append_timeline(page_id=page_id, event=event)
-        return self.commit
-
-    def update(self, section, content, page_id="kiln", **more):
-        self.wiki_update(page_id=page_id, section=section, content=content, **more)
-        return self.commit
-
     def conflicts(self):
         return self.wiki_diagnostics(code="page.conflict")
 

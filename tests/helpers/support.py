@@ -85,6 +85,14 @@ class Agent:
     def create(self, name="Kiln", type="entity", **more):
         return self.wiki_create(**{"name": name, "type": type, "description": f"About {name}", **more})["page_path"]
 
+    def append(self, event, page_id="kiln"):
+        self.wiki_append_timeline(page_id=page_id, event=event)
+        return self.commit
+
+    def update(self, section, content, page_id="kiln", **more):
+        self.wiki_update(page_id=page_id, section=section, content=content, **more)
+        return self.commit
+
     def found(self, query, **more):
         return [hit["page_path"] for hit in self.wiki_search(query=query, **more)]
 

@@ -12,15 +12,10 @@ def events(wiki, page_id="kiln"):
     ]
 
 
-def append(wiki, event, page_id="kiln"):
-    wiki.wiki_append_timeline(page_id=page_id, event=event)
-    return wiki.commit
-
-
 def test_each_undo_goes_further_back_and_passes_over_people(wiki, root):
     wiki.create()
     for event in "ABC":
-        append(wiki, event)
+        wiki.append(event)
     put(root, "mine.md", "mine")
     git(root, "add", "mine.md")
     git(root, "commit", "-m", "Mine")
@@ -38,12 +33,12 @@ def test_each_undo_goes_further_back_and_passes_over_people(wiki, root):
 
 def test_an_undo_can_be_undone(wiki):
     wiki.create()
-    first = append(wiki, "A")
+    first = wiki.append("A")
     wiki.wiki_undo()
     undo = wiki.commit
     with pytest.raises(ConflictError, match=f"already undone.*{undo}"):
         wiki.wiki_undo(commit=first)
-    append(wiki, "B")
+    wiki.append("B")
     wiki.wiki_undo(commit=undo[:8])
     assert events(wiki) == ["Page created", "B", "A"]
     assert [item["commit"] for item in wiki.wiki_log() if item["undone"]] == [undo]
@@ -55,7 +50,7 @@ def test_one_authors_work_comes_out_from_between_anothers(open_wiki, root):
     good, bad = open_wiki(author="good"), open_wiki(author="Bad")
     good.create(key_facts=FACTS, tags=["clay"])
     for agent, word in ((bad, "wrong"), (good, "right"), (bad, "worse"), (good, "better")):
-        append(agent, word)
+        agent.append(word)
         agent.wiki_update(page_id="kiln", section="facts", content=f"- {word}", mode="append")
         agent.wiki_update(page_id="kiln", section="relations", content=f"| uses | [[{word}]] | |", mode="append")
         agent.wiki_update(page_id="kiln", section="tags", content=word, mode="append")
@@ -81,7 +76,7 @@ def test_one_authors_work_comes_out_from_between_anothers(open_wiki, root):
 def test_since_leaves_earlier_writes(wiki, root):
     wiki.create()
     git(root, "commit", "--amend", "--no-edit", "--date=2020-01-01T00:00:00Z")
-    append(wiki, "A")
+    wiki.append("A")
     assert len(wiki.wiki_log(since="2021-01-01")) == 1
     assert wiki.wiki_undo(since="2021-01-01")["count"] == 1
 
@@ -120,10 +115,10 @@ def test_a_true_conflict_refuses_everything_and_names_the_commit(open_wiki, root
     one, two = open_wiki(author="one"), open_wiki(author="two")
     two.create()
     one.wiki_update(page_id="kiln", **first)
-    append(two, "Harmless")
+    two.append("Harmless")
     two.wiki_update(page_id="kiln", **second)
     in_the_way = two.commit
-    append(one, "Would come out cleanly")
+    one.append("Would come out cleanly")
     with unchanged(root), pytest.raises(ConflictError, match=f"changed again by commit {in_the_way}"):
         one.wiki_undo(author="one", n=2)
 
@@ -137,7 +132,7 @@ def test_a_created_page_stays_once_a_person_has_written_in_it(wiki, root):
 
 def test_a_hand_edit_survives_an_undo_in_the_same_file(wiki, root):
     page = root / wiki.create()
-    append(wiki, "Wrong")
+    wiki.append("Wrong")
     page.write_text(page.read_text() + "- **2026-01-01** | Mine\n")
     wiki.wiki_undo()
     assert events(wiki) == ["Page created", "Mine"]
@@ -148,7 +143,7 @@ def test_a_hand_edit_survives_an_undo_in_the_same_file(wiki, root):
 
 def test_an_undo_that_has_nothing_left_to_remove_still_counts(wiki, root):
     wiki.create()
-    append(wiki, "Wrong")
+    wiki.append("Wrong")
     git(root, "revert", "--no-edit", "HEAD")
     assert wiki.wiki_undo()["paths"] == []
     assert wiki.wiki_undo()["undone"][0]["summary"] == "create: entities/kiln.md"
@@ -156,10 +151,10 @@ def test_an_undo_that_has_nothing_left_to_remove_still_counts(wiki, root):
 
 def test_undo_follows_renames_and_takes_them_back(wiki, root):
     wiki.create()
-    early = append(wiki, "Early")
+    early = wiki.append("Early")
     wiki.wiki_rename(page_id="kiln", new_name="Oven", type="concept")
     rename = wiki.commit
-    append(wiki, "Late")
+    wiki.append("Late")
     wiki.wiki_undo(commit=early)
     assert events(wiki, "concepts/oven.md") == ["Page created", "Late"]
     wiki.wiki_undo(commit=rename)
@@ -233,7 +228,7 @@ def test_a_second_new_name_is_a_true_conflict(wiki, root):
 def test_undo_follows_a_move_that_a_merge_brought_in(wiki, root, tmp_path, monkeypatch):
     wiki.create()
     git(root, "clone", ".", str(other := tmp_path / "other"))
-    wrong = append(wiki, "Wrong")
+    wrong = wiki.append("Wrong")
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
     git(other, "mv", "entities/kiln.md", "kiln.md")
     git(other, "commit", "-m", "Move")
@@ -245,7 +240,7 @@ def test_undo_follows_a_move_that_a_merge_brought_in(wiki, root, tmp_path, monke
 
 def test_since_looks_past_an_old_write_that_a_rebase_put_on_top(wiki, root):
     wiki.create()
-    append(wiki, "Recent")
+    wiki.append("Recent")
     wiki.create("Old")
     git(root, "commit", "--amend", "--no-edit", "--date=2020-01-01T00:00:00Z")
     assert wiki.wiki_undo(since="1h", dry_run=True)["count"] == 2
@@ -253,8 +248,8 @@ def test_since_looks_past_an_old_write_that_a_rebase_put_on_top(wiki, root):
 
 def test_undo_survives_a_rebase(wiki, root):
     wiki.create()
-    append(wiki, "A")
-    append(wiki, "B")
+    wiki.append("A")
+    wiki.append("B")
     wiki.wiki_undo()
     git(root, "rebase", "--force-rebase", "HEAD~4")
     assert git(root, "rev-parse", "HEAD") != wiki.commit

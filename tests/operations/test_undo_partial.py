@@ -24,27 +24,17 @@ def rogue(open_wiki):
     return open_wiki(author="rogue")
 
 
-def append(wiki, event, page_id="kiln"):
-    wiki.wiki_append_timeline(page_id=page_id, event=event)
-    return wiki.commit
-
-
-def update(wiki, section, content, page_id="kiln", **more):
-    wiki.wiki_update(page_id=page_id, section=section, content=content, **more)
-    return wiki.commit
-
-
 def text_of(root):
     return b"\n".join(files(root).values()).decode()
 
 
 def test_what_an_author_undid_of_others_comes_back(good, rogue, root):
     good.create()
-    append(good, "Right")
+    good.append("Right")
     before = files(root)
-    append(rogue, "Wrong")
+    rogue.append("Wrong")
     rogue.wiki_undo(n=2)
-    append(rogue, "Worse")
+    rogue.append("Worse")
     rogue.wiki_undo()
     rogue.wiki_undo(**ROGUE)
     assert files(root) == before
@@ -55,7 +45,7 @@ def test_what_an_author_undid_of_others_comes_back(good, rogue, root):
 
 def test_an_authors_repeated_undo_goes_further_back(rogue, root):
     rogue.create()
-    append(rogue, "Wrong")
+    rogue.append("Wrong")
     for _ in range(2):
         rogue.wiki_undo(author="rogue")
     assert files(root) == {}
@@ -66,9 +56,9 @@ def test_an_authors_repeated_undo_goes_further_back(rogue, root):
 
 def test_a_page_that_others_added_to_stays_less_the_agents_events_and_facts(good, rogue, root):
     rogue.create(key_facts=["Wrong fact"])
-    append(rogue, "Wrong event")
-    later = append(good, "Right event")
-    update(good, "facts", "Right fact", mode="append")
+    rogue.append("Wrong event")
+    later = good.append("Right event")
+    good.update("facts", "Right fact", mode="append")
     rogue.create("Junk")
     with unchanged(root), pytest.raises(ConflictError, match="pass `partial`") as refusal:
         good.wiki_undo(**ROGUE)
@@ -85,8 +75,8 @@ def test_a_page_that_others_added_to_stays_less_the_agents_events_and_facts(good
 
 def test_a_write_of_which_nothing_can_go_is_not_marked_undone(good, rogue, root):
     good.create()
-    update(rogue, "description", "One")
-    update(good, "description", "Two")
+    rogue.update("description", "One")
+    good.update("description", "Two")
     with unchanged(root):
         printed = cli("undo", "--author", "rogue", "--partial", "--root", root).stdout
     assert "Undid 0" in printed and "Stays: `description` in entities/kiln.md was changed again by commit" in printed
@@ -109,8 +99,8 @@ def test_a_write_of_which_nothing_can_go_is_not_marked_undone(good, rogue, root)
 def test_edits_to_different_sentences_do_not_conflict(good, versions):
     first, wrong, later, expected = versions
     good.create(content=first)
-    commit = update(good, "summary", wrong)
-    update(good, "summary", later)
+    commit = good.update("summary", wrong)
+    good.update("summary", later)
     good.wiki_undo(commit=commit)
     assert good.wiki_get(page_id="kiln")["executive_summary"] == expected
 
@@ -119,8 +109,8 @@ def test_a_link_that_a_merge_relabelled_does_not_conflict(good, rogue):
     for name in ("Kiln", "Gas", "Propane"):
         good.create(name)
     for page in ("kiln", "propane"):
-        update(rogue, "relations", "| uses | [[Gas]] | |", page)
-        update(rogue, "summary", "It burns [[Gas]]", page)
+        rogue.update("relations", "| uses | [[Gas]] | |", page)
+        rogue.update("summary", "It burns [[Gas]]", page)
     good.wiki_merge(page_id="Gas", into="Propane")
     assert good.wiki_undo(**ROGUE)["count"] == 4
     for name in ("Kiln", "Propane"):
@@ -131,8 +121,8 @@ def test_a_link_that_a_merge_relabelled_does_not_conflict(good, rogue):
 def test_events_and_facts_come_out_of_the_page_that_took_theirs_in(good, rogue, root):
     good.create("Kiln", key_facts=["Shared"])
     good.create("Oven")
-    append(rogue, "Wrong", "oven")
-    update(rogue, "facts", "- Wrong\n- Shared", "oven")
+    rogue.append("Wrong", "oven")
+    rogue.update("facts", "- Wrong\n- Shared", "oven")
     good.wiki_merge(page_id="Oven", into="Kiln")
     assert good.wiki_undo(**ROGUE)["kept"] == []
     assert "Wrong" not in text_of(root) and good.wiki_get(page_id="kiln")["key_facts"] == "- Shared"
@@ -141,7 +131,7 @@ def test_events_and_facts_come_out_of_the_page_that_took_theirs_in(good, rogue, 
 def test_a_merge_stays_whole_if_its_duplicate_cannot_return(good, rogue, root):
     good.create("Kiln")
     good.create("Oven")
-    append(good, "Precious", "oven")
+    good.append("Precious", "oven")
     rogue.wiki_merge(page_id="Oven", into="Kiln")
     put(root, "entities/oven.md", "Mine")
     with unchanged(root):
