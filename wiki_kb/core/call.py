@@ -93,7 +93,8 @@ class Call:
     @staticmethod
     def _gave_up(warnings: list[str], progress: Progress) -> None:
         warning = f"{progress} so far, so this answer is not complete. The work goes on: ask again in a while."
-        warnings += [] if warning in warnings else [warning]
+        if warning not in warnings:
+            warnings.append(warning)
 
     def warn(self, message: str, *steps: NextStep) -> None:
         if (warning := self.caller.wording.phrase(message, *steps)) not in self.warnings:
