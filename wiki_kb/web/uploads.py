@@ -18,7 +18,7 @@ from wiki_kb import limits
 from wiki_kb.core.store import Store
 from wiki_kb.errors import InvalidInputError, NotFoundError, StorageError, WikiError
 from wiki_kb.exchange.imports.importer import read_import, save_import
-from wiki_kb.exchange.imports.reading import Reading
+from wiki_kb.exchange.imports.reading import NothingImportedError, Reading
 from wiki_kb.server.worker import logged
 from wiki_kb.toolkit.replies import shown_warnings
 from wiki_kb.web.screens.sources import IMPORT_KINDS
@@ -28,7 +28,6 @@ from wiki_kb.web.view import WEB, Notice, Parameters, View, url
 
 _EXPORT = re.compile(r"\.(?:zip|jsonl?|gz|zst)$", re.IGNORECASE)
 _DOCUMENTS = "files"
-_NOTHING = "Nothing was imported"
 _JOB_SECONDS = 24 * 3600
 
 
@@ -95,7 +94,8 @@ class Uploads:
             except WikiError as error:
                 # The temporary folder's name would mean nothing to the person.
                 message = re.sub(rf"{re.escape(folder.name)}.\d+.", "", error.message)
-                outcome = type(error)(message if message.startswith(_NOTHING) else f"{_NOTHING}. {message}")
+                lead = "" if isinstance(error, NothingImportedError) else "Nothing was imported. "
+                outcome = type(error)(lead + message)
             job.outcome = outcome
 
         threading.Thread(target=run, name="import", daemon=True).start()

@@ -34,6 +34,10 @@ _LINES_TO_TELL = 50
 _CAUSES = 5
 
 
+class NothingImportedError(InvalidInputError):
+    """Its message already says that nothing was imported."""
+
+
 class Reading:
     def __init__(self, kind: str, since: datetime | None, progress: Progress) -> None:
         if kind not in _NAMES:
@@ -65,7 +69,7 @@ class Reading:
                 self._progress("Reading", int(start), self._total)
         self._progress("Reading", self._total, self._total)
         if not (self.sources or self.graph.nodes or self.older):
-            raise InvalidInputError(f"Nothing was imported. {self._why_nothing(paths)}")
+            raise NothingImportedError(f"Nothing was imported. {self._why_nothing(paths)}")
 
     def _why_nothing(self, paths: Sequence[Path]) -> str:
         causes = [f"{cause}." for cause in (*self._hints, *self.skipped)]
@@ -170,7 +174,7 @@ class Reading:
         self.sources[source.origin] = source
         self._bytes += len(source.data)
         if self._bytes > TEXT_BYTES:
-            raise InvalidInputError(
+            raise NothingImportedError(
                 f"Nothing was imported: the text passes {TEXT_BYTES // GIB} GiB. Import it in parts, the newest first."
             )
 
