@@ -1,7 +1,7 @@
 """The brief that starts a conversation: what goes into it, and how its budget is shared out."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
@@ -59,10 +59,10 @@ def brief(call: Call, max_tokens: int, path: str = "") -> str:
     today = date.today()
     head = f"{TITLE}, {today:%A} {today}\n\n{_size(call, pages, folder)}"
     room = max_tokens - estimate_tokens(head)
-    pinned = _pinned(call, current, int(room * _PINNED_SHARE))
+    pinned, more_pinned = _pinned(call, current, int(room * _PINNED_SHARE))
     task_count, tasks = _open_tasks(call, current, lines)
     sections = [
-        _Section("Pinned", pinned, 20),
+        _Section("Pinned", [*pinned.values(), *more_pinned], 20),
         _Section("This vault's own rules", _rule_files(call, folder), 5),
         _Section("Recent events", _recent_events(call, current, lines * 2, pinned), 4),
         _Section("Recent changes", list(map(_line, recent_changes(call, folder, only))), 1.5),
@@ -124,7 +124,8 @@ def _readable(call: Call, paths: Iterator[str]) -> Iterator[Page]:
             continue  # It has just gone, or the diagnostics name it.
 
 
-def _pinned(call: Call, only: Filter, room: int) -> list[str]:
+def _pinned(call: Call, only: Filter, room: int) -> tuple[dict[str, str], list[str]]:
+    """Each page's block by its path, and a line for any pages that have no room."""
     query = f"""SELECT path FROM properties CROSS JOIN pages USING (doc)
         WHERE key = 'pinned' AND value IN ('true', 'yes') AND {only.condition} GROUP BY path"""
     paths = [path for (path,) in call.db.execute(query, only.parameters)]
@@ -136,7 +137,7 @@ def _pinned(call: Call, only: Filter, room: int) -> list[str]:
         blocks[page.path] = block = _pinned_page(page, superseded_by(call, page), room // left)
         room -= estimate_tokens(block)
     more = [_line(f"And {len(rest)} more: {', '.join(rest)}")] if (rest := paths[len(in_full) :]) else []
-    return [*(blocks[path] for path in sorted(blocks)), *more]
+    return dict(sorted(blocks.items())), more
 
 
 def _pinned_page(page: Page, successor: str, room: int) -> str:
@@ -160,12 +161,12 @@ def _pinned_page(page: Page, successor: str, room: int) -> str:
     return "\n".join(filter(None, [head, quoted, newer]))
 
 
-def _recent_events(call: Call, only: Filter, most: int, pinned: Sequence[str]) -> list[str]:
-    """Less those that stand under their pinned page."""
+def _recent_events(call: Call, only: Filter, most: int, pinned: Mapping[str, str]) -> list[str]:
+    """Less those that stand whole under their pinned page, where the budget may have cut them."""
     lines = []
     for each in newest_events(call, Window(None, date.today()), only, most):
         day, path, event = each["date"], each["page_path"], one_line(each["event"])
-        if words(event) and not any(f"({path})\n" in page and f"\n- {day} {event}\n" in f"{page}\n" for page in pinned):
+        if words(event) and f"- {day} {event}" not in pinned.get(path, "").split("\n"):
             lines.append(_line(f"{day} {path}: {event}"))
     return lines
 
