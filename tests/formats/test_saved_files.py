@@ -260,3 +260,28 @@ def test_a_long_chinese_value_with_a_yaml_sign_is_written(wiki):
 def test_a_repeated_timeline_heading_hides_no_entry(divider):
     page = Page(f"Text\n\n{divider}## Timeline\n- **2026-01-01** | One\n## Timeline\n- **2026-01-02** | Two\n")
     assert [entry.date.day for entry in page.entries] == [1, 2]
+
+
+@pytest.mark.parametrize("old", ["draft", "not: YAML", "*first"])
+@pytest.mark.parametrize("below", ["📅: 2026-04-02\n", "Dana's role: potter\n", "# About x\nx: 1\n"])
+def test_setting_a_property_keeps_the_lines_below_it(wiki, root, old, below):
+    page = put(root, "a.md", f"---\nfirst: &first a\nstage: {old}\n{below}---\nText\n")
+    wiki.wiki_set_property(page_id="a", name="stage", value="done")
+    assert page.read_text() == f"---\nfirst: &first a\nstage: done\n{below}---\nText\n"
+
+
+def test_mending_a_value_leaves_the_comment_below_it(wiki, root):
+    page = put(root, "a.md", "---\nplan: phase: two\n# About x\nx: 1\n---\nText\n")
+    wiki.wiki_mend(page_id="a")
+    assert page.read_text() == '---\nplan: "phase: two"\n# About x\nx: 1\n---\nText\n'
+
+
+@pytest.mark.parametrize("properties", ["", "tags:: fire\nowner:: Dana\n\n"])
+def test_a_logseq_page_keeps_its_own_names_in_a_merge(wiki, root, properties):
+    page = put(root, "pages/Kiln.md", "tags:: clay\nalias:: Oven\n\n- Hot\n")
+    put(root, "pages/Furnace.md", f"{properties}- Tall\n")
+    wiki.wiki_merge(page_id="Furnace", into="Kiln")
+    merged = Page(page.read_text())
+    assert merged.aliases == ["Oven", "Furnace"] and "- Tall" in merged.text
+    assert merged.listed_tags == (["clay", "fire"] if properties else ["clay"])
+    assert ("owner:: Dana" in merged.text) == bool(properties)

@@ -7,7 +7,6 @@ from wiki_kb.formats.entry_paths import logical_path, paths_before_splits
 from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.frontmatter_edit import set_key
 from wiki_kb.formats.markdown import block_quote, list_item
-from wiki_kb.formats.names import distinct
 from wiki_kb.formats.page import Page
 
 _KEYS_MERGED_APART = ("kind", "created", "updated", "former_paths", "aliases")
@@ -54,8 +53,7 @@ def _record(loser: Page, differing: list[Part]) -> str:
 def _with_names_and_date(page: Page, losers: list[Page]) -> Page:
     paths = (path for loser in losers for path in (*loser.former_paths, *paths_before_splits(loser.path), loser.path))
     page = page_edit.with_key(page, "former_paths", list(dict.fromkeys([*page.former_paths, *paths])))
-    if aliases := [alias for loser in losers for alias in loser.aliases]:
-        page = page_edit.with_key(page, "aliases", distinct([*page.frontmatter.names("aliases"), *aliases]))
+    page = page_edit.with_names_added(page, "aliases", (alias for loser in losers for alias in loser.aliases))
     # What was learned again lately must not be pruned for the age of its first copy.
     own, latest = recorded_date(page), max(filter(None, map(recorded_date, losers)), default=None)
     return Page(set_key(page.text, "updated", latest), page.path) if own and latest and latest > own else page

@@ -28,14 +28,16 @@ _OTHER_LANGUAGES: list[tuple[Language, re.Pattern[str], re.Pattern[str]]] = [
     ("JSON", re.compile(r"---json\n"), _CLOSING),
     ("JSON", re.compile(r'(?=\{\n\s*")'), re.compile(r"(?<=\n\})(?:\n|\Z)")),
 ]
-_KEY = re.compile(r"""^(["']?)([\w$@](?:[^:：\n"']|:(?=\w)){0,200})\1[ \t]*(?::(?=\s)|：)""", re.MULTILINE)
+_KEY = re.compile(
+    r"""^(["']?)((?:[\w$@]|[^\x00-\x7f\s：])(?:[^:：\n]|:(?=\w)){0,200})\1[ \t]*(?::(?=\s)|：)""", re.MULTILINE
+)
 _KEY_LINES = re.compile(r"(?:(?:\w[^:\n]*:|[ \t]+\S|- )[^\n]*(?:\n|\Z))*")
 _PAGE_TEXT = re.compile(r"^\n#{1,6} |^## ", re.MULTILINE)
 _LIST_SEPARATOR = re.compile(r"[,，、;；\n]")
 
 
 class KeySpan(NamedTuple):
-    """A top-level key with its value, and any comments before the next key."""
+    """The lines of a top-level key and its value, without the comments and blank lines after them."""
 
     key: str
     start: int
@@ -89,7 +91,8 @@ def as_text(value: Any) -> str:
 
 
 def is_key(name: str) -> bool:
-    return _KEY.fullmatch(f"{name}：") is not None
+    """Whether a caller may give a property this name. A person may type others, such as an emoji."""
+    return re.fullmatch(r"""[\w$@][^"']*""", name) is not None and _KEY.fullmatch(f"{name}：") is not None
 
 
 def split_names(text: str) -> list[str]:
@@ -157,7 +160,10 @@ def _plain(value: Any, depth: int = 0) -> Any:
 def key_spans(text: str, start: int, end: int) -> Iterator[KeySpan]:
     keys = list(_KEY.finditer(text, start, end))
     for key, following in zip(keys, [*(key.start() for key in keys[1:]), end], strict=False):
-        yield KeySpan(key[2].strip(), key.start(), key.end(), following)
+        lines = text[key.start() : following].split("\n")
+        while not lines[-1].strip() or lines[-1].startswith("#"):
+            lines.pop()
+        yield KeySpan(key[2].strip(), key.start(), key.end(), min(key.start() + len("\n".join(lines)) + 1, following))
 
 
 def _unclosed(text: str, start: int) -> Frontmatter:

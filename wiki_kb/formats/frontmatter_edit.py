@@ -8,7 +8,7 @@ import yaml
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats import yaml_values
 from wiki_kb.formats.frontmatter import Frontmatter, KeySpan, as_text, key_spans, read_frontmatter
-from wiki_kb.formats.toml_edit import with_toml_key
+from wiki_kb.formats.toml_edit import toml_entry, with_toml_key
 from wiki_kb.formats.yaml_values import Value as Value
 from wiki_kb.formats.yaml_values import render
 
@@ -50,17 +50,33 @@ def _new_entry(block: str, key: str, value: Value) -> str:
 
 
 def copy_key(text: str, key: str, source: str) -> str:
-    """Return `text` with the key exactly as `source` has it, or without it if `source` has none."""
+    """Return `text` with the key as `source` has it, or without it if `source` has none."""
     wanted = read_frontmatter(source)
-    if wanted.language != "YAML" and (value := wanted.values.get(key)) is not None:
-        typed = as_text(value)
-        return set_key(text, key, [*map(as_text, value)] if isinstance(value, list) else yaml_values.as_meant(typed))
-    span = _span_of(source, wanted, key)
-    if span is None:
+    if key not in wanted.values:
         return set_key(text, key, None)
-    text = set_key(text, key, "")
-    own = _span_of(text, read_frontmatter(text), key) or span
-    return text[: own.start] + source[span.start : span.end] + text[own.end :]
+    if wanted.language == "TOML" and not read_frontmatter(text).body_start:
+        text = f"+++\n+++\n{text}"
+    value = wanted.values[key]
+    if wanted.language != "YAML" and isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return set_key(text, key, value)
+    # An empty value makes a place for the key.
+    before = read_frontmatter(text := set_key(text, key, ""))
+    spelling = before.spelling(key) or key
+    place, typed = _lines_of(text, before, spelling), _lines_of(source, wanted, key)
+    if place and typed and before.language == wanted.language:
+        edited = text[: place.start] + source[typed] + text[place.stop :]
+        others = {name: other for name, other in before.values.items() if name != spelling}
+        if read_frontmatter(edited).values == others | {key: value}:
+            return edited
+    raise DamagedFileError(f"`{key}` cannot be copied into its {before.language} frontmatter; set it by hand")
+
+
+def _lines_of(text: str, frontmatter: Frontmatter, key: str) -> slice | None:
+    if frontmatter.language == "TOML":
+        entry = toml_entry(text[frontmatter.start : frontmatter.end], key)
+        return slice(frontmatter.start + entry.start, frontmatter.start + entry.end) if entry else None
+    span = _span_of(text, frontmatter, key)
+    return slice(span.start, span.end) if span else None
 
 
 def _span_of(text: str, frontmatter: Frontmatter, key: str) -> KeySpan | None:

@@ -49,14 +49,16 @@ def is_list(text: str) -> bool:
 
 
 def split_items(text: str) -> tuple[list[str], list[str]]:
-    """A table's header, and the rows or list items, each with its indented lines."""
+    """A table's header, and the rows or list items, each with its indented lines. A template's filler is left out."""
     lines = text.split("\n")
+    # Alone, an empty bullet is filler. Among other items it is a person's, and may have items under it.
+    keeps_empty_bullets = not all(map(is_placeholder, lines))
     head = lines[:2] if len(lines) > 1 and TABLE_RULE.fullmatch(lines[1]) else []
     items: list[list[str]] = []
     for line in lines[len(head) :]:
         if items and line[:1] in (" ", "\t"):
             items[-1].append(line)
-        elif not is_placeholder(line) or (items and not line):
+        elif not is_placeholder(line) or (items and not line) or (keeps_empty_bullets and LIST_ITEM.fullmatch(line)):
             items.append([line])
     return head, ["\n".join(item) for item in items]
 

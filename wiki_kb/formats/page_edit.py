@@ -1,6 +1,7 @@
 """Edits to a page. Each splices the text, and refuses if the result would read as anything but what was asked."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 
 from wiki_kb.errors import DamagedFileError, InvalidInputError
@@ -8,6 +9,7 @@ from wiki_kb.formats.dates import leading_date
 from wiki_kb.formats.frontmatter_edit import EMPTY_FRONTMATTER, Value, new_frontmatter, set_key
 from wiki_kb.formats.link_syntax import Link, escaped_address
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder, trim, trimmed_span
+from wiki_kb.formats.names import distinct
 from wiki_kb.formats.outline import outline
 from wiki_kb.formats.outliner import with_property_line
 from wiki_kb.formats.page import RELATIONS, SKELETON, TIMELINE, Page, Section
@@ -29,6 +31,13 @@ def with_key(page: Page, key: str, value: Value | None, *, in_outline: bool | No
         if is_new_line or page.keys.spelling(own) not in (None, page.frontmatter.spelling(own)):
             return Page(with_property_line(page.text, page.body_start, own, value), page.path)
     return Page(set_key(page.text, key, value), page.path)
+
+
+def with_names_added(page: Page, key: str, names: Iterable[str]) -> Page:
+    """Add to a list such as `tags` or `aliases` the names that it lacks."""
+    own = page.keys.names(key) or (page.aliases if key == "aliases" and page.property_lines else [])
+    both = distinct([*own, *names])
+    return page if both == own else with_key(page, key, both)
 
 
 def with_section(page: Page, section: Section, content: str) -> Page:

@@ -9,8 +9,9 @@ from wiki_kb.formats import page_edit
 from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.evidence import COVERS, is_bookkeeping
 from wiki_kb.formats.frontmatter import key_spans
-from wiki_kb.formats.markdown import block_quote, is_placeholder, split_items, trim
-from wiki_kb.formats.names import distinct, fold
+from wiki_kb.formats.markdown import block_quote, is_placeholder, list_item, split_items, trim
+from wiki_kb.formats.names import fold
+from wiki_kb.formats.outliner import property_lines
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, Page, Section
 from wiki_kb.formats.splicing import spliced
 from wiki_kb.formats.timeline import timeline_entry
@@ -28,6 +29,7 @@ def with_duplicate(page: Page, duplicate: Page, today: date, notes: Sequence[str
     for section in lists:
         page = _with_items(page, section.role, duplicate.content(section))
     if rest := _rest(duplicate, lists):
+        rest = _with_bulleted_properties(rest) if page.is_outline else rest
         page = page_edit.with_new_section(page, f"From {duplicate.title}", rest)
     source = duplicate.frontmatter.text("source")
     told = {entry.text for entry in page.entries}
@@ -40,9 +42,7 @@ def with_duplicate(page: Page, duplicate: Page, today: date, notes: Sequence[str
     names = [name for name in (duplicate.title, *duplicate.aliases) if fold(name) != fold(page.title)]
     paths = [*duplicate.former_paths, duplicate.path]
     for key, more in (("tags", duplicate.listed_tags), ("aliases", names), ("former_paths", paths)):
-        own = page.frontmatter.names(key)
-        if (both := distinct([*own, *more])) != own:
-            page = page_edit.with_key(page, key, both)
+        page = page_edit.with_names_added(page, key, more)
     return page
 
 
@@ -89,6 +89,12 @@ def _rest(page: Page, joined: list[Section]) -> str:
     return spliced(text, (heading.marked("#" * min(heading.level + deeper, 6)) for heading in headings if deeper))
 
 
+def _with_bulleted_properties(text: str) -> str:
+    """Straight under a heading, a Logseq page's `key:: value` lines would become that heading's own."""
+    lines = list(property_lines(text, 0))
+    return list_item(text[: lines[-1].end]) + text[lines[-1].end :] if lines and not lines[0].lead else text
+
+
 def _record(page: Page, duplicate: Page, notes: Sequence[str]) -> str:
     summary = duplicate.part(SUMMARY) if duplicate.part(SUMMARY) != page.part(SUMMARY) else ""
     keys = trim("".join(_differing_keys(page, duplicate)))
@@ -103,8 +109,8 @@ def _differing_keys(page: Page, duplicate: Page) -> Iterator[str]:
     text, block = duplicate.text, duplicate.frontmatter
     spans = list(key_spans(text, block.start, block.end))
     yield text[block.start : spans[0].start if spans else block.end]
-    for span in spans:
-        typed = text[span.start : span.end]
+    for span, end in zip(spans, [*(span.start for span in spans[1:]), block.end], strict=False):
+        typed = text[span.start : end]
         differs = block.values.get(span.key) != page.frontmatter.values.get(span.key)
         if (differs and span.key.lower() not in _UNQUOTED_KEYS) or "#" in typed or re.search(r"\n[^\s-]", typed):
             yield typed

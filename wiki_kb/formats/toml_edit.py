@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from itertools import islice
+from typing import NamedTuple
 
 from wiki_kb.formats.yaml_values import Bare, Value
 
@@ -12,19 +13,37 @@ _VALUE_END = re.compile(r"[ \t]*[#\n]")
 _ENDS_TRIED = 2_000
 
 
+class TomlEntry(NamedTuple):
+    """The whole lines of a key and its value run from `start` to `end`."""
+
+    start: int
+    value_start: int
+    value_end: int
+    end: int
+
+
+def toml_entry(block: str, key: str) -> TomlEntry | None:
+    pattern = re.compile(rf"""^[ \t]*(["']?){re.escape(key)}\1[ \t]*=[ \t]*""", re.MULTILINE)
+    line = pattern.search(block, 0, _tables_start(block))
+    if line is None or (value_end := _value_end(block, line.end())) is None:
+        return None
+    return TomlEntry(line.start(), line.end(), value_end, block.index("\n", value_end) + 1)
+
+
 def with_toml_key(block: str, key: str, value: Value | None) -> str:
     """The caller checks that it reads back."""
-    tables = table.start() if (table := _TABLE.search(block)) else len(block)
-    line = re.compile(rf"""^[ \t]*(["']?){re.escape(key)}\1[ \t]*=[ \t]*""", re.MULTILINE).search(block, 0, tables)
-    if line is None:
-        end = len(above) + 1 if (above := block[:tables].rstrip("\n")) else 0
-        name = key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _render(key)
-        return block if value is None else f"{block[:end]}{name} = {_render(value)}\n{block[end:]}"
-    if (end_of_value := _value_end(block, line.end())) is None:
-        return block
+    entry = toml_entry(block, key)
     if value is None:
-        return block[: line.start()] + block[block.index("\n", end_of_value) + 1 :]
-    return block[: line.end()] + _render(value) + block[end_of_value:]
+        return block[: entry.start] + block[entry.end :] if entry else block
+    if entry:
+        return block[: entry.value_start] + _render(value) + block[entry.value_end :]
+    end = len(above) + 1 if (above := block[: _tables_start(block)].rstrip("\n")) else 0
+    name = key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _render(key)
+    return f"{block[:end]}{name} = {_render(value)}\n{block[end:]}"
+
+
+def _tables_start(block: str) -> int:
+    return table.start() if (table := _TABLE.search(block)) else len(block)
 
 
 def _value_end(block: str, start: int) -> int | None:

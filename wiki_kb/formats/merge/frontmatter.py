@@ -14,10 +14,12 @@ from wiki_kb.formats.page import SUMMARY, Page
 
 # Any later write may touch these, and that must not stand in an undo's way.
 BOOKKEEPING = ("updated", "content_hash", COVERS)
-_COMMENT = re.compile(r"(?<!\S)#[^\n]*")
+# Quoted text is matched too, so that a `#` in it starts no comment.
+_COMMENT = re.compile(r"""(?<![^\s\[,])(?:"[^"\n]*"|'[^'\n]*')|(?<!\S)(#[^\n]*)""")
 
 
-def merge_frontmatter(base: Page, target: Page, page: Page, conflicts: Conflicts) -> Page:
+def merge_frontmatter(base: Page, target: Page, current: Page, conflicts: Conflicts) -> Page:
+    page = current
     for key in {**base.frontmatter.values, **target.frontmatter.values}:
         old, new, now = (each.frontmatter.values.get(key, ABSENT) for each in (base, target, page))
         if new in (old, now):
@@ -37,6 +39,7 @@ def merge_frontmatter(base: Page, target: Page, page: Page, conflicts: Conflicts
                 page = Page(copy_key(page.text, key, target.text), page.path)
             elif conflicts.keeps_both and new is not ABSENT:
                 conflicts.rivals.append(Rivals(now, new, key))
+    page = _with_new_comments(base, current, page)
     return _with_new_comments(base, target, page) if conflicts.keeps_both else page
 
 
@@ -56,11 +59,11 @@ def _is_plain_list(value: Any) -> bool:
     return value is ABSENT or (isinstance(value, list) and not any(isinstance(item, list | dict) for item in value))
 
 
-def _with_new_comments(base: Page, target: Page, page: Page) -> Page:
-    """Comments are no part of any value, so those that did not come along with one go at the end."""
-    old, new, now = (each.text[each.frontmatter.start : each.frontmatter.end] for each in (base, target, page))
-    values = as_text(target.frontmatter.values)
-    missing = [c for c in _COMMENT.findall(new) if c not in old and c not in now and c.rstrip("\"']") not in values]
+def _with_new_comments(base: Page, side: Page, page: Page) -> Page:
+    """The comments that one side has added, and that the merged `page` lacks, go at the end of its frontmatter."""
+    old, new, now = (each.text[each.frontmatter.start : each.frontmatter.end] for each in (base, side, page))
+    values = as_text(side.frontmatter.values)
+    missing = [c for c in _COMMENT.findall(new) if c and not any(c in text for text in (old, now, values))]
     if not (missing and page.body_start):
         return page
     end = page.frontmatter.end

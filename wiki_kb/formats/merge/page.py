@@ -13,7 +13,6 @@ from wiki_kb.formats.merge.conflicts import Conflicts, MergeConflictError
 from wiki_kb.formats.merge.frontmatter import BOOKKEEPING, merge_frontmatter
 from wiki_kb.formats.merge.text import merge_lines, merge_summary, merge_text
 from wiki_kb.formats.merge.timeline import merge_timeline, without_entries
-from wiki_kb.formats.names import distinct
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page, Section
 
 _PREAMBLE = ("", 0)
@@ -73,14 +72,14 @@ def under_names_of(data: bytes, path: str, other: bytes, other_path: str) -> byt
     file = decode(data)
     page, title = Page(file.text, path), Page(decode(other).text, other_path).title
     own = page.title
-    if own != title and (heading := page.title_heading) and heading.title == own:
-        page = Page(page.text[: heading.start] + page.text[heading.start :].replace(own, title, 1), path)
-    if own != title and page.frontmatter.spelling("title"):
-        page = page_edit.with_key(page, "title", title)
     if own != title:
-        page = page_edit.with_key(page, "aliases", distinct([*page.frontmatter.names("aliases"), own]))
+        if (heading := page.title_heading) and heading.title == own:
+            page = Page(page.text[: heading.start] + page.text[heading.start :].replace(own, title, 1), path)
+        if page.keys.spelling("title"):
+            page = page_edit.with_key(page, "title", title)
+        page = page_edit.with_names_added(page, "aliases", [own])
     if path != other_path:
-        page = page_edit.with_key(page, "former_paths", distinct([*page.former_paths, path]))
+        page = page_edit.with_names_added(page, "former_paths", [path])
     return file.encode(page.text)
 
 

@@ -14,7 +14,7 @@ from wiki_kb.formats.merge.sequences import Lines, merge_items, merge_prose
 
 _SENTENCE_END = re.compile(r"""[.!?…]["'’”)\]*_]{0,4}(?=\s|\Z)|[。！？；][’”」』）*_]{0,4}""")
 # A line break, with the signs that open the next line, is a piece of its own: it must outlive the first sentence.
-_BREAK = re.compile(r"(\n[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+)?)")
+_BREAK = re.compile(r"(\n(?:[^\S\n]|>)*(?:(?:[-*+]|\d{1,9}[.)])[^\S\n]+)?)")
 
 
 def merge_text(base: str, target: str, current: str, conflicts: Conflicts) -> str:
