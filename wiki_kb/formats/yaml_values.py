@@ -16,12 +16,6 @@ _REMEMBERED_CHARS = 10_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
 _PLAIN = re.compile(r"[^\W_](?>(?:[\w .()/+'@-]++|[^\x00-\xa0]++)*)")
-_SIMPLE_VALUE = r"\w(?>(?:[^\n:# ]++|:(?=[^\n ])| ++(?=[^\n#]))*)"
-_SIMPLE_ITEM = r"\w[\w ./-]*+"
-_SIMPLE_ENTRY = re.compile(
-    rf"""(\w[\w-]{{0,100}}):(?: ({_SIMPLE_VALUE})| "([^\n"\\]*)"| \[((?:{_SIMPLE_ITEM}(?:, ?{_SIMPLE_ITEM})*)?)\]"""
-    rf"|(\n( *)- {_SIMPLE_VALUE}(?:\n\6- {_SIMPLE_VALUE})*))?\n"
-)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d(?:[+-]\d\d:\d\d)?)?)?", re.ASCII)
 
 Value = str | int | date | list[str]
@@ -49,8 +43,6 @@ def load(text: str) -> Any:
 
 
 def _load(text: str) -> Any:
-    if simple := _simple_mapping(text):
-        return simple
     # Each level of nesting needs one of these signs, and each alias a star.
     if "*" in text or sum(map(text.count, "[{:?-")) > limits.NESTING:
         _check_limits(text)
@@ -70,22 +62,6 @@ def node_value(node: yaml.Node) -> Any:
             for key, value in node.value
         }
     return node.value if getattr(node, "style", None) else _unquoted_value(node.value)
-
-
-def _simple_mapping(text: str) -> dict[str, Any] | None:
-    """Most frontmatter has one plain value or list for each key, and reading just that is several times as quick."""
-    if not text.replace("\n", "").isprintable():
-        return None
-    values, end = dict[str, Any](), 0
-    while entry := _SIMPLE_ENTRY.match(text, end):
-        key, plain, quoted, in_brackets, in_lines, _ = entry.groups()
-        if in_brackets is not None or in_lines:
-            items = [line.partition("- ")[2] for line in in_lines.split("\n")] if in_lines else in_brackets.split(",")
-            values[key] = [_unquoted_value(item.strip()) for item in items if item]
-        else:
-            values[key] = _unquoted_value(plain or "") if quoted is None else quoted
-        end = entry.end()
-    return values if end == len(text) else None
 
 
 def _unquoted_value(text: str) -> Any:
@@ -135,9 +111,7 @@ def as_meant(text: str) -> str:
         with suppress(ValueError):
             datetime.fromisoformat(text)
             return Bare(text)
-    number = _NUMBER.fullmatch(text)
-    is_number = number and str(float(text) if number[1] else int(text)) == text
-    return Bare(text) if is_number or text in ("true", "false") else text
+    return Bare(text) if isinstance(_unquoted_value(text), bool | int | float) else text
 
 
 def render(value: Value) -> str:
