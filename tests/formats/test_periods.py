@@ -78,3 +78,8 @@ def test_the_three_arguments_make_one_window():
     assert days(window_of("last week", as_of="2026-04-15T09:00:00")) == "2026-04-06 2026-04-15"
     with pytest.raises(InvalidInputError, match="is after until"):
         window_of("2026-03", "2026-02")
+
+
+def test_a_time_before_the_calendar_begins_is_a_problem():
+    (phrase,) = time_phrases("2025 years ago", date(2026, 1, 5))
+    assert "not a date that exists" in phrase.problem

@@ -6,10 +6,12 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 from wiki_kb.errors import InvalidInputError
 
-_MONTHS = (
+# The standard library's names follow the locale.
+MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _AGO = re.compile(r"(\d{1,5}) ?(m|min|minute|h|hour|d|day|w|week)s?(?: ago)?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -26,13 +28,19 @@ _SPELLINGS = [
 ]
 
 
+def narrowed(text: str) -> str:
+    """With ordinary characters for full-width ones, and every offset as it was."""
+    if text.isascii():
+        return text
+    return "".join(narrow if len(narrow := unicodedata.normalize("NFKC", c)) == 1 else c for c in text)
+
+
 def leading_date(text: str) -> tuple[date, int] | None:
     """The date that `text` starts with, and its length.
 
     Raises ValueError for a date that does not exist, or whose day and month could be either way round.
     """
-    if not (text := text[:40]).isascii():
-        text = "".join(narrow if len(narrow := unicodedata.normalize("NFKC", c)) == 1 else c for c in text)
+    text = narrowed(text[:40])
     for spelling in _SPELLINGS:
         if not (match := spelling.match(text)):
             continue
@@ -41,7 +49,7 @@ def leading_date(text: str) -> tuple[date, int] | None:
             month, day = sorted((day, int(other)))
             if month != day and day <= 12:
                 raise ValueError(f"{match[0]!r} could be day first or month first; write it as YYYY-MM-DD")
-        elif not (month := _month_number(match["month"])) and not match["month"].isdigit():
+        elif not (month := month_number(match["month"])) and not match["month"].isdigit():
             continue
         try:
             return date(int(match["year"]), month, day), match.end()
@@ -50,10 +58,11 @@ def leading_date(text: str) -> tuple[date, int] | None:
     return None
 
 
-def _month_number(month: str) -> int:
+def month_number(month: str) -> int:
+    """Of digits, or of the start of an English name. 0 for any other word."""
     if month.isdecimal():
         return int(month)
-    return next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(month.lower())), 0)
+    return next((number for number, name in enumerate(MONTHS, 1) if name.startswith(month.lower())), 0)
 
 
 def whole_date(text: str) -> date | None:

@@ -6,8 +6,8 @@ from datetime import date
 from functools import lru_cache
 from urllib.parse import unquote
 
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
-_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()  # noqa: SIM905
+from wiki_kb.formats.dates import MONTHS, WEEKDAYS, month_number
+
 _DATE_PART = re.compile(r"(yyyy|M{1,4}|do|dd?|E{1,4})")
 _RESERVED = re.compile(r'[<>:"\\|?*#]|%(?=[0-9a-fA-F]{2})|^\.')
 
@@ -23,7 +23,7 @@ def escaped_name(name: str) -> str:
 
 def written_date(day: date, pattern: str) -> str:
     """`pattern` is as in Logseq's settings, such as `MMM do, yyyy`."""
-    month, weekday = _MONTHS[day.month - 1], _WEEKDAYS[day.weekday()]
+    month, weekday = MONTHS[day.month - 1].title(), WEEKDAYS[day.weekday()].title()
     ending = "th" if 11 <= day.day <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
     parts = {
         "yyyy": f"{day.year:04}",
@@ -45,9 +45,7 @@ def read_date(text: str, pattern: str) -> date | None:
         return None
     typed = {part[0]: value for part, value in zip(_DATE_PART.findall(pattern), match.groups(), strict=True)}
     with suppress(KeyError, ValueError):
-        month = typed["M"]
-        number = int(month) if month.isdecimal() else [name[:3] for name in _MONTHS].index(month[:3].title()) + 1
-        day = date(int(typed["y"]), number, int(typed["d"]))
+        day = date(int(typed["y"]), month_number(typed["M"]), int(typed["d"]))
         return day if written_date(day, pattern).lower() == text.lower() else None
     return None
 

@@ -1,14 +1,13 @@
 """Stretches of time as people name them, in English and Chinese: "March 2026", "last week", "三天前"."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple
 
 from wiki_kb.errors import InvalidInputError
-from wiki_kb.formats.dates import leading_date
+from wiki_kb.formats.dates import WEEKDAYS, leading_date, month_number, narrowed
 
 
 class Window(NamedTuple):
@@ -48,22 +47,10 @@ class _Days(NamedTuple):
     last: date
 
 
-_MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _NUMBERS = {word: number for number, word in enumerate(_COUNTS, 1)}
-_NUMBERS |= {
-    "a": 1,
-    "an": 1,
-    "a couple of": 2,
-    "couple of": 2,
-    "a few": 3,
-    "few": 3,
-    "几": 3,
-    "幾": 3,
-    "两": 2,
-    "兩": 2,
-}
+_NUMBERS |= {"a": 1, "an": 1, "a couple of": 2, "couple of": 2, "a few": 3, "few": 3}
+_NUMBERS |= {"几": 3, "幾": 3, "两": 2, "兩": 2}
 _NUMBERS |= {"first": 1, "second": 2, "third": 3, "fourth": 4}
 _DIGITS = "〇一二三四五六七八九"
 _UNITS = {"d": "day", "w": "week", "天": "day", "日": "day", "月": "month", "季度": "quarter", "年": "year"}
@@ -172,9 +159,8 @@ def _opened(window: Window, side: str) -> Window:
 
 def _folded(text: str) -> str:
     """In lower case and narrow characters, with every offset as it was."""
-    if text.isascii():
-        return text.lower()
-    return "".join(low if len(low := unicodedata.normalize("NFKC", sign).lower()) == 1 else sign for sign in text)
+    # The lower case of İ is two characters.
+    return narrowed(text).replace("İ", "I").lower()
 
 
 def _phrases(text: str, today: date, *, exact: bool) -> list[Phrase]:
@@ -194,15 +180,15 @@ def _readings(text: str, today: date, exact: bool) -> Iterator[Phrase]:
             parts = {name: value for name, value in match.groupdict().items() if value}
             try:
                 days = read(parts, today)
+                # "Two weeks ago" is said of any day near that one.
+                slack = timedelta(_slack(parts) if read is _ago and not exact else 0)
+                window = Window(days.first - slack, min(days.last + slack, max(today, days.last)))
             except (ValueError, OverflowError) as error:
                 # Eight digits that make no date are some other number.
                 if exact or not match[0].isdigit():
                     problem = str(error) if read is _numeric else f"{match[0]!r} is not a date that exists"
                     yield Phrase(*match.span(), Window(), problem)
                 continue
-            # "Two weeks ago" is said of any day near that one.
-            slack = timedelta(_slack(parts) if read is _ago and not exact else 0)
-            window = Window(days.first - slack, min(days.last + slack, max(today, days.last)))
             lacks_year = read is _calendar and not parts.keys() & {"year", "step", "which"}
             yield Phrase(*match.span(), window, "", lacks_year, read is _recently)
 
@@ -214,8 +200,8 @@ def _has_lead(text: str, match: re.Match[str]) -> bool:
 def _number(word: str) -> int:
     if word in _NUMBERS:
         return _NUMBERS[word]
-    if word[:3] in _MONTH_NAMES:
-        return _MONTH_NAMES.index(word[:3]) + 1
+    if word.isascii() and word.isalpha():
+        return month_number(word)
     digits = word.replace("零", "〇").translate({ord(sign): str(value) for value, sign in enumerate(_DIGITS)})
     tens, ten, ones = digits.partition("十")
     return int(tens or 1) * 10 + int(ones or 0) if ten else int(digits)
@@ -297,7 +283,7 @@ def _recently(parts: dict[str, str], today: date) -> _Days:
 def _weekday(parts: dict[str, str], today: date) -> _Days:
     """In English, "last Tuesday" is the latest before today. In Chinese, it is that of last week."""
     name, step = parts["weekday"], parts.get("step", "")
-    number = _WEEKDAYS.index(name) if name.isascii() else min("一二三四五六日天".index(name), 6)
+    number = WEEKDAYS.index(name) if name.isascii() else min("一二三四五六日天".index(name), 6)
     ahead = number - today.weekday()
     if not step:
         ahead = -(-ahead % 7)
@@ -309,7 +295,7 @@ def _weekday(parts: dict[str, str], today: date) -> _Days:
 
 
 _Reader = Callable[[dict[str, str], date], _Days]
-_WEEKDAY = f"(?P<weekday>{'|'.join(_WEEKDAYS)})"
+_WEEKDAY = f"(?P<weekday>{'|'.join(WEEKDAYS)})"
 _ENGLISH: list[tuple[str, _Reader]] = [
     (
         r"(?P<date>(?:19|20)\d\d(?:[-/._]\d\d?[-/._]\d\d?|\d{4})|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d)(?:[t_][\d:]+z?)?",
