@@ -9,6 +9,7 @@ from typing import Any
 
 from wiki_kb.formats.dates import leading_date
 from wiki_kb.formats.frontmatter import as_text, split_names
+from wiki_kb.formats.link_syntax import links_in, with_links_as
 from wiki_kb.formats.names import fold, stem_of
 from wiki_kb.formats.page import Page
 
@@ -20,7 +21,6 @@ VALUE_CHARS = 1_000
 _NUMBER = re.compile(r"[+-]?(?:\d{1,18}|(\d{0,18}\.\d{1,18}))")
 _TIME = re.compile(r",?[ t](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:z|utc|[+-]\d\d(?::?\d\d)?)?")
 _YEAR = re.compile(r"\d{4}")
-_LINK = re.compile(r"\[\[([^\[\]|#]*)(?:#[^\[\]|]*)?(?:\|([^\[\]]*))?\]\]|\[([^\[\]]+)\]\([^()]*\)")
 _TAG = re.compile(r"(?<!\S)#([^\s#,\[]+)")
 # Editors read these as lists, also when they are typed on one line with commas.
 _LIST_KEYS = ("tags", "tag", "aliases", "alias")
@@ -36,7 +36,7 @@ def properties_of(page: Page) -> dict[str, tuple[Any, list[Comparable]]]:
         # Logseq also takes each link and tag among other words, and a vault may tell it to split at commas.
         value, values = found.get(key := fold(line.key), (None, []))
         if value == line.value and not line.typed.startswith('"'):
-            plain = _LINK.sub("", line.typed)
+            plain = _without_links(line.typed)
             is_listing = "," in plain and not _moment(fold(plain))
             parts = [line.typed, *_TAG.findall(plain), *(split_names(plain) if is_listing else ())]
             found[key] = value, list(dict.fromkeys([*values, *comparables(parts)]))
@@ -92,8 +92,14 @@ def _names(text: str) -> Iterator[str]:
     if "[" not in text:
         yield from (tag[1], text) if (tag := _TAG.fullmatch(text)) else (text,)
         return
-    if _LINK.sub("", text).strip(" ,#") or not _LINK.search(text):
-        yield _LINK.sub(lambda link: link[2] or link[1] or link[3] or "", text)
-    for target, *labels in _LINK.findall(text):
+    links = list(links_in(text))
+    if not links or _without_links(text).strip(" ,#"):
+        yield with_links_as(text, lambda link: link.label or link.target)
+    for link in links:
+        target = link.target if link.wikilink else ""
         is_date = _YEAR.search(target) and _moment(fold(target))
-        yield from filter(None, (target if is_date else stem_of(target), target, *labels))
+        yield from filter(None, (target if is_date else stem_of(target), target, link.label))
+
+
+def _without_links(text: str) -> str:
+    return with_links_as(text, lambda link: "")
