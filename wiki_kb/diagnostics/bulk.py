@@ -1,8 +1,8 @@
 """Checking many subjects in other processes, while writes go on.
 
-A subject is claimed by its mark in `pending`. Whoever touches or checks it meanwhile takes the mark away, and what was
-worked out for it here is then dropped. A subject that changes meanwhile stays touched until all this is over, so it
-then wakes those that were checked against its old state.
+A subject is claimed by a mark in `pending`. A write that changes or checks it meanwhile removes the mark, and the
+result from here is then dropped. A subject that changes meanwhile stays pending until the bulk check ends, so the
+subjects that were checked against its old state are then checked again.
 """
 
 import json
@@ -52,18 +52,18 @@ class BulkCheck:
             with transaction(db):
                 vault, checked = _vault_state(db), {}
                 for subject in subjects:
-                    context = RuleContext(db, self._registry, self._outline.mounts)
+                    context = RuleContext(db, self._registry, self._tree_summary.mounts)
                     checked[subject] = check(context, subject, *self._load(subject))
             with transaction(db, write=True):
                 for subject in _marked(db, CLAIMED_TO_CHECK, subjects) if _vault_state(db) == vault else ():
                     store_checked(db, checked[subject])
 
     @cached_property
-    def _outline(self) -> TreeSummary:
+    def _tree_summary(self) -> TreeSummary:
         return TreeSummary(self._tree)
 
     def _load(self, subject: str) -> tuple[str, Any]:
-        return load(subject, self._folder, self._registry, self._outline)
+        return load(subject, self._folder, self._registry, self._tree_summary)
 
 
 def _marked(db: Database, mark: int, among: list[str] | None = None) -> list[str]:

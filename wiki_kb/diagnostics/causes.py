@@ -1,4 +1,4 @@
-"""Telling each cause once, however many pages it shows in."""
+"""Reporting each cause once, however many pages it shows in."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,12 +7,12 @@ from typing import NamedTuple
 from wiki_kb.diagnostics.rule import Fix
 from wiki_kb.diagnostics.stored import StoredFinding, fixes_as_json
 
-# Links to fewer different targets than this, in a folder that is gone, may be so many slips.
+# Links to fewer different targets than this, in a folder that is gone, may each be a typo.
 _MANY = 10
 
 
 class Cause(NamedTuple):
-    # The first finding, whose message and fixes speak for all.
+    # The first finding, whose message and fixes stand for all.
     finding: StoredFinding
     findings: list[StoredFinding]
 

@@ -15,7 +15,7 @@ from wiki_kb.diagnostics.tables import CLAIMED_TO_CHECK, CLAIMED_TO_EXPORT, TOUC
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.tree import Tree
-from wiki_kb.index.cache import Cache, Database, transaction
+from wiki_kb.index.cache import Cache, Database, starting_with, transaction
 from wiki_kb.index.reader import Readiness
 from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.parsed_file import Parsed, ParsedFile
@@ -31,7 +31,7 @@ class Engine:
         self._folder = folder
         self._registry_file = registry_file
         self._tree_file = tree_file
-        self._outline = TreeSummary(Tree())
+        self._tree_summary = TreeSummary(Tree())
         # For each of the two files, the version that was last compared, and how to get its subjects' values.
         self._seen: dict[str, tuple[Parsed[Any], str, Callable[[], Mapping[str, Any]]]] = {}
 
@@ -47,28 +47,28 @@ class Engine:
 
     def claim(self, db: Database, cache: Cache) -> BulkCheck:
         """Hand all that is pending to other processes."""
-        registry, outline = self._notice_changes(db)
+        registry, summary = self._notice_changes(db)
         db.execute("UPDATE pending SET touched = ? WHERE touched = 1", (CLAIMED_TO_EXPORT,))
-        return BulkCheck(self._folder, cache, registry, outline.tree)
+        return BulkCheck(self._folder, cache, registry, summary.tree)
 
     def findings_of(self, db: Database, paths: list[str], readiness: Readiness) -> dict[str, Findings]:
         """Of these files as they are on the disk. Nothing is stored."""
-        registry, outline = self._registry_file.current().value, self._outline_of(self._tree_file.current().value)
+        registry, summary = self._registry_file.current().value, self._summarize(self._tree_file.current().value)
         found = {}
         for path in filter(is_markdown, paths):
-            context = RuleContext(db, registry, outline.mounts, readiness)
-            found[path] = check(context, FILE + path, *load(FILE + path, self._folder, registry, outline)).findings
+            context = RuleContext(db, registry, summary.mounts, readiness)
+            found[path] = check(context, FILE + path, *load(FILE + path, self._folder, registry, summary)).findings
         return found
 
     def update(self, db: Database, delta: Delta | None = None) -> None:
-        registry, outline = self._notice_changes(db)
+        registry, summary = self._notice_changes(db)
         loaded: dict[str, tuple[str, Any]] = {}
 
         def subject_value(subject: str) -> tuple[str, Any]:
             if len(loaded) > _BATCH:
                 loaded.clear()
             if subject not in loaded:
-                loaded[subject] = load(subject, self._folder, registry, outline)
+                loaded[subject] = load(subject, self._folder, registry, summary)
             return loaded[subject]
 
         while db.execute("SELECT 1 FROM pending").fetchone():
@@ -81,21 +81,21 @@ class Engine:
                     store_exports(db, subject, exports_of(subject_value(subject)[1]))
                 if not db.execute("SELECT 1 FROM pending WHERE touched").fetchone():
                     for subject in _pending(db, touched=False):
-                        context = RuleContext(db, registry, outline.mounts)
+                        context = RuleContext(db, registry, summary.mounts)
                         store_checked(db, check(context, subject, *subject_value(subject)), delta)
 
-    def _outline_of(self, tree: Tree) -> TreeSummary:
-        if tree is not self._outline.tree:
-            self._outline = TreeSummary(tree)
-        return self._outline
+    def _summarize(self, tree: Tree) -> TreeSummary:
+        if tree is not self._tree_summary.tree:
+            self._tree_summary = TreeSummary(tree)
+        return self._tree_summary
 
     def _notice_changes(self, db: Database) -> tuple[Registry, TreeSummary]:
         """Of the registry and the tree, which the index knows nothing about."""
         registry, tree = self._registry_file.current(), self._tree_file.current()
-        outline = self._outline_of(tree.value)
+        summary = self._summarize(tree.value)
         self._compare(db, self._registry_file, registry, ENTITY, lambda: registry.value.states)
-        self._compare(db, self._tree_file, tree, GROUP, lambda: outline.contents)
-        return registry.value, outline
+        self._compare(db, self._tree_file, tree, GROUP, lambda: summary.contents)
+        return registry.value, summary
 
     def _version(self, file: ParsedFile[Any], parsed: Parsed[Any]) -> str:
         seen = self._seen.get(file.path)
@@ -118,8 +118,9 @@ class Engine:
                 if seen and seen[1] == stored:
                     touched = _differing(seen[2](), now)
                 else:
-                    query = "SELECT subject FROM {} WHERE subject BETWEEN ?1 AND ?1 || char(1114111)"
-                    rows = db.execute(" UNION ".join(map(query.format, ("exports", "findings", "depends"))), (family,))
+                    query = "SELECT subject FROM {} WHERE subject BETWEEN ?1 AND ?2"
+                    union = " UNION ".join(map(query.format, ("exports", "findings", "depends")))
+                    rows = db.execute(union, starting_with(family))
                     touched = [*now, *(row[0].removeprefix(family) for row in rows)]
                 db.executemany(TOUCH, ((family + key,) for key in touched))
                 db.execute("INSERT OR REPLACE INTO versions VALUES (?, ?)", (file.path, version))

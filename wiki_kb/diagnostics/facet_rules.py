@@ -9,6 +9,7 @@ from wiki_kb.diagnostics.rule import QUOTED_CHARS, Finding, Fix, Severity, rule
 from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.facet import SEPARATOR, aspect_of, entity_references, knowledge_type, prefix_of
 from wiki_kb.formats.page import Page
+from wiki_kb.formats.splicing import spliced
 
 _VAGUE = re.compile(
     r"\b(?:overview|definition|intro|introduction|summary|basics|basic concepts|miscellaneous|misc)\b"
@@ -29,13 +30,11 @@ def _retitle(page: Page, description: str) -> Fix:
 
 def _labels_instead(page: Page, lines: list[tuple[int, int, str]]) -> Fix:
     """Turn heading-like lines into plain labels, which sets off neither rule about headings."""
-    content = page.truth
-    for start, end, title in reversed(lines if len(content) <= QUOTED_CHARS else []):
-        content = f"{content[:start]}{title.strip('*# ').rstrip(':：')}:{content[end:]}"
     description, arguments = "Make them plain labels.", {"title_ref": page.path}
     if len(page.truth) > QUOTED_CHARS:
         return Fix(description, "kms_update_knowledge", arguments, needs=["content"])
-    return Fix(description, "kms_update_knowledge", arguments | {"content": content})
+    labels = ((start, end, f"{title.strip('*# ').rstrip(':：')}:") for start, end, title in lines)
+    return Fix(description, "kms_update_knowledge", arguments | {"content": spliced(page.truth, labels)})
 
 
 @rule("knowledge.internal_nested", Severity.WARNING, "facet")

@@ -27,7 +27,7 @@ def checked_links(page: Page) -> Iterator[Link]:
 def _by_target(page: Page) -> list[list[Link]]:
     grouped: dict[str, list[Link]] = {}
     for link in checked_links(page):
-        if not names_source(link.target):  # page.missing_source speaks of those.
+        if not names_source(link.target):  # page.missing_source reports those.
             grouped.setdefault(fold(link.target), []).append(link)
     return list(grouped.values())
 

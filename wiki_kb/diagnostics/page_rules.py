@@ -39,7 +39,7 @@ def bad_frontmatter(context: RuleContext, page: Page) -> Iterator[Finding]:
 @rule("page.damaged_skeleton", Severity.WARNING, "page")
 def damaged_skeleton(context: RuleContext, page: Page) -> Iterator[Finding]:
     """A page lacks one of its four sections or its divider, so truth and evidence are no longer kept apart."""
-    # Frontmatter that never closes can hide a section, and page.bad_frontmatter tells of that.
+    # Frontmatter that never closes can hide a section, and page.bad_frontmatter reports that.
     if page.follows_schema and page.frontmatter.editable and (faults := skeleton_faults(page)):
         fix = Fix("Restore what is missing.", "wiki_mend", {"page_id": page.path}, safe=True)
         yield Finding(f"In {page.title!r}, {'; '.join(faults)}.", [fix])
@@ -48,7 +48,7 @@ def damaged_skeleton(context: RuleContext, page: Page) -> Iterator[Finding]:
 @rule("page.below_quality_gate", Severity.WARNING, "page")
 def below_quality_gate(context: RuleContext, page: Page) -> Iterator[Finding]:
     """An active page would not pass review now: it needs a summary of 50 characters and 2 key facts."""
-    # Where a whole section is gone, page.damaged_skeleton speaks first.
+    # Where a whole section is gone, page.damaged_skeleton reports that instead.
     has_sections = page.section(SUMMARY) and page.section(FACTS)
     if page.follows_schema and page.status == "active" and has_sections and (missing := gate_failures(page)):
         fixes = []
@@ -61,7 +61,7 @@ def below_quality_gate(context: RuleContext, page: Page) -> Iterator[Finding]:
 
 
 def _precedence(path: str) -> tuple[bool, str]:
-    """Of two namesakes the later is told, so that it is one which an agent may edit."""
+    """Of two similar pages the later one gets the finding, so that it is on a page which an agent may edit."""
     return top_folder(path) != "people", path
 
 

@@ -58,13 +58,13 @@ def competes_for_its_name(page: Page) -> bool:
     return page.follows_schema and page.status != "archived"
 
 
-def load(subject: str, folder: Folder, registry: Registry, outline: TreeSummary) -> tuple[str, Any]:
+def load(subject: str, folder: Folder, registry: Registry, summary: TreeSummary) -> tuple[str, Any]:
     """A subject's kind and value. The kind is "" if it is gone."""
     if subject.startswith(ENTITY):
         entity = registry.by_id(subject.removeprefix(ENTITY))
         return "entity" if entity else "", entity
     if subject.startswith(GROUP):
-        group = outline.groups.get(subject.removeprefix(GROUP))
+        group = summary.groups.get(subject.removeprefix(GROUP))
         return "group" if group else "", group
     path = subject.removeprefix(FILE)
     try:
