@@ -17,7 +17,8 @@ from wiki_kb import DamagedFileError, NotFoundError
 from wiki_kb.formats.diff import unified
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.frontmatter_edit import set_key
-from wiki_kb.formats.merge.sequences import MergeConflictError, merge_items, merge_prose
+from wiki_kb.formats.merge.conflicts import MergeConflictError
+from wiki_kb.formats.merge.sequences import merge_items, merge_prose
 from wiki_kb.formats.page import SKELETON, Page, role_of
 
 

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wiki_kb import limits
+from wiki_kb.formats.markdown import TABLE_RULE, line_number
 
 Span = tuple[int, int]
 
@@ -31,7 +32,6 @@ _UNDERLINE = re.compile(r"(?:=++|-++) *+")
 _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 _HEADING = re.compile(r"(#{1,6})(?:[ \t\u00a0\u3000](.*))?")
 _PLAIN_HEADING = re.compile(r"(#{1,6}) ([^\s#<%$][^\n#<%$]*+)(?<!\s)\n++(?=[^\s>])")
-_TABLE_RULE = re.compile(r"(?=[^|]*\|)(?=[^-]*-)[ |:-]+")
 _QUOTE = 0
 
 _OPENER = re.compile(
@@ -104,8 +104,7 @@ class Blocks:
     def problem(self) -> str:
         if self.open_fence is None:
             return ""
-        line = self._text.count("\n", 0, self.open_fence.start) + 1
-        return f"the code fence at line {line} is never closed"
+        return f"the code fence at line {line_number(self._text, self.open_fence.start)} is never closed"
 
     def headings(self) -> Sequence[Heading]:
         return self._headings
@@ -218,7 +217,7 @@ class _Scanner:
             return end + 1
         elif self._paragraph is None:
             self._paragraph, self._is_prose = start, sign not in ("|", "<") and ":: " not in content
-        elif sign in ("|", "-", ":") and _TABLE_RULE.fullmatch(content):
+        elif sign in ("|", "-", ":") and TABLE_RULE.fullmatch(content):
             self._is_prose = False
         return (self._read_signs(start, end, content) if _MAY_OPEN.search(content) else end) + 1
 

@@ -17,7 +17,7 @@ def copy_name(path: str, label: str) -> str:
 
 
 def originals_of(path: str) -> list[str]:
-    """The paths of which this may be a conflict copy, the likeliest first. None for any other file."""
+    """The paths of which this may be a conflict copy, the likeliest first. Empty for any other file."""
     folder, name = posixpath.split(path)
     stem, extension = posixpath.splitext(name)
     stems = []

@@ -96,7 +96,7 @@ def decode(data: bytes) -> TextFile:
 
 def _detect_encoding(data: bytes) -> str:
     # Text in a code page is hardly ever valid UTF-8 as well.
-    if b"\0" not in data and b"\x1b" not in data:
+    if b"\0" not in data:
         with suppress(UnicodeDecodeError):
             data.decode()
             return "utf-8"

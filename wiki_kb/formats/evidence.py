@@ -5,6 +5,7 @@ of evidence. A summary with another hash has been rewritten by hand, and counts 
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
@@ -27,20 +28,16 @@ def is_bookkeeping(entry: TimelineEntry) -> bool:
     return entry.event in (CREATED, PROMOTED)
 
 
-def evidence(page: Page) -> list[TimelineEntry]:
-    """The timeline without our own bookkeeping. An event told again, as with its source, counts once."""
-    return list(_evidence(page))
-
-
 # A write asks for it of two or three versions of a page, several times each.
 @lru_cache(maxsize=4)
-def _evidence(page: Page) -> list[TimelineEntry]:
+def evidence(page: Page) -> Sequence[TimelineEntry]:
+    """The timeline without our own bookkeeping. An event told again, as with its source, counts once."""
     told: dict[tuple[object, str], TimelineEntry] = {}
     for entry in page.entries:
         key = entry.date, fold(entry.event)
         if not is_bookkeeping(entry) and (key not in told or entry.source):
             told[key] = entry
-    return list(told.values())
+    return tuple(told.values())
 
 
 def uncovered(page: Page) -> int:

@@ -1,21 +1,18 @@
 """Pointing links at another file while the sentence reads as it did."""
 
-import re
 from collections.abc import Iterable
 
 from wiki_kb.formats.link_syntax import Link, escaped_address
 from wiki_kb.formats.links import link_key
+from wiki_kb.formats.markdown import in_table_row
 from wiki_kb.formats.names import without_extension
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.splicing import spliced
 
-_TABLE_ROW = re.compile(r"[> \t]*\|")
-
 
 def label_sign(page: Page, link: Link) -> str:
     """The pipe before a wikilink's label, which a table row escapes."""
-    in_table = _TABLE_ROW.match(page.text, page.text.rfind("\n", 0, link.start) + 1)
-    return "\\|" if in_table and link.start >= page.body_start else "|"
+    return "\\|" if in_table_row(page.text, link.start) and link.start >= page.body_start else "|"
 
 
 def pointed_at(page: Page, links: Iterable[Link], path: str, start: int = 0, end: int | None = None) -> str:

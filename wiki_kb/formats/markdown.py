@@ -2,11 +2,11 @@
 
 import re
 
-from wiki_kb.formats.blocks import Blocks as Blocks
 from wiki_kb.formats.link_syntax import with_links_as
 
 LIST_ITEM = re.compile(r"^(?:[-*+•]|\d{1,9}[.)])(?:[ \t\u00a0\u3000]+|$)|^\d{1,9}、", re.MULTILINE)
 TABLE_RULE = re.compile(r"(?=[^|\n]*\|)(?=[^-\n]*-)[ \t|:-]+")
+_TABLE_ROW = re.compile(r"[> \t]*\|")
 _LEADING_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
 _PLACEHOLDER = re.compile(r"[-*+]?\s*(?:_待补充_)?|\| related \| \[\[\]\] \| \|")
 _CELL_BORDER = re.compile(r"\\.|(\|)")
@@ -43,6 +43,14 @@ def is_placeholder(line: str) -> bool:
     return _PLACEHOLDER.fullmatch(line.strip()) is not None
 
 
+def has_table_header(lines: list[str]) -> bool:
+    return len(lines) > 1 and TABLE_RULE.fullmatch(lines[1]) is not None
+
+
+def in_table_row(text: str, offset: int) -> bool:
+    return _TABLE_ROW.match(text, text.rfind("\n", 0, offset) + 1) is not None
+
+
 def is_list(text: str) -> bool:
     """Whether it holds nothing but list items or table rows, and the indented lines that belong to them."""
     return all(not line or line[0] in " \t|" or LIST_ITEM.match(line) for line in text.split("\n"))
@@ -53,7 +61,7 @@ def split_items(text: str) -> tuple[list[str], list[str]]:
     lines = text.split("\n")
     # Alone, an empty bullet is filler. Among other items it is a person's, and may have items under it.
     keeps_empty_bullets = not all(map(is_placeholder, lines))
-    head = lines[:2] if len(lines) > 1 and TABLE_RULE.fullmatch(lines[1]) else []
+    head = lines[:2] if has_table_header(lines) else []
     items: list[list[str]] = []
     for line in lines[len(head) :]:
         if items and line[:1] in (" ", "\t"):

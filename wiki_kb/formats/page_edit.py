@@ -8,7 +8,7 @@ from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.dates import leading_date
 from wiki_kb.formats.frontmatter_edit import EMPTY_FRONTMATTER, Value, new_frontmatter, set_key
 from wiki_kb.formats.link_syntax import Link, escaped_address
-from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder, trim, trimmed_span
+from wiki_kb.formats.markdown import LIST_ITEM, has_table_header, is_placeholder, trim, trimmed_span
 from wiki_kb.formats.names import distinct
 from wiki_kb.formats.outline import outline
 from wiki_kb.formats.outliner import with_property_line
@@ -128,19 +128,15 @@ def joined(old: str, addition: str, role: str) -> tuple[str, str]:
         return "", as_table(addition) if role == RELATIONS else addition
     if lines[-1].startswith("|") and addition.startswith("|"):
         rows = addition.split("\n")
-        return old + "\n", "\n".join(rows[2:] if _has_header(rows) else rows)
+        return old + "\n", "\n".join(rows[2:] if has_table_header(rows) else rows)
     in_list = LIST_ITEM.match(lines[-1]) or lines[-1].startswith(("  ", "\t"))
     return old + ("\n" if in_list and LIST_ITEM.match(addition.lstrip("\t ")) else "\n\n"), addition
 
 
 def as_table(relations: str) -> str:
     """Give bare table rows the header that makes them a table."""
-    needs_header = relations.startswith("|") and not _has_header(relations.split("\n"))
+    needs_header = relations.startswith("|") and not has_table_header(relations.split("\n"))
     return _RELATIONS_HEADER + relations if needs_header else relations
-
-
-def _has_header(rows: list[str]) -> bool:
-    return len(rows) > 1 and TABLE_RULE.fullmatch(rows[1]) is not None
 
 
 def unglued(page: Page) -> Page:

@@ -1,6 +1,7 @@
 """Parsing registry.json, and refusing one whose shape would mislead us."""
 
 import json
+from collections import Counter
 from typing import Any
 
 from pydantic_core import to_json
@@ -38,8 +39,7 @@ def parse_registry(file: TextFile) -> dict[str, Any]:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
-        seen: set[str] = set()
-        repeated = next(key for key, _ in pairs if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+        repeated, _ = Counter(key for key, _ in pairs).most_common(1)[0]
         raise DamagedFileError(f"the key {repeated!r} stands twice in one object")
     return mapping
 

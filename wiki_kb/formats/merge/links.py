@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.link_syntax import Link
+from wiki_kb.formats.markdown import in_table_row
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.page_edit import retargeted
 from wiki_kb.formats.splicing import spliced
@@ -34,8 +35,7 @@ def relinked_alike(data: bytes | None, old: bytes | None, new: bytes | None, *, 
 
 def _spelling(page: Page, link: Link) -> tuple[str, bool]:
     """The whole link, and whether it is in a table, where a label is typed otherwise."""
-    line = page.text.rfind("\n", 0, link.opening) + 1
-    return page.text[link.opening : link.closing], page.text[line : link.opening].lstrip("> ").startswith("|")
+    return page.text[link.opening : link.closing], in_table_row(page.text, link.opening)
 
 
 def _lines(page: Page) -> Iterator[tuple[tuple[str, ...], list[Link]]]:

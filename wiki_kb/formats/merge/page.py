@@ -84,7 +84,7 @@ def under_names_of(data: bytes, path: str, other: bytes, other_path: str) -> byt
 
 
 def _top_sections(page: Page) -> dict[tuple[str, int], Section]:
-    """The sections that tile the page, each under its title and the count of earlier ones so titled."""
+    """The sections that make up the page, each under its title and the count of earlier ones so titled."""
     first = min([page.truth_end, *(section.start for section in page.sections if section.level <= 2)])
     sections = {_PREAMBLE: Section("the top of the page", 0, "", page.body_start, page.body_start, first)}
     seen: Counter[str] = Counter()
@@ -143,7 +143,7 @@ def _merge_section(
         return current
     if current == base:
         return target
-    old, new, now = (tile.content if tile else "" for tile in (base, target, current))
+    old, new, now = (each.content if each else "" for each in (base, target, current))
     content = (merge_summary if role == SUMMARY else merge_text)(old, new, now, conflicts)
     if base and target and current:
         if len({base.heading, target.heading, current.heading}) == 3:
@@ -153,12 +153,12 @@ def _merge_section(
     return _SectionText(kept.heading, content) if kept and (content or not base) else None
 
 
-def _rendered(page: Page, section: Section | None, tile: _SectionText | None) -> str:
-    if section and tile and tile.content and page.text.startswith(f"{tile.heading}\n", section.start):
+def _rendered(page: Page, section: Section | None, new: _SectionText | None) -> str:
+    if section and new and new.content and page.text.startswith(f"{new.heading}\n", section.start):
         first, last = trimmed_span(page.text, section.content_start, section.end)
         if first < last:
-            return page.text[section.start : first] + tile.content + page.text[last : section.end]
-    return "".join(f"{part}\n\n" for part in tile or () if part)
+            return page.text[section.start : first] + new.content + page.text[last : section.end]
+    return "".join(f"{part}\n\n" for part in new or () if part)
 
 
 def _spliced(page: Page, splices: list[tuple[int, int, str]]) -> Page:

@@ -59,8 +59,8 @@ def _merge_json(base: Any, target: Any, current: Any, name: str, conflicts: Conf
         return target
     values = (base, target, current)
     if name == "names" and all(isinstance(value, list) for value in values):
-        by_id = ({each.get("id") or each["full"]: each for each in value} for value in values)
-        return list(_merge_json(next(by_id), next(by_id), next(by_id), "metadata", conflicts).values())
+        old, new, now = ({each.get("id") or each["full"]: each for each in value} for value in values)
+        return list(_merge_json(old, new, now, "metadata", conflicts).values())
     if all(isinstance(value, list) or value is ABSENT for value in values):
         return merge_sets(*([] if value is ABSENT else value for value in values))
     if conflicts.keeps_both and base is ABSENT and isinstance(target, dict) and isinstance(current, dict):

@@ -9,8 +9,6 @@ from wiki_kb.formats.conflict_record import Rivals
 from wiki_kb.formats.diff import Hunk, hunks, matching_lines
 from wiki_kb.formats.merge.conflicts import Conflicts, MergeConflictError
 
-__all__ = ["ABSENT", "MergeConflictError", "merge_items", "merge_prose", "merge_sets"]
-
 # Stands for a key that one version lacks.
 ABSENT: Any = object()
 # How alike, out of 100, two items must be for one to count as a rewording of the other.
