@@ -99,3 +99,10 @@ def test_a_fact_brings_the_newest_event_about_it_though_the_summary_was_rewritte
     assert (fact["section"], fact["source"]) == ("Key Facts", "first review")
     assert event["text"] == "Raised the threshold to 5"
     assert "oxygen" in texts(wiki.wiki_context(query="oxygen", as_of="2026-02")) and "are today's" in wiki.warnings
+
+
+def test_the_newer_statement_is_first_though_both_link_to_the_page_asked_about(wiki, root):
+    put(root, "Office.md", "Where we work.")
+    put(root, "2025-01-10.md", "The [[Office]] door code is 1111.")
+    put(root, "2026-02-01.md", "The [[Office]] door code is 2222 from now on.")
+    assert wiki.found("What is the door code of the Office?")[:2] == ["2026-02-01.md", "2025-01-10.md"]
