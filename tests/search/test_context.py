@@ -71,3 +71,16 @@ def test_nonsense_gives_nothing_and_no_room_is_explained(wiki, root):
     assert wiki.wiki_context(query="glaze", max_tokens=50) == [] and "Raise it" in wiki.warnings
     with pytest.raises(InvalidInputError, match="max_tokens"):
         wiki.wiki_context(query="glaze", max_tokens=0)
+
+
+@pytest.mark.parametrize("shift", [0, 9, 18])
+def test_no_cut_falls_inside_a_link(wiki, root, shift):
+    links = "[[The potters of St. Ives]] and " * 9
+    put(root, "Trip.md", f"---\npinned: true\n---\n{links}{'x' * shift} celadon {links}")
+    cut = [
+        wiki.wiki_search(query="celadon")[0]["snippet"],
+        wiki.wiki_context(query="celadon", max_tokens=70 + shift)[0]["text"],
+        wiki.wiki_brief(max_tokens=200 + shift),
+    ]
+    assert "celadon" in cut[0]
+    assert all("…" in text and text.count("[[") == text.count("]]") > 0 for text in cut)

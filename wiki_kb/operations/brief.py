@@ -24,6 +24,7 @@ from wiki_kb.operations.recent_changes import recent_changes
 from wiki_kb.operations.timeline import newest_events
 from wiki_kb.search.candidates import Filter
 from wiki_kb.search.context import estimate_tokens
+from wiki_kb.search.snippets import cut_outside_links
 
 DEFAULT_TOKENS = 1_500
 FEWEST_TOKENS = 100
@@ -110,10 +111,10 @@ def _line(text: str) -> str:
 def _within(text: str, tokens: int) -> str:
     if estimate_tokens(text) <= tokens:
         return text
-    text = text[: max(tokens, 0) * 4]
-    while text and (size := estimate_tokens(text + "…")) > tokens:
-        text = text[: len(text) * tokens // size]
-    return text.rstrip() + "…"
+    length = min(len(text), tokens * 4)
+    while length > 0 and (size := estimate_tokens(text[:length] + "…")) > tokens:
+        length = length * tokens // size
+    return text[: cut_outside_links(text, max(length, 0))].rstrip() + "…"
 
 
 def _readable(call: Call, paths: Iterator[str]) -> Iterator[Page]:

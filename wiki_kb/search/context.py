@@ -9,7 +9,7 @@ from typing import NamedTuple, NotRequired, TypedDict
 from wiki_kb.search.feedback import FUNCTION_TERMS
 from wiki_kb.search.passages import Coverage, Field, Passage
 from wiki_kb.search.pool import Candidate
-from wiki_kb.search.snippets import event_line, whole_record
+from wiki_kb.search.snippets import cut_outside_links, event_line, whole_record
 from wiki_kb.search.text_index import stored_passages
 
 _PAGES = 12
@@ -270,9 +270,9 @@ def _cost(item: ContextPassage) -> int:
 
 def _cut(item: ContextPassage, room: int) -> ContextPassage | None:
     """The start of the best passage is better than nothing."""
-    text = item["text"]
-    while len(text := text[: len(text) * 9 // 10]) >= _SHORTEST_CUT:
-        shorter: ContextPassage = {**item, "text": text + "…"}
+    text, length = item["text"], len(item["text"])
+    while (length := length * 9 // 10) >= _SHORTEST_CUT:
+        shorter: ContextPassage = {**item, "text": text[: cut_outside_links(text, length) or length] + "…"}
         if _cost(shorter) <= room:
             return shorter
     return None

@@ -1,5 +1,6 @@
 """What a hit shows: the part of the page that matched, and why it is listed."""
 
+from wiki_kb.formats.link_syntax import links_in
 from wiki_kb.formats.names import one_line
 from wiki_kb.search.analysis import is_cjk, plain
 from wiki_kb.search.passages import SENTENCE_END, Field
@@ -63,10 +64,18 @@ def _window(text: str, start: int) -> str:
     text = one_line(text)
     if start and text[start - 1] != " " and (space := text.find(" ", start, start + 20)) >= 0:
         start = space + 1
+    start = cut_outside_links(text, start)
     end = start + _SNIPPET_CHARS
     if end < len(text) and (space := text.rfind(" ", end - 20, end + 1)) >= 0:
         end = space
-    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+    # Part of a link that fills the whole window is better than nothing.
+    shown = text[start : cut_outside_links(text, end)].rstrip() or text[start:end]
+    return ("…" if start else "") + shown + ("…" if end < len(text) else "")
+
+
+def cut_outside_links(text: str, at: int) -> int:
+    """Where to cut `text`: at `at`, or at the start of the link that a cut there would split."""
+    return next((link.opening for link in links_in(text) if link.opening < at < link.closing), at)
 
 
 def why(page: Candidate) -> str:
