@@ -1,25 +1,27 @@
 """The brief that starts a conversation: what goes into it, and how its budget is shared out."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
+from typing import NamedTuple
 
 from wiki_kb.core.call import Call
-from wiki_kb.errors import WikiError
 from wiki_kb.formats.evidence import unchecked_events, uncovered_events
 from wiki_kb.formats.markdown import block_quote
 from wiki_kb.formats.names import one_line, words
 from wiki_kb.formats.note_facts import open_tasks
 from wiki_kb.formats.page import SUMMARY, Page
 from wiki_kb.formats.periods import Window
+from wiki_kb.formats.timeline import TimelineEntry
 from wiki_kb.index.property_tables import OPEN_TASKS
+from wiki_kb.index.tables import LABEL_CHARS
 from wiki_kb.next_steps import NextStep, Wording
 from wiki_kb.operations.attention import needing_attention
 from wiki_kb.operations.filters import page_filter
 from wiki_kb.operations.outdated import superseded_by
-from wiki_kb.operations.queries import subfolders
+from wiki_kb.operations.queries import readable_pages, subfolders
 from wiki_kb.operations.recent_changes import recent_changes
 from wiki_kb.operations.timeline import newest_events
 from wiki_kb.search.candidates import Filter
@@ -52,9 +54,16 @@ class _Section:
     tokens: int = 0
 
 
+class _Pinned(NamedTuple):
+    path: str
+    text: str
+    # The events that `text` shows in full.
+    events: list[TimelineEntry]
+
+
 def brief(call: Call, max_tokens: int, path: str = "") -> str:
     folder, only = path.removeprefix("./").strip("/"), page_filter(call, path=path)
-    current = Filter(f"{only.condition} AND pages.status != 'archived'", only.parameters)
+    current = only & Filter("pages.status != 'archived'")
     lines = max_tokens // _USUAL_LINE_TOKENS // 2
     pages = call.db.execute(f"SELECT count(*) FROM pages WHERE {only.condition}", only.parameters).fetchone()[0]
     today = date.today()
@@ -63,7 +72,7 @@ def brief(call: Call, max_tokens: int, path: str = "") -> str:
     pinned, more_pinned = _pinned(call, current, int(room * _PINNED_SHARE))
     task_count, tasks = _open_tasks(call, current, lines)
     sections = [
-        _Section("Pinned", [*pinned.values(), *more_pinned], 20),
+        _Section("Pinned", [*(page.text for page in pinned), *more_pinned], 20),
         _Section("This vault's own rules", _rule_files(call, folder), 5),
         _Section("Recent events", _recent_events(call, current, lines * 2, pinned), 4),
         _Section("Recent changes", list(map(_line, recent_changes(call, folder, only))), 1.5),
@@ -117,59 +126,56 @@ def _within(text: str, tokens: int) -> str:
     return text[: cut_outside_links(text, max(length, 0))].rstrip() + "…"
 
 
-def _readable(call: Call, paths: Iterator[str]) -> Iterator[Page]:
-    for path in paths:
-        try:
-            yield call.page(path)
-        except WikiError:
-            continue  # It has just gone, or the diagnostics name it.
-
-
-def _pinned(call: Call, only: Filter, room: int) -> tuple[dict[str, str], list[str]]:
-    """Each page's block by its path, and a line for any pages that have no room."""
+def _pinned(call: Call, only: Filter, room: int) -> tuple[list[_Pinned], list[str]]:
+    """The pinned pages in order of path, and a line for any that have no room."""
     query = f"""SELECT path FROM properties CROSS JOIN pages USING (doc)
         WHERE key = 'pinned' AND value IN ('true', 'yes') AND {only.condition} GROUP BY path"""
     paths = [path for (path,) in call.db.execute(query, only.parameters)]
     in_full = paths[: max(room // _FEWEST_PINNED_TOKENS, 1)]
-    pages = sorted(_readable(call, iter(in_full)), key=lambda page: len(page.truth))
-    blocks = {}
+    pages = sorted(readable_pages(call, in_full), key=lambda page: len(page.truth))
+    pinned: list[_Pinned] = []
     # The shortest come first, so that what they leave goes to the others.
-    for left, page in zip(range(len(pages), 0, -1), pages, strict=True):
-        blocks[page.path] = block = _pinned_page(page, superseded_by(call, page), room // left)
-        room -= estimate_tokens(block)
+    for page in pages:
+        pinned.append(_pinned_page(page, superseded_by(call, page), room // (len(pages) - len(pinned))))
+        room -= estimate_tokens(pinned[-1].text)
     more = [_line(f"And {len(rest)} more: {', '.join(rest)}")] if (rest := paths[len(in_full) :]) else []
-    return dict(sorted(blocks.items())), more
+    return sorted(pinned, key=lambda each: each.path), more
 
 
-def _pinned_page(page: Page, successor: str, room: int) -> str:
+def _pinned_page(page: Page, successor: str, room: int) -> _Pinned:
     """The timeline wins: what the summary does not cover gets its room before the summary does."""
     head = f"### {_within(one_line(page.title), 15)} ({one_line(page.path)})"
     head += f"\nSuperseded by {_within(one_line(successor), 20)}" if successor else ""
     room -= estimate_tokens(head) + 1
-    newer = ""
     uncovered = uncovered_events(page)
-    if events := uncovered or unchecked_events(page):
-        each = max(room * 2 // 3 // len(events), _USUAL_LINE_TOKENS)
-        listed = (_within(f"- {event.date or ''} {one_line(event.event)}", each) for event in events)
-        newer = "\n".join([_NEWER if uncovered else _LATEST, *listed])
+    events = uncovered or unchecked_events(page)
+    newer = _NEWER if uncovered else _LATEST if events else ""
+    whole: list[TimelineEntry] = []
+    for event in events:
+        line = f"- {event.date or ''} {one_line(event.event)}"
+        share = max(room * 2 // 3 // len(events), _USUAL_LINE_TOKENS)
+        newer += f"\n{_within(line, share)}"
         if estimate_tokens(newer) > room:
-            return f"{head}\n{_within(newer, room)}"
+            return _Pinned(page.path, f"{head}\n{_within(newer, room)}", whole)
+        if estimate_tokens(line) <= share:
+            whole.append(event)
     facts = "".join(f"\n- {fact}" for fact in page.facts)
     text = page.part(SUMMARY) + facts if page.follows_schema else page.prose_without([])
     text = "\n".join(line for line in (text.strip() or page.description).split("\n") if line.strip())
     room -= estimate_tokens(newer) + 1
     quoted = _within(block_quote(text), room) if text and room > 5 else ""
-    return "\n".join(filter(None, [head, quoted, newer]))
+    return _Pinned(page.path, "\n".join(filter(None, [head, quoted, newer])), whole)
 
 
-def _recent_events(call: Call, only: Filter, most: int, pinned: Mapping[str, str]) -> list[str]:
-    """Less those that stand whole under their pinned page, where the budget may have cut them."""
-    lines = []
-    for each in newest_events(call, Window(None, date.today()), only, most):
-        day, path, event = each["date"], each["page_path"], one_line(each["event"])
-        if words(event) and f"- {day} {event}" not in pinned.get(path, "").split("\n"):
-            lines.append(_line(f"{day} {path}: {event}"))
-    return lines
+def _recent_events(call: Call, only: Filter, most: int, pinned: Sequence[_Pinned]) -> list[str]:
+    """Leaves out those that a pinned page already shows in full."""
+    # The cache keeps only the start of a long event.
+    shown = {(page.path, str(event.date), event.event[:LABEL_CHARS]) for page in pinned for event in page.events}
+    return [
+        _line(f"{each['date']} {each['page_path']}: {each['event']}")
+        for each in newest_events(call, Window(None, date.today()), only, most)
+        if words(each["event"]) and (each["page_path"], each["date"], each["event"][:LABEL_CHARS]) not in shown
+    ]
 
 
 def _rule_files(call: Call, folder: str) -> list[str]:
@@ -188,7 +194,7 @@ def _open_tasks(call: Call, only: Filter, most: int) -> tuple[int, list[str]]:
         WHERE key = '{OPEN_TASKS}' AND value > 0 AND {only.condition}"""
     count = call.db.execute(f"SELECT total(value) {source}", only.parameters).fetchone()[0]
     latest = call.db.execute(f"SELECT pages.path {source} ORDER BY changed DESC LIMIT {most:d}", only.parameters)
-    pages = _readable(call, (path for (path,) in latest.fetchall()))
+    pages = readable_pages(call, (path for (path,) in latest.fetchall()))
     tasks = (_line(f"{page.path}: {task}") for page in pages for task in open_tasks(page)[:_TASKS_OF_A_PAGE])
     return int(count), list(islice(tasks, most))
 

@@ -11,11 +11,10 @@ from wiki_kb.core.edit import Edit
 from wiki_kb.core.running import Outcome, run_read, run_write
 from wiki_kb.core.store import Store
 from wiki_kb.diagnostics.rule import Severity
-from wiki_kb.errors import WikiError
 from wiki_kb.formats.gate import gate_failures
 from wiki_kb.formats.names import one_line
 from wiki_kb.operations.findings import current_findings
-from wiki_kb.operations.queries import store_stats, unarchived_pages
+from wiki_kb.operations.queries import readable_pages, store_stats, unarchived_pages
 from wiki_kb.storage.message import Action
 
 REPORT_PATH = "system/wiki-health.md"
@@ -44,7 +43,9 @@ def _parts(call: Call) -> Iterator[str]:
     groups = {"type": stats["pages_by_type"], "status": stats["pages_by_status"]}
     by_label = [(f"pages of {key} {name}", count) for key, counts in groups.items() for name, count in counts.items()]
     yield _table("Counts", ("What", "Count"), [*totals, *by_label])
-    gated = list(_gated_pages(call))
+    rows = unarchived_pages(call)
+    pages = readable_pages(call, (row.path for row in rows))
+    gated = [(page.path, gate_failures(page)) for page in pages if page.follows_schema]
     failing = [(path, "; ".join(missing)) for path, missing in gated if missing]
     share = f"{len(gated) - len(failing)} of {len(gated)} pages ({1 - len(failing) / len(gated):.0%})" if gated else ""
     yield _table(
@@ -52,21 +53,11 @@ def _parts(call: Call) -> Iterator[str]:
     )
     stale = [(f.location, "the timeline is newer than the summary") for f in findings if f.code == "page.stale_summary"]
     last_idle_day = str(date.today() - timedelta(_IDLE_DAYS + 1))
-    idle = sorted((row.updated, row.path) for row in unarchived_pages(call) if "1" <= row.updated <= last_idle_day)
+    idle = sorted((row.updated, row.path) for row in rows if "1" <= row.updated <= last_idle_day)
     yield _table("Stale pages", ("Page", "Why"), [*stale, *((path, f"not updated since {day}") for day, path in idle)])
     by_rule = Counter((Severity(finding.severity).label, finding.code) for finding in findings)
     yield _table("Diagnostics", ("Severity", "Rule", "Count"), [(*rule, count) for rule, count in by_rule.items()])
     yield _table("Most severe", ("Where", "What"), [(finding.location, finding.message) for finding in findings])
-
-
-def _gated_pages(call: Call) -> Iterator[tuple[str, list[str]]]:
-    for path, *_ in unarchived_pages(call):
-        try:
-            page = call.page(path)
-        except WikiError:
-            continue  # It has just gone.
-        if page.follows_schema:
-            yield path, gate_failures(page)
 
 
 def _table(title: str, header: tuple[str, ...], rows: list[tuple[Any, ...]], lead: str = "") -> str:

@@ -2,13 +2,15 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from itertools import islice
 from typing import Any, NamedTuple, TypedDict
 
 from wiki_kb.core.call import Call
+from wiki_kb.errors import WikiError
 from wiki_kb.formats.names import stem_of
+from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import starting_with
 from wiki_kb.operations.property_queries import PropertyQueries
 from wiki_kb.search.candidates import Filter
@@ -44,7 +46,7 @@ def list_pages(
     """Up to `count` pages from `offset` on, each with the values of `fields`, and how many there are in all."""
     db, properties = call.db, PropertyQueries(call)
     pages = _SOURCES_AS_PAGES if sources else "pages"
-    only = Filter(f"pages.kind = 'page' AND {only.condition}", only.parameters)
+    only = Filter("pages.kind = 'page'") & only
     total = db.execute(f"SELECT count(*) FROM {pages} WHERE {only.condition}", only.parameters).fetchone()[0]
     if sort:
         ordered = properties.in_order(pages, only, sort)
@@ -67,6 +69,13 @@ def documents(call: Call, offset: int, count: int) -> list[PageRow]:
 def unarchived_pages(call: Call) -> list[PageRow]:
     rows = call.db.execute(f"{_ROWS} WHERE kind = 'page' AND status != 'archived' ORDER BY path")
     return [PageRow(*row) for row in rows]
+
+
+def readable_pages(call: Call, paths: Iterable[str]) -> Iterator[Page]:
+    """Skips a file that cannot be read: it has just gone, or the health check names it."""
+    for path in paths:
+        with suppress(WikiError):
+            yield call.page(path)
 
 
 def page_row(call: Call, path: str) -> PageRow:
@@ -112,7 +121,6 @@ class Stats(TypedDict):
 
 
 def store_stats(call: Call) -> Stats:
-
     def count_by(column: str) -> dict[str, int]:
         query = f"SELECT {column}, count(*) FROM pages WHERE kind = 'page' GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 100"
         return dict(call.db.execute(query).fetchall())

@@ -28,7 +28,7 @@ class Event(TypedDict):
 
 
 def only_page(only: Filter, path: str) -> Filter:
-    return Filter(f"{only.condition} AND events.doc = (SELECT id FROM files WHERE path = ?)", (*only.parameters, path))
+    return only & Filter("events.doc = (SELECT id FROM files WHERE path = ?)", (path,))
 
 
 def count_events(call: Call, window: Window, only: Filter) -> int:
