@@ -19,7 +19,7 @@ from wiki_kb.index.property_tables import OPEN_TASKS
 from wiki_kb.index.tables import LABEL_CHARS
 from wiki_kb.next_steps import NextStep, Wording
 from wiki_kb.operations.attention import needing_attention
-from wiki_kb.operations.filters import page_filter
+from wiki_kb.operations.filters import filter_path, page_filter
 from wiki_kb.operations.outdated import superseded_by
 from wiki_kb.operations.queries import readable_pages, subfolders
 from wiki_kb.operations.recent_changes import recent_changes
@@ -62,7 +62,7 @@ class _Pinned(NamedTuple):
 
 
 def brief(call: Call, max_tokens: int, path: str = "") -> str:
-    folder, only = path.removeprefix("./").strip("/"), page_filter(call, path=path)
+    folder, only = filter_path(path), page_filter(call, path=path)
     current = only & Filter("pages.status != 'archived'")
     lines = max_tokens // _USUAL_LINE_TOKENS // 2
     pages = call.db.execute(f"SELECT count(*) FROM pages WHERE {only.condition}", only.parameters).fetchone()[0]

@@ -1,5 +1,6 @@
 """Adding evidence to a timeline, and keeping track of what the summary has taken in."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 
@@ -17,10 +18,13 @@ from wiki_kb.operations.sections import find_target
 from wiki_kb.operations.updating import as_bullets, updated
 from wiki_kb.storage.message import Action
 
+# A T that is part of a word, as in OCT or 4TH, starts no time.
+_TIME_OF_DAY = re.compile(r"(?<![A-Za-z])T(?![A-Za-z]).*")
+
 
 def event_date(edit: Edit, typed: str) -> date:
     """Today if none is given. A time of day is dropped."""
-    day = whole_date(typed.partition("T")[0] if typed[:1].isdigit() else typed) if typed else edit.today
+    day = whole_date(_TIME_OF_DAY.sub("", typed)) if typed else edit.today
     if day is None:
         raise InvalidInputError(f"Invalid date: {typed!r}. Write it as YYYY-MM-DD.")
     return day

@@ -10,6 +10,14 @@ from wiki_kb.operations.property_queries import PropertyQueries
 from wiki_kb.search.candidates import Filter
 
 
+def filter_path(typed: str) -> str:
+    """The folder or the page that a `path` argument names, from the root, which is ""."""
+    names = [name for name in typed.split("/") if name not in ("", ".")]
+    if ".." in names:
+        raise InvalidInputError(f"Invalid path: {typed!r} is outside the wiki. Name a folder in it.")
+    return "/".join(names)
+
+
 def page_filter(
     call: Call, type: str = "", status: str = "", tag: str = "", path: str = "", where: Sequence[str] = ()
 ) -> Filter:
@@ -24,9 +32,7 @@ def page_filter(
         conditions.append("pages.doc IN (SELECT doc FROM tags WHERE tag = ? OR (tag > ? AND tag < ?))")
         name = fold(tag.lstrip("#")).rstrip("/")
         parameters += [name, f"{name}/", f"{name}0"]  # A tag holds those nested in it.
-    if prefix := path.removeprefix("./").strip("/"):
-        if ".." in prefix.split("/"):
-            raise InvalidInputError(f"Invalid path: {path!r} is outside the wiki. Name a folder in it.")
+    if prefix := filter_path(path):
         conditions.append("(pages.path IN (?, ?) OR (pages.path > ? AND pages.path < ?))")
         parameters += [prefix, f"{prefix}.md", f"{prefix}/", f"{prefix}0"]
     for meeting in PropertyQueries(call).meeting(where):

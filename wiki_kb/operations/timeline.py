@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import TypedDict
 
 from wiki_kb.core.call import Call
+from wiki_kb.formats.evidence import evidence
 from wiki_kb.formats.periods import Window
 from wiki_kb.index.event_tables import WHOLE_NOTE
+from wiki_kb.index.tables import LABEL_CHARS
 from wiki_kb.search.analysis import spaced, terms
 from wiki_kb.search.candidates import Filter
 from wiki_kb.search.query import Query
@@ -51,10 +54,19 @@ def events_about(call: Call, window: Window, only: Filter, words: str) -> list[E
     for term in Query(call.db, words).terms:
         for (doc,) in call.db.execute("SELECT rowid FROM text WHERE text MATCH ?", (as_match(term.run),)):
             runs_by_doc[doc].append((term.typed, term.run))
+
+    @cache
+    def whole_events(path: str) -> dict[str, str]:
+        """By their start, which is all that the cache keeps of a long one."""
+        return {entry.event[:LABEL_CHARS]: entry.event for entry in evidence(call.page(path))}
+
     found: dict[int, list[Event]] = defaultdict(list)
     for doc, position, event in _rows(call, window, only):
         if runs := runs_by_doc.get(doc):
-            text = spaced(terms("\n".join([event["title"], event["event"], event["source"]])))
+            text = event["event"]
+            if len(text) > LABEL_CHARS:
+                text = whole_events(event["page_path"]).get(text[:LABEL_CHARS], text)
+            text = spaced(terms("\n".join([event["title"], text, event["source"]])))
             found[len({typed for typed, run in runs if position == WHOLE_NOTE or run in text})].append(event)
     return found[most] if (most := max(found, default=0)) else []
 
