@@ -63,3 +63,10 @@ def test_an_impossible_date_is_refused_unless_it_is_text_to_find(diary):
             diary.wiki_context(**{"query": "clay", **arguments})
     assert found(diary.wiki_search, "form 2026-19-45")[0] == ("Clay.md", None)
     assert found(diary.wiki_search, '"2026-02-30"') == []
+
+
+@pytest.mark.parametrize(("day", "as_of"), [("2024-02-29", "2026-06-01"), ("2023-02-28", "2024-06-01")])
+def test_february_of_another_year_has_its_own_length(wiki, root, day, as_of):
+    put(root, f"{day}.md", "A party.")
+    assert wiki.found("What happened in February?", as_of=as_of) == [f"{day}.md"]
+    assert wiki.reply["window"]["until"] == day

@@ -24,6 +24,7 @@ _ANY_CHINESE_EVENT = """
     做 干 幹 忙 聊 改 事 新 们 們 都 过 過 些 啥 请 請 从 從 里 裡
 """
 _YEARS_BACK = 10
+_DAY = timedelta(1)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ def _has_no_subject(text: str) -> bool:
 def _in_a_year_with_events(databases: list[Database], phrase: Phrase, timeframe: Timeframe) -> Window:
     """With no year, "in May" is the latest May, unless the store has nothing then and has something in another."""
     for years in (0, 1, *range(-1, -_YEARS_BACK, -1)) if phrase.lacks_year else ():
-        window = Window(*(day and _years_later(day, years) for day in phrase.window))
+        first, last = phrase.window
+        # Moving the day after the end keeps February whole, whether it has 28 days or 29.
+        window = Window(first and _years_later(first, years), last and _years_later(last + _DAY, years) - _DAY)
         if any(pages_dated(db, window.within(timeframe.window), 1) for db in databases):
             return window
     return phrase.window
