@@ -106,3 +106,9 @@ def test_the_newer_statement_is_first_though_both_link_to_the_page_asked_about(w
     put(root, "2025-01-10.md", "The [[Office]] door code is 1111.")
     put(root, "2026-02-01.md", "The [[Office]] door code is 2222 from now on.")
     assert wiki.found("What is the door code of the Office?")[:2] == ["2026-02-01.md", "2025-01-10.md"]
+
+
+@pytest.mark.parametrize("value", ["none", "N/A", '"-"', "{{next}}", '"{{next}}"', '"[[]]"'])
+def test_an_unfilled_field_supersedes_nothing(wiki, root, value):
+    put(root, "Plan.md", f"---\nsuperseded_by: {value}\n---\nOur database is MySQL.")
+    assert "superseded_by" not in wiki.wiki_search(query="database")[0]

@@ -15,7 +15,7 @@ from wiki_kb.search.parts import give_each_a_place, parts_of
 from wiki_kb.search.pool import Candidate, Pool
 from wiki_kb.search.query import Query, run_for
 from wiki_kb.search.similarity import Similar
-from wiki_kb.search.succession import any_successions, successors
+from wiki_kb.search.succession import any_successions, successors_of
 from wiki_kb.search.text_index import as_match
 from wiki_kb.search.timeframe import Timeframe, note_date_of, pages_dated
 
@@ -269,7 +269,7 @@ class Ranking:
             page.score *= _RETIRED_SHARE
             page.reasons.append(page.status)
         if page.score and self._has_successions:
-            page.successors = self._in_timeframe(successors(self._resolver, page))
+            page.successors = self._in_timeframe(successors_of(self._resolver, page.path, page.status))
         return page.score > 0
 
     def _in_timeframe(self, paths: list[str]) -> list[str]:

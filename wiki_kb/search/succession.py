@@ -4,13 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 
-from wiki_kb.formats.link_syntax import links_in
+from wiki_kb.formats.link_syntax import has_placeholder, links_in
 from wiki_kb.formats.links import link_key
 from wiki_kb.formats.page import Page
 from wiki_kb.index.cache import Database
 from wiki_kb.index.names import Resolver
 from wiki_kb.index.tables import LABEL_CHARS
-from wiki_kb.search.pool import RETIRED, Candidate
+from wiki_kb.search.pool import RETIRED
 
 _REPLACES = re.compile(r"supersedes|replaces|取代|替代")
 _REPLACED_BY = re.compile(r"(?:superseded|replaced).by|被取代|被替代")
@@ -20,6 +20,8 @@ _SIGNS = ("supersede", "replace", "evolved", "取代", "替代")
 # As a record of a decision has it. In other prose, "replaced by" is as often said of a part and a plumber.
 _STATUS_LINE = re.compile(r"(?:^|\n)\W*(?:status\W+)?(supersedes|superseded by)\W*\Z", re.IGNORECASE)
 _STATUS_LINE_CHARS = 40
+# What people write in a template's field that does not apply.
+_NO_PAGE = re.compile(r"\W*|none|nothing|n/a|no|无|無", re.IGNORECASE)
 
 
 class Successions:
@@ -57,17 +59,17 @@ def _relations(page: Page) -> Iterator[tuple[str, str, bool]]:
         if _REPLACES.fullmatch(relation := str(key).lower()) or _REPLACED_BY.fullmatch(relation):
             for item in value if isinstance(value, list) else [value]:
                 # Without quotation marks, YAML reads [[Plan B]] as a list in a list.
-                text = str(item[0] if isinstance(item, list) and item else item or "")
-                links = [(link.target, link.wikilink) for link in links_in(text, text)]
+                name = item[0] if isinstance(item, list) and item else item
+                # To YAML, a template's `{{next}}` is a mapping.
+                text = "" if isinstance(name, dict) else str(name or "")
+                if has_placeholder(text) or _NO_PAGE.fullmatch(text):
+                    continue
+                links = [(link.target, link.wikilink) for link in links_in(text)]
                 yield from ((relation, *link) for link in links or [(text, True)] if link[0])
 
 
 def any_successions(db: Database) -> bool:
     return db.execute("SELECT 1 FROM successions").fetchone() is not None
-
-
-def successors(resolver: Resolver, page: Candidate) -> list[str]:
-    return successors_of(resolver, page.path, page.status)
 
 
 def successors_of(resolver: Resolver, path: str, status: str) -> list[str]:
