@@ -157,3 +157,28 @@ def test_a_relation_sent_as_a_bare_line_has_its_type(wiki):
     wiki.create("Kiln")
     wiki.wiki_update(page_id="Kiln", section="relations", mode="append", content="part-of [[Studio]]")
     assert wiki.wiki_links(page_id="Kiln")[0]["relation"] == "part-of"
+
+
+@pytest.mark.parametrize("path", ["a[1].md", "drafts#2/Plan.md", "x#y.md"])
+def test_a_wikilink_still_resolves_after_a_move_to_a_path_that_it_cannot_hold(wiki, root, path):
+    put(root, "notes/Old.md", "Text.")
+    put(root, "Bare.md", "[[Old]]")
+    put(root, "Full.md", "[[notes/Old]]")
+    wiki.wiki_rename(page_id="Old", path=path)
+    assert "A wikilink cannot hold" in wiki.warnings
+    assert [link["to"] for page in ("Bare", "Full") for link in wiki.wiki_links(page_id=page)] == [path, path]
+
+
+@pytest.mark.parametrize(
+    ("heading", "renamed"),
+    [
+        ("Gas\nkiln\n===", "Oven\n==="),
+        ("# Gas  kiln #", "# Oven #"),
+        ("# Gas\u3000kiln", "# Oven"),
+        ("# Gas\u00a0kiln", "# Oven"),
+    ],
+)
+def test_a_rename_replaces_a_title_however_its_heading_is_spaced(wiki, root, heading, renamed):
+    put(root, "note.md", f"{heading}\n\nText.\n")
+    path = wiki.wiki_rename(page_id="note.md", new_name="Oven")["page_path"]
+    assert (root / path).read_text(encoding="utf-8").endswith(f"---\n{renamed}\n\nText.\n")

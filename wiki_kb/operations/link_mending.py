@@ -49,7 +49,8 @@ def mend_links(edit: Edit, path: str, typed: str, target: str, *, everywhere: bo
         except (DamagedFileError, ReadOnlyError) as error:
             edit.warn(f"The links in {source} stay as they are. {error.message}")
     edit.change.record(Action.MEND, page=path)
-    return [each for each in (path, *others) if each in edit.change.files]
+    changed = edit.change.files
+    return [each for each in (path, *others) if each in changed]
 
 
 def _outside_timeline(page: Page) -> list[Link]:

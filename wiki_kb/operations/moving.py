@@ -1,12 +1,13 @@
 """Renaming and deleting pages, with all that refers to them."""
 
 import posixpath
+import re
 from typing import TypedDict
 
 from wiki_kb.core.call import errors_about
 from wiki_kb.core.edit import Edit
 from wiki_kb.errors import ConflictError
-from wiki_kb.formats.names import distinct, fold, is_markdown, stem_of
+from wiki_kb.formats.names import distinct, fold, is_markdown, one_line, stem_of
 from wiki_kb.formats.page import FOLDERS, Page
 from wiki_kb.index.facets import facets_about
 from wiki_kb.index.links import incoming
@@ -67,12 +68,12 @@ def _retitled(edit: Edit, moved: Page, old: Page, title: str) -> Page:
     if title == old.title:
         return moved if moved.title == title else with_property(edit, moved, "title", title)
     # Markdown reads the `#` that ends "Issue #" as the heading's closing sign.
-    if (heading := moved.title_heading) and heading.title in (old.title, old.title.rstrip("#").rstrip()):
-        line = moved.text[heading.start : heading.content_start]
-        before, _, after = line.rpartition(old.title if old.title in line else heading.title)
-        moved = Page(
-            moved.text[: heading.start] + before + title + after + moved.text[heading.content_start :], moved.path
-        )
+    names = (old.title, old.title.rstrip("#").rstrip())
+    if (heading := moved.title_heading) and one_line(heading.title) in names:
+        # The heading may have other spaces than the title does, or be wrapped.
+        spellings = "|".join(r"\s+".join(map(re.escape, name.split())) for name in names if name)
+        if found := re.compile(f"(?s:.*)({spellings})").match(moved.text, heading.start, heading.content_start):
+            moved = Page(moved.text[: found.start(1)] + title + moved.text[found.end(1) :], moved.path)
     if moved.title != title:
         moved = with_property(edit, moved, "title", title)
     own = moved.aliases if moved.is_outline else moved.keys.names("aliases")

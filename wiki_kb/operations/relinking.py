@@ -151,7 +151,7 @@ def _redirected(edit: Edit, source: str, new_source: str, link: Link, redirect: 
         fits = _FITS_IN_WIKILINK.fullmatch(candidate) and (in_logseq or "/" not in candidate)
         if fits and rivals <= {redirect.old_path, redirect.path}:
             return candidate + (extension_of(redirect.path) if is_markdown(link.target) else "")
-    return without_extension(redirect.path)
+    return _if_it_fits(edit, link, without_extension(redirect.path))
 
 
 def _rebased(edit: Edit, link: Link, redirect: Redirect) -> str | None:
@@ -173,7 +173,7 @@ def _leads_to(edit: Edit, source: str, link: Link) -> list[str]:
     return edit.resolver.link(source, link.target, link.wikilink) or files
 
 
-def _path_in_style(edit: Edit, link: Link, source: str, new_source: str, old_path: str, path: str) -> str:
+def _path_in_style(edit: Edit, link: Link, source: str, new_source: str, old_path: str, path: str) -> str | None:
     """Spell `path` as the link spelled `old_path`: from the root or from its page, with or without `.md`."""
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(source), link.target))
     was_relative = fold(without_extension(beside)) == fold(without_extension(old_path))
@@ -188,4 +188,12 @@ def _path_in_style(edit: Edit, link: Link, source: str, new_source: str, old_pat
         )
     else:
         target = path
-    return target if is_markdown(link.target) else without_extension(target)
+    return _if_it_fits(edit, link, target if is_markdown(link.target) else without_extension(target))
+
+
+def _if_it_fits(edit: Edit, link: Link, target: str) -> str | None:
+    """None for a path that would break the link. Left as it is, the link resolves by the page's former path."""
+    if link.wikilink and not _FITS_IN_WIKILINK.fullmatch(target):
+        edit.warn(f"A wikilink cannot hold the path {target!r}, so such links stay as they are.")
+        return None
+    return target
