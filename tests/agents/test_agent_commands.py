@@ -106,3 +106,8 @@ def test_ask_prints_the_answer_as_text_with_its_sources(models, wiki, root):
     path = wiki.create("Kiln")
     models.add([call("wiki_search", query="kiln"), call("kms_get_knowledge", title=path), "Hot\x1b[2J [[Kiln]]."])
     assert command(root, "ask", "How", "hot?").stdout == f"Hot\ufffd[2J [[Kiln]].\n\nSources:\n  Kiln ({path})\n"
+
+
+def test_each_piece_has_the_headings_above_it():
+    text = "# A\n\none one\n\n## B\n\ntwo two\n\n## C\n\nsix six\n\n# D\n\nten ten\n"
+    assert [trail for trail, _ in split_text(text, 20)] == ["A", "A > B", "A > C", "D"]

@@ -1,6 +1,7 @@
 """Turning files into the parts of a job, with each source kept in raw/."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from wiki_kb.errors import InvalidInputError, NotFoundError
 from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.encoding import content_hash, decode
 from wiki_kb.formats.names import file_stem, numbered, one_line
+from wiki_kb.formats.sources import SOURCE_FOLDER
 from wiki_kb.operations.facets import filed_parts
 from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.message import Action
@@ -59,7 +61,7 @@ def keep_sources(edit: Edit, sources: Sequence[Source]) -> Kept:
     """Copy each into raw/ byte for byte, unless it is there already."""
     paths = []
     for source in sources:
-        names = (f"raw/{stem}.md" for stem in numbered(source.stem))
+        names = (f"{SOURCE_FOLDER}/{stem}.md" for stem in numbered(source.stem))
         paths.append(next(name for name in names if edit.read(name) in (None, source.data)))
         edit.change.write(paths[-1], source.data)
     edit.change.record(Action.INGEST, name=", ".join(paths))
@@ -71,23 +73,24 @@ def keep_sources(edit: Edit, sources: Sequence[Source]) -> Kept:
 
 def split_text(text: str, most: int = PART_CHARS) -> Iterator[tuple[str, str]]:
     """Pieces that join up to `text`, each with the trail of headings under which it starts."""
-    headings = list(Blocks(text).headings())
-    start = 0
+    headings = Blocks(text).headings()
+    starts = [heading.start for heading in headings]
+    # The titles above `start` by level, from the first `passed` headings.
+    trail: dict[int, str] = {}
+    start = passed = 0
     while start < len(text):
         end = len(text)
         if end - start > most:
             earliest, latest = start + most // 3, start + most
-            near = [heading for heading in headings if earliest <= heading.start <= latest]
-            breaks = ([found.end() for found in pattern.finditer(text, earliest, latest)] for pattern in _BREAKS)
-            if near:
+            if near := headings[bisect_left(starts, earliest) : bisect_right(starts, latest)]:
                 end = min(reversed(near), key=lambda heading: heading.level).start
             else:
+                breaks = ([found.end() for found in pattern.finditer(text, earliest, latest)] for pattern in _BREAKS)
                 end = next(filter(None, breaks), [latest])[-1]
-        trail: dict[int, str] = {}
-        for heading in headings:
-            if heading.start <= start:
-                trail = {level: title for level, title in trail.items() if level < heading.level}
-                trail[heading.level] = heading.title[:200]
+        for heading in headings[passed : bisect_right(starts, start)]:
+            trail = {level: title for level, title in trail.items() if level < heading.level}
+            trail[heading.level] = heading.title[:200]
+            passed += 1
         yield " > ".join(trail.values()), text[start:end]
         start = end
 

@@ -36,6 +36,7 @@ def mount_pages(edit: Edit, references: Sequence[str], chosen: Node | None) -> l
         edit.catch_up()
     paths = [mountable(edit, reference).path for reference in references] or all_facets(edit.reader)
     homes = {path: _homes_of(edit, path) for path in paths}
+    groups = {fold(node.title): node for node in reversed(list(edit.tree.root.walk())) if not node.target}
     placed = []
     for path, already in list(homes.items()):
         if already and (chosen is None or not references or chosen in already):
@@ -48,7 +49,7 @@ def mount_pages(edit: Edit, references: Sequence[str], chosen: Node | None) -> l
                 NextStep("kms_move_index", condition="To move a mount instead"),
             )
         page = edit.page(path)
-        parent = chosen or _best_home(edit, page, homes)
+        parent = chosen or _best_home(edit, page, homes, groups)
         require_free(parent, page.title)
         placed.append(edit.tree.add(parent, mount_text(path, page.title)))
         already.append(parent)
@@ -60,8 +61,11 @@ def _homes_of(edit: Edit, path: str) -> list[Node]:
     return [node.parent for node in edit.mounts_of(path) if node.parent]
 
 
-def _best_home(edit: Edit, page: Page, homes: dict[str, list[Node]]) -> Node:
-    """The group with most that is mainly about its entities; else one named for the first of them, made if need be."""
+def _best_home(edit: Edit, page: Page, homes: dict[str, list[Node]], groups: dict[str, Node]) -> Node:
+    """The group with most that is mainly about its entities; else one named for the first of them, made if need be.
+
+    `groups` holds the tree's first group of each folded title, and gains the one that is made.
+    """
     entities = list(filter(None, map(edit.resolver.entity, entity_references(page) or [page.title])))
     votes: Counter[Node] = Counter()
     for rank, entity in enumerate(entities):
@@ -74,9 +78,11 @@ def _best_home(edit: Edit, page: Page, homes: dict[str, list[Node]]) -> Node:
         if not home.target and not sibling_titled(home, page.title):
             return home
     names = [entity.name for entity in entities] or [prefix_of(page.title) if SEPARATOR in page.title else _UNSORTED]
-    groups = {fold(node.title): node for node in reversed(list(edit.tree.root.walk())) if not node.target}
     for name in names:
         if (group := groups.get(fold(name))) and not sibling_titled(group, page.title):
             return group
-    root = edit.tree.root
-    return root if sibling_titled(root, names[0]) else edit.tree.add(root, group_text(names[0]))
+    if sibling_titled(edit.tree.root, names[0]):
+        return edit.tree.root
+    group = edit.tree.add(edit.tree.root, group_text(names[0]))
+    groups.setdefault(fold(group.title), group)
+    return group
