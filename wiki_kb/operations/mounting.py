@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from wiki_kb.core.edit import Edit
-from wiki_kb.formats.entry import SEPARATOR
-from wiki_kb.formats.facet import entity_references, prefix_of
+from wiki_kb.formats.facet import SEPARATOR, entity_references, prefix_of
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.tree import Node, group_text, mount_text
