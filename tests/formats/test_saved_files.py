@@ -279,9 +279,9 @@ def test_mending_a_value_leaves_the_comment_below_it(wiki, root):
 @pytest.mark.parametrize("properties", ["", "tags:: fire\nowner:: Dana\n\n"])
 def test_a_logseq_page_keeps_its_own_names_in_a_merge(wiki, root, properties):
     page = put(root, "pages/Kiln.md", "tags:: clay\nalias:: Oven\n\n- Hot\n")
-    put(root, "pages/Furnace.md", f"{properties}- Tall\n")
+    put(root, "pages/Furnace.md", f"{properties}- ## Size\n\t- Tall\n")
     wiki.wiki_merge(page_id="Furnace", into="Kiln")
     merged = Page(page.read_text())
-    assert merged.aliases == ["Oven", "Furnace"] and "- Tall" in merged.text
+    assert merged.aliases == ["Oven", "Furnace"] and "- ### Size\n\t- Tall" in merged.text
     assert merged.listed_tags == (["clay", "fire"] if properties else ["clay"])
     assert ("owner:: Dana" in merged.text) == bool(properties)

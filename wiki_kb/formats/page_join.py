@@ -84,7 +84,8 @@ def _with_items(page: Page, role: str, content: str) -> Page:
 def _rest(page: Page, joined: list[Section]) -> str:
     """All that has no other place, in its order, with its headings deep enough to lie in one section."""
     text = trim(page.prose_without(filter(None, [*joined, page.section(SUMMARY)])))
-    headings = list(Blocks(text).headings())
+    blocks = Blocks(text)
+    headings = sorted([*blocks.headings(), *blocks.bulleted_headings])
     deeper = max(3 - min((heading.level for heading in headings), default=3), 0)
     return spliced(text, (heading.marked("#" * min(heading.level + deeper, 6)) for heading in headings if deeper))
 
