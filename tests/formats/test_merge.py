@@ -24,6 +24,11 @@ def test_taking_back_a_value_keeps_what_was_typed_around_it_since(current, expec
     assert merged(*(f"---\n{block}---\nText\n" for block in versions)) == f"---\n{expected}---\nText\n"
 
 
+@pytest.mark.parametrize(("added", "block"), [("", ""), ("x: 1\n", "---\nx: 1\n---\n")])
+def test_taking_back_a_first_key_leaves_no_empty_frontmatter(added, block):
+    assert merged("---\na: 1\n---\nOne.\n", "One.\n", f"---\na: 1\n{added}---\nTwo.\n") == f"{block}Two.\n"
+
+
 def test_a_comment_that_was_deleted_since_stays_deleted():
     versions = ("status: b\n# Old\n", "status: a\n# Old\n", "status: b\n")
     assert merged(*(f"---\n{block}---\n" for block in versions)) == "---\nstatus: a\n---\n"

@@ -40,7 +40,15 @@ def merge_frontmatter(base: Page, target: Page, current: Page, conflicts: Confli
             elif conflicts.keeps_both and new is not ABSENT:
                 conflicts.rivals.append(Rivals(now, new, key))
     page = _with_new_comments(base, current, page)
-    return _with_new_comments(base, target, page) if conflicts.keeps_both else page
+    if conflicts.keeps_both:
+        page = _with_new_comments(base, target, page)
+    return _without_empty_block(page) if base.body_start and not target.body_start else page
+
+
+def _without_empty_block(page: Page) -> Page:
+    """It stays where the text below it would pass for frontmatter."""
+    bare = Page(page.text[page.body_start :], page.path)
+    return bare if page.frontmatter.start == page.frontmatter.end and not bare.body_start else page
 
 
 def _takes_target(key: str, versions: tuple[Page, Page, Page], conflicts: Conflicts) -> bool:
