@@ -285,3 +285,13 @@ def test_a_logseq_page_keeps_its_own_names_in_a_merge(wiki, root, properties):
     assert merged.aliases == ["Oven", "Furnace"] and "- ### Size\n\t- Tall" in merged.text
     assert merged.listed_tags == (["clay", "fire"] if properties else ["clay"])
     assert ("owner:: Dana" in merged.text) == bool(properties)
+
+
+@pytest.mark.parametrize(
+    ("kept", "expected"),
+    [(["a", "c"], "[\n  a, # why\n  c\n]"), (["a"], "[\n  a, # why\n  ]"), (["c", "new"], "[\n  c, new\n]")],
+)
+def test_a_list_in_brackets_keeps_the_comments_of_the_items_that_stay(wiki, root, kept, expected):
+    page = put(root, "a.md", "---\nkinds: [\n  a, # why\n  b,\n  c\n]\n---\nText\n")
+    wiki.wiki_set_property(page_id="a", name="kinds", values=kept)
+    assert page.read_text() == f"---\nkinds: {expected}\n---\nText\n"

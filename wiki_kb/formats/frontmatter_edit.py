@@ -121,9 +121,16 @@ def _edit_flow_list(entry: str, node: yaml.SequenceNode, items: Sequence[str]) -
     if list(items[: len(old)]) == old:
         end = node.value[-1].end_mark.index
         return entry[:end] + "".join(f", {render(item)}" for item in items[len(old) :]) + entry[end:]
-    typed = {text: entry[n.start_mark.index : n.end_mark.index] for text, n in zip(old, node.value, strict=True)}
-    joined = ", ".join(typed.get(item) or render(item) for item in items)
-    return f"{entry[: node.start_mark.index]}[{joined}]{entry[node.end_mark.index :]}"
+    starts, ends = [n.start_mark.index for n in node.value], [n.end_mark.index for n in node.value]
+    typed = {text: entry[start:end] for text, start, end in zip(old, starts, ends, strict=True)}
+    # Each item keeps what follows it: its comma, and any comment and line break.
+    gaps = {text: entry[end:start] for text, end, start in zip(old, ends, starts[1:], strict=False)}
+    *others, last = items
+    joined = "".join((typed.get(item) or render(item)) + gaps.get(item, ", ") for item in others)
+    closing = entry[ends[-1] :]
+    if "#" in gaps.get(last, ""):
+        closing = gaps[last] + closing.lstrip(", \n")
+    return entry[: starts[0]] + joined + (typed.get(last) or render(last)) + closing
 
 
 def _edit_block_list(entry: str, node: yaml.SequenceNode, items: Sequence[str]) -> str:
