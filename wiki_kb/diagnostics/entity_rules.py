@@ -45,7 +45,7 @@ def missing_zh_nomenclature(context: RuleContext, entity: Entity) -> Iterator[Fi
 def likely_duplicate(context: RuleContext, entity: Entity) -> Iterator[Finding]:
     """Two entities have almost the same name, so knowledge about one thing may be split between them.
 
-    Where both have pages, `page.likely_duplicate` reports it instead.
+    Where both have pages, `page.likely_duplicate` speaks instead.
     """
     if entity.primary_page:
         return
