@@ -117,9 +117,11 @@ def test_an_ignored_file_stops_the_first_push(pair):
     assert nas.sync().pushed == 1
 
 
-def test_forgotten_history_comes_back_from_neither_side(pair, remote):
+@pytest.mark.parametrize("command", ["status", "gc", "config grep.patternType fixed"])
+def test_forgotten_history_comes_back_from_neither_side(pair, remote, command):
     nas, laptop = pair
     nas.append("The code is hunter2hunter2")
+    git(nas.root, *command.split())
     converge(nas, laptop)
     laptop.append("Unpushed")
     assert cli("forget", "hunter2hunter2", "--yes", "--root", nas.root).returncode == 0

@@ -26,6 +26,7 @@ _CONFIG = {
     "core.fsync": "all",
     "core.fsyncMethod": "fsync",
     "core.filesRefLockTimeout": "2000",
+    "grep.patternType": "basic",
     "log.showSignature": "false",
     "log.follow": "false",
     "log.showRoot": "true",

@@ -99,7 +99,8 @@ class Network:
         # git's own prefix, so that `git gc` sweeps up after a crash.
         with tempfile.TemporaryDirectory(prefix="tmp_objdir-", dir=objects) as aside:
             env = {"GIT_OBJECT_DIRECTORY": aside, "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(objects)}
-            if self._git.read(tip) is None:
+            # Not `read`, whose process may still have a pack open that `forget` has deleted.
+            if self._git.query("cat-file", "-e", tip) is None:
                 self._run(*_FETCH, "--refmap=", "--", upstream.remote, upstream.ref, env=env)
             return not commits.isdisjoint(self._git.run("rev-list", tip, "--", env=env).decode().split())
 
