@@ -210,3 +210,18 @@ def test_a_server_syncs_by_itself_and_a_slow_remote_holds_up_no_write(pair, remo
             gate.unlink()
         eventually(lambda: "While the push waits" in git(remote, "show", "main:entities/kiln.md"), 60)
         assert "ahead of origin/main" in server.http.get(f"{server.base}/ui/health").text
+
+
+def test_a_file_that_its_owner_has_just_untracked_stays_private(pair, remote):
+    nas, _ = pair
+    put(nas.root, "diary.md", "[[Kiln]]")
+    put(nas.root, "gone.md", "Text")
+    nas.sync()
+    put(nas.root, ".gitignore", "diary.md\n")
+    git(nas.root, "rm", "--cached", "diary.md")
+    git(nas.root, "rm", "gone.md")
+    put(nas.root, "diary.md", "[[Kiln]] in private")
+    nas.wiki_rename(page_id="kiln", new_name="Oven")
+    assert sorted(nas.sync().committed) == [".gitignore", "gone.md"]
+    assert "in private" not in git(remote, "log", "-p") and nas.text("diary.md") == "[[Kiln]] in private"
+    assert git(nas.root, "status", "--porcelain") == "D  diary.md"

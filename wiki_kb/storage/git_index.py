@@ -52,6 +52,9 @@ class GitIndex:
         """The paths with a conflict that nobody has resolved."""
         return self._contents().unmerged
 
+    def has(self, path: str) -> bool:
+        return bool(self._git.run("ls-files", "--", path))
+
     def is_hidden(self, path: str) -> bool:
         """Whether a sparse checkout keeps this file off the disk."""
         return self._git.run("ls-files", "-t", "-z", "--", path).startswith(b"S ")

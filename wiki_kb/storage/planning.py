@@ -54,7 +54,9 @@ class Planner:
 
     def is_ignored(self, path: str) -> bool:
         """As git means it: a file that is tracked is not ignored, whatever the rules say."""
-        return self._ignores.match(path) and CommitBuilder(self._objects, self._git.head()).entry(path) is None
+        if not self._ignores.match(path):
+            return False
+        return CommitBuilder(self._objects, self._git.head()).entry(path) is None or not self._index.has(path)
 
     def for_change(self, builder: CommitBuilder, change: Change, files: Mapping[str, bytes | None]) -> Prepared:
         """Our commit, on top of one for whatever a person has not committed in the same files."""

@@ -44,7 +44,7 @@ class WorkingFiles:
         """Whether the file on disk is this blob. None stands for no file."""
         if known and (read := known.get(path)) is not None:
             return not self.obstruction(path) and disk.has_bytes(self._root / path, read)
-        data = self._read(path)
+        data = self.read(path)
         if data is not None and (self._root / path).is_symlink():
             return self._objects.id_of(data) == blob
         return self._objects.holds(path, data, blob)
@@ -120,7 +120,7 @@ class WorkingFiles:
 
     def _merge(self, step: Step, warn: Callable[[str], None]) -> None:
         """Saved by hand just now, or since a crash: that edit stays, on top of ours if the two can be combined."""
-        target, current = self._root / step.path, self._read(step.path)
+        target, current = self._root / step.path, self.read(step.path)
         before, after = (self._objects.on_disk(step.path, blob) if blob else None for blob in (step.before, step.after))
         try:
             if self.obstruction(step.path) or target.is_symlink():
@@ -141,7 +141,7 @@ class WorkingFiles:
         except (FileNotFoundError, NotADirectoryError):
             return None
 
-    def _read(self, path: str) -> bytes | None:
+    def read(self, path: str) -> bytes | None:
         """As git sees it: a symlink holds its destination, nothing lies behind one, and a folder is no file."""
         if self.obstruction(path) or not (status := self._status(path)):
             return None

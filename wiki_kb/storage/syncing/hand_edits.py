@@ -13,6 +13,7 @@ from wiki_kb.storage.commit import Committer
 from wiki_kb.storage.git import Git
 from wiki_kb.storage.git_config import is_true
 from wiki_kb.storage.objects import EXECUTABLE, SUBMODULE, SYMLINK, CommitBuilder, Objects, TreeEntry
+from wiki_kb.storage.working_files import WorkingFiles
 
 # What `git add --all` would take and nobody means to share: hidden files such as .env, and the litter of file servers.
 _NOT_ADDED = re.compile(
@@ -25,6 +26,7 @@ class HandEdits:
         self._git = git
         self._objects = objects
         self._committer = committer
+        self._files = WorkingFiles(git.root, objects)
         # Those of the last commit that was built.
         self.paths: list[str] = []
 
@@ -59,7 +61,9 @@ class HandEdits:
         lines = os.fsdecode(self._git.run("status", *options, env=env, as_owner=True)).split("\0")[:-1]
         self._committer.index.install(copy)
         new = [line[3:] for line in lines if line[0] == "?" and line[-1] != "/" and not _NOT_ADDED.search(line[3:])]
-        return [*(line[3:] for line in lines if line[0] != "?"), *new]
+        # A file that is still there after `git rm --cached` is one that its owner means to keep out of git.
+        untracked = {line[3:] for line in lines if line[0] == "D" and self._files.read(line[3:]) is not None}
+        return [*(line[3:] for line in lines if line[0] != "?" and line[3:] not in untracked), *new]
 
     def _entry(self, builder: CommitBuilder, path: str) -> TreeEntry | None:
         file, old = self._git.root / path, builder.entry(path)
