@@ -105,3 +105,31 @@ def test_a_kill_at_any_step_leaves_the_old_state_or_the_new(root, tmp_path):
         with closing(Agent(copy)) as wiki, wiki.wiki._store.locked():
             found.append([old, new].index(state(copy)))
     assert found == sorted(found) and set(found) == {0, 1}
+
+
+def changing_filter(root, old_rule, new_rule):
+    def change():
+        put(root, ".gitattributes", new_rule)
+        put(root, "Secret.md", "hidden\nand more\n")
+
+    root.mkdir()
+    git(root, "init")
+    for direction in ("clean", "smudge"):
+        git(root, "config", f"filter.scramble.{direction}", "tr a-z n-za-m")
+    return two_commits(root, {".gitattributes": old_rule, "Secret.md": "hidden\n"}, change)
+
+
+def test_a_file_follows_the_branch_out_of_its_filter(open_wiki, root):
+    commit, new = changing_filter(root, "Secret.md filter=scramble\n", "\n")
+    assert advance(open_wiki(), commit) == commit and state(root) == new
+
+
+def test_a_kill_while_a_file_enters_a_filter_never_leaves_half_of_it(root, tmp_path):
+    commit, new = changing_filter(root, "\n", "Secret.md filter=scramble\n")
+    old = state(root)
+    for at in itertools.count(1):
+        copy = shutil.copytree(root, tmp_path / str(at))
+        if not killed_at(at, lambda copy=copy: advance(Agent(copy), commit)):
+            break
+        with closing(Agent(copy)) as wiki, wiki.wiki._store.locked():
+            assert state(copy) in (old, new), at

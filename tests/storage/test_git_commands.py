@@ -51,6 +51,23 @@ def test_git_clean_at_any_step_of_a_write_loses_nothing(wiki, root, monkeypatch,
     assert not any("by hand" in subject for subject in subjects(root))
 
 
+def test_git_clean_and_then_a_failed_write_never_leave_half_a_page(wiki, root, monkeypatch):
+    page, real = root / wiki.create(), disk.write
+
+    def half(path, data, **options):
+        monkeypatch.setattr(disk, "write", real)
+        real(path, data[: len(data) // 2], **options)
+        raise OSError("The disk is full")
+
+    def clean():
+        git(root, "clean", "-fd")
+        monkeypatch.setattr(disk, "write", half)
+
+    once(monkeypatch, Committer, "_finish", clean)
+    wiki.append("Fired")
+    assert "Fired" in page.read_text() and git(root, "status", "--porcelain") == ""
+
+
 def test_git_clean_between_a_failure_and_its_recovery_loses_nothing(wiki, open_wiki, root, monkeypatch):
     page = root / wiki.create()
 

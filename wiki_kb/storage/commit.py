@@ -202,13 +202,24 @@ class Committer:
         self.index.install(index)
         unsynced = [self._git.git_dir, *((self._root / step.path).parent for step in intent.steps)]
         has_new_rules = any(step.path.endswith(".gitattributes") for step in intent.steps)
+        filtered = self._read_filtered(steps) if has_new_rules else {}
+        known = {**known, **filtered}
         for step in steps:
-            if has_new_rules and self._objects.attributes.of(step.path).needs_git:
+            if step.path in filtered or (has_new_rules and self._objects.attributes.of(step.path).needs_git):
                 self._files.discard(step)  # It was staged under the old rules.
-            unsynced += self._files.finish(step, known, partial(self._restage, step, intent), warn)
+            unsynced += self._files.finish(step, known, partial(self._restage, intent), warn)
         self.locks.release()
         disk.sync(unsynced, meanwhile)
         self._journal.clear()
 
-    def _restage(self, step: Step, intent: Intent) -> list[Path]:
+    def _read_filtered(self, steps: list[Step]) -> Known:
+        """The files that git converts, with their bytes if they are unchanged. Under new rules, nobody could tell."""
+        filtered: dict[str, bytes | None] = {}
+        for step in steps:
+            if self._objects.attributes.of(step.path).needs_git:
+                data = self._files.read(step.path)
+                filtered[step.path] = data if self._objects.holds(step.path, data, step.before) else None
+        return filtered
+
+    def _restage(self, intent: Intent, step: Step) -> list[Path]:
         return self._stage_from_git(step, CommitBuilder(self._objects, intent.commit))

@@ -93,6 +93,13 @@ def replace(source: Path, target: Path) -> None:
     os.replace(source, target)
 
 
+def overwrite(path: Path, data: bytes, draft: Path) -> None:
+    """Replace a file whole by way of `draft`, and keep its permissions. Its folder then needs `sync`."""
+    write(draft, data, like=path)
+    sync([draft])
+    replace(draft, path)
+
+
 def link(source: Path, target: Path) -> None:
     os.link(source, target)
 

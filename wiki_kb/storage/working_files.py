@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from wiki_kb.formats.merge import MergeConflictError, merge_file
@@ -88,10 +89,11 @@ class WorkingFiles:
         return os.path.lexists(self._root / step.staged)
 
     def discard(self, step: Step) -> None:
-        disk.remove(self._root / step.staged)
+        for name in (step.staged, _draft_name(step)):
+            disk.remove(self._root / name)
 
     def finish(
-        self, step: Step, known: Known, restage: Callable[[], list[Path]], warn: Callable[[str], None]
+        self, step: Step, known: Known, restage: Callable[[Step], list[Path]], warn: Callable[[str], None]
     ) -> list[Path]:
         """Put the file in place, and return what must be synced. `restage` writes the hidden file again."""
         target = self._root / step.path
@@ -107,10 +109,11 @@ class WorkingFiles:
         self.discard(step)
         return [target.parent]
 
-    def _put_in_place(self, step: Step, restage: Callable[[], list[Path]]) -> list[Path]:
-        staged, target = self._root / step.staged, self._root / step.path
+    def _put_in_place(self, step: Step, restage: Callable[[Step], list[Path]]) -> list[Path]:
         if not self.is_staged(step):
-            disk.sync(restage())
+            self.discard(step)
+            disk.sync(restage(step := replace(step, staged=_draft_name(step))))
+        staged, target = self._root / step.staged, self._root / step.path
         folders = disk.make_folder(target.parent)
         if step.before is None and target.is_dir():  # Its files went in earlier steps.
             for folder, *_ in os.walk(target, topdown=False):
@@ -130,10 +133,7 @@ class WorkingFiles:
             warn(f"{step.path} was saved by hand at the same moment. That version stays; this one is in git.")
             return
         if merged != current and merged is not None:
-            again = (self._root / step.staged).with_suffix(".merged.tmp")
-            disk.write(again, merged, like=target)
-            disk.sync([again])
-            disk.replace(again, target)
+            disk.overwrite(target, merged, self._root / _draft_name(step))
 
     def _status(self, path: str) -> os.stat_result | None:
         try:
@@ -151,3 +151,8 @@ class WorkingFiles:
             return (self._root / path).read_bytes() if stat.S_ISREG(status.st_mode) else None
         except FileNotFoundError:
             return None
+
+
+def _draft_name(step: Step) -> str:
+    """For bytes that are written after the branch has moved. Recovery trusts a file at `step.staged` to be whole."""
+    return step.staged.removesuffix(".tmp") + ".draft.tmp"

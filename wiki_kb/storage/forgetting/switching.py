@@ -45,9 +45,7 @@ def _replace_file(survey: Survey, path: str) -> None:
     elif not file.is_symlink() and path not in survey.left:
         data = file.read_bytes()
         if (erased := target.content(data)) not in (None, data):
-            disk.write(staged := file.with_name(_STAGED_FILE), erased or b"", like=file)
-            disk.sync([staged])
-            disk.replace(staged, file)
+            disk.overwrite(file, erased or b"", file.with_name(_STAGED_FILE))
     changed = [file.parent]
     if renamed != file:
         changed += [*disk.make_folder(renamed.parent), renamed.parent]

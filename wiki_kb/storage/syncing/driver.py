@@ -22,8 +22,7 @@ def install_driver(git: Git) -> None:
     # The owner's own lines come after ours, and so overrule them.
     missing = [line for line in map(str.encode, _ATTRIBUTES) if line not in text.splitlines()]
     disk.make_folder(file.parent)
-    disk.write(draft := file.with_name("attributes.tmp"), b"\n".join([*missing, text]), like=file)
-    disk.replace(draft, file)
+    disk.overwrite(file, b"\n".join([*missing, text]), file.with_name("attributes.tmp"))
 
 
 def merge_for_git(base: Path, current: Path, other: Path, path: str) -> bool:
