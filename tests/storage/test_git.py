@@ -184,3 +184,15 @@ def test_the_repository_packs_itself_while_writes_go_on(open_wiki, root, monkeyp
     wiki.close()
     assert "in-pack: 0" not in git(root, "count-objects", "-v")
     assert len(subjects(root)) == 12 and git(root, "fsck", "--strict", "--no-dangling") == ""
+
+
+@pytest.mark.parametrize("date", ["", "99999999999999 +0000", "1 +9999"])
+def test_a_commit_with_an_impossible_date_stops_neither_the_log_nor_an_undo(wiki, root, tmp_path, date):
+    wiki.create()
+    tree, head = git(root, "rev-parse", "HEAD^{tree}", "HEAD").split()
+    text = f"tree {tree}\nparent {head}\nauthor A <a@b> {date}\ncommitter A <a@b> {date}\n\nImported\n"
+    commit = git(root, "hash-object", "-w", "-t", "commit", "--literally", put(tmp_path, "commit", text))
+    git(root, "update-ref", "HEAD", commit)
+    assert wiki.wiki_log()
+    wiki.wiki_undo()
+    assert "entities/kiln.md" not in files(root)

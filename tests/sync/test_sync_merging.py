@@ -190,3 +190,14 @@ def test_a_node_stays_when_the_other_side_removes_or_moves_its_group(pair):
     put(laptop.root, "tree.md", "My tree\n\n- A\n  - a\n- B\n  - b\n    a note\n- C\n")
     converge(*pair)
     assert nas.text("tree.md") == "- A\n  - a\n- C\n  - B\n    - b\n      a note\n\nMy tree\n"
+
+
+def test_an_edit_follows_the_rename_of_a_file_whose_name_is_not_utf_8(pair):
+    nas, laptop = pair
+    name, text = os.fsdecode(b"caf\xe9.md"), "One\n\nTwo\n\nThree\n"
+    put(nas.root, name, text)
+    converge(nas, laptop)
+    (nas.root / name).rename(nas.root / "cafe.md")
+    put(laptop.root, name, f"{text}Four\n")
+    converge(nas, laptop)
+    assert nas.text("cafe.md") == f"{text}Four\n"

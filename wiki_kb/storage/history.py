@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import IO
 
 from wiki_kb.errors import AmbiguousError, InvalidInputError, NotFoundError
@@ -214,10 +214,18 @@ def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
                 yield commit
             parents, author, written, committer, text = (next(fields) for _ in range(5))
             parent, _, others = parents.partition(" ")
-            date, message = datetime.fromisoformat(written), parse_message(text)
+            date, message = _date(written), parse_message(text)
             untouched = committer == _AGENT_ADDRESS
             commit = Commit(field[1:], parent or None, author, date, message, {}, others.split(), untouched)
         elif commit and field.strip() and is_writable(path := next(fields)):
             commit.paths[path] = field.strip()
     if commit:
         yield commit
+
+
+def _date(text: str) -> datetime:
+    """Importers have written commits with no date, or an impossible one. git shows those as 1970, and so do we."""
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return datetime.fromtimestamp(0, UTC)

@@ -108,6 +108,10 @@ class Message:
         return "\n".join([PREFIX + one_line(self.summary)[:_SUBJECT_CHARS], "", *trailers])
 
 
+def hand_edit_message(paths: Sequence[str]) -> str:
+    return f"Edited by hand: {one_line(', '.join(paths[:3]))}{' and others' if len(paths) > 3 else ''}"
+
+
 def merge_message(remote_branch: str, moves: Sequence[Move]) -> str:
     """It has no prefix, since a merge is nobody's write."""
     trailers = [f"{MERGE_TRAILER}: {remote_branch}", *(f"Moves: {_json(move)}" for move in moves)]

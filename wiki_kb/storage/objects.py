@@ -187,7 +187,8 @@ class CommitBuilder:
         signature = f"{author_name(author.name)} <{author_name(author.email)}> {int(time.time())} {time.strftime('%z')}"
         parents = [f"parent {parent}" for parent in (self.tip, also_parent) if parent]
         lines = [f"tree {self._tree}", *parents, f"author {signature}", f"committer {signature}", "", message, ""]
-        self.tip = self._add("commit", "\n".join(lines).encode())
+        # The message may name a file whose name is not UTF-8.
+        self.tip = self._add("commit", "\n".join(lines).encode(errors="backslashreplace"))
         return self.tip
 
     def write(self, also_sync: list[Path]) -> None:

@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from wiki_kb.errors import ConflictError, GitBusyError, ReadOnlyError, StorageError, WikiError
-from wiki_kb.formats.names import one_line
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.storage.change import Change
 from wiki_kb.storage.folder import STATE_FOLDER
 from wiki_kb.storage.git import Git
 from wiki_kb.storage.git_index import GitIndex
 from wiki_kb.storage.journal import Intent
+from wiki_kb.storage.message import hand_edit_message
 from wiki_kb.storage.objects import SUBMODULE, Author, CommitBuilder, Objects, TreeEntry
 from wiki_kb.storage.path_rules import Ignores
 from wiki_kb.storage.working_files import WorkingFiles
@@ -68,8 +68,7 @@ class Planner:
         indexed = self._track_registry(builder, change, files)
         before = change.before
         if by_hand := {p: before[p] for p in files if not self._objects.holds(p, before[p], builder.blob_at(p))}:
-            named = ", ".join(list(by_hand)[:3]) + (" and others" if len(by_hand) > 3 else "")
-            builder.commit(by_hand, f"Edited by hand: {one_line(named)}", self.person())
+            builder.commit(by_hand, hand_edit_message(list(by_hand)), self.person())
         old = {path: builder.blob_at(path) for path in files}
         new = {p: None if data is None else builder.add_file(p, data, origins.get(p)) for p, data in files.items()}
         commit = builder.commit(new, str(change.message(f"I{secrets.token_hex(20)}")), Author(change.author))

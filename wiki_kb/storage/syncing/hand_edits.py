@@ -7,11 +7,11 @@ import shutil
 import stat
 
 from wiki_kb.errors import GitBusyError
-from wiki_kb.formats.names import one_line
 from wiki_kb.storage import disk
 from wiki_kb.storage.commit import Committer
 from wiki_kb.storage.git import Git
 from wiki_kb.storage.git_config import is_true
+from wiki_kb.storage.message import hand_edit_message
 from wiki_kb.storage.objects import EXECUTABLE, SUBMODULE, SYMLINK, CommitBuilder, Objects, TreeEntry
 from wiki_kb.storage.working_files import WorkingFiles
 
@@ -40,9 +40,7 @@ class HandEdits:
         self.paths = list(files)
         if not files:
             return None
-        named = ", ".join(self.paths[:3]) + (" and others" if len(files) > 3 else "")
-        subject = f"Edited by hand: {one_line(os.fsencode(named).decode(errors='replace'))}"
-        commit = builder.commit(files, subject, self._committer.planner.person())
+        commit = builder.commit(files, hand_edit_message(self.paths), self._committer.planner.person())
         builder.write([])
         return commit
 
