@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import IO
 
 from wiki_kb.errors import AmbiguousError, InvalidInputError, NotFoundError
 from wiki_kb.next_steps import NextStep
-from wiki_kb.storage.folder import is_reachable, is_writable
+from wiki_kb.storage.folder import is_writable
 from wiki_kb.storage.git import Git, failure
 from wiki_kb.storage.message import Message, parse_message
 from wiki_kb.storage.objects import Author
@@ -31,7 +31,7 @@ class Commit:
     author: str
     date: datetime
     message: Message
-    # Each reachable path that it touched, with git's letter for how: A, M or D.
+    # Each wanted path that it touched, with git's letter for how: A, M or D.
     paths: dict[str, str]
     # Those of a merge, after the first.
     other_parents: Sequence[str]
@@ -46,8 +46,14 @@ class Commit:
 
 
 class History:
-    def __init__(self, git: Git) -> None:
+    def __init__(self, git: Git, is_wanted: Callable[[str], bool] = is_writable) -> None:
+        """Commits and renames list only the paths that are wanted."""
         self._git = git
+        self._is_wanted = is_wanted
+
+    def with_every_file(self) -> "History":
+        """The same history, with attachments and hidden files too."""
+        return History(self._git, lambda _: True)
 
     def walk(self, since: datetime | None = None) -> Iterator[Commit]:
         """Every commit, newest first, read only as far as the caller goes, or as one is dated `since` or later."""
@@ -132,7 +138,7 @@ class History:
         fields = self._git.run("diff-tree", *options, *commits, "--")
         paths = [os.fsdecode(field) for field in fields.split(b"\0")]
         pairs = zip(paths[1::3], paths[2::3], strict=True)
-        return {old: new for old, new in pairs if is_reachable(old) and is_reachable(new)}
+        return {old: new for old, new in pairs if self._is_wanted(old) and self._is_wanted(new)}
 
     def find(self, name: str) -> Commit:
         """The commit on this branch whose id starts with `name`."""
@@ -190,7 +196,7 @@ class History:
         with self._git.process(*usual, *options, start, "--", *paths) as process:
             assert process.stdout
             try:
-                yield from _parse_log(_fields(process.stdout))
+                yield from _parse_log(_fields(process.stdout), self._is_wanted)
             except GeneratorExit:
                 process.kill()
                 raise
@@ -206,7 +212,7 @@ def _fields(stream: IO[bytes]) -> Iterator[str]:
         yield from (field.decode(errors="replace") for field in whole)
 
 
-def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
+def _parse_log(fields: Iterator[str], is_wanted: Callable[[str], bool]) -> Iterator[Commit]:
     commit = None
     for field in fields:
         if field.startswith("\x01"):
@@ -217,7 +223,7 @@ def _parse_log(fields: Iterator[str]) -> Iterator[Commit]:
             date, message = _date(written), parse_message(text)
             untouched = committer == _AGENT_ADDRESS
             commit = Commit(field[1:], parent or None, author, date, message, {}, others.split(), untouched)
-        elif commit and field.strip() and is_writable(path := next(fields)):
+        elif commit and field.strip() and is_wanted(path := next(fields)):
             commit.paths[path] = field.strip()
     if commit:
         yield commit

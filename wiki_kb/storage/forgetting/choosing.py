@@ -87,6 +87,7 @@ def file_target(typed: str, repository: Repository, history: History, objects: O
     if not any(map(Target(path=path).covers, repository.paths)):
         raise NotFoundError(f"The wiki has never held {path}. Give its whole path within the wiki.")
     former: dict[str, list[str]] = {}
+    history = history.with_every_file()
     for number, (commit, name) in enumerate(history.of_page(path) if path in repository.paths else ()):
         if number == 0 and commit.paths.get(path) == "D" and (new := history.renames(commit).get(path)):
             raise InvalidInputError(f"{path} was renamed to {new}. Forget that, and its earlier names go with it.")

@@ -2,25 +2,39 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePosixPath
 
 from wiki_kb.storage.forgetting.survey import Survey
+from wiki_kb.storage.git import Git
 
 
 def in_folder(survey: Survey) -> Iterator[str]:
     """What forgetting leaves alone."""
     for path, reason in sorted(survey.left.items()):
         yield f"{path} is left as it is: {reason}. To delete it with its history, use --path."
-    if not survey.target.eraser:
-        blobs = {version.blob for version in survey.versions if version.blob.strip("0")}
-        copies = {version.path for version in survey.repository.versions - survey.versions if version.blob in blobs}
-        yield from (f"{path} has, or once had, the same content." for path in sorted(copies))
-        return
-    listed = os.fsencode("".join(f"{path}\0" for path in survey.files))
-    fields = os.fsdecode(survey.repository.git.run("check-attr", "-z", "--stdin", "filter", stdin=listed)).split("\0")
-    for path, name in zip(fields[::3], fields[2::3], strict=False):
-        if name not in ("unspecified", "unset"):
+    git = survey.repository.git
+    folders = {folder for path in survey.files for folder in PurePosixPath(path).parents[:-1]}
+    for folder in sorted(folders):
+        if os.path.lexists(git.root / folder / ".git"):
+            yield f"{folder} is a git repository of its own, whose history is left as it is."
+    if survey.target.eraser:
+        for path, name in _filters(git, survey.files).items():
             yield f"The history of {path} is stored through the filter {name}, and cannot be searched. Use --path."
+        return
+    if "lfs" in _filters(git, {version.path for version in survey.versions}).values():
+        yield "Git LFS keeps its own copies, in .git/lfs and on its server. Run `git lfs prune` for the first."
+    blobs = {version.blob for version in survey.versions if version.blob.strip("0")}
+    copies = {version.path for version in survey.repository.versions - survey.versions if version.blob in blobs}
+    yield from (f"{path} has, or once had, the same content." for path in sorted(copies))
+
+
+def _filters(git: Git, paths: Iterable[str]) -> dict[str, str]:
+    """The name of the filter of each path that has one."""
+    listed = os.fsencode("".join(f"{path}\0" for path in paths))
+    fields = os.fsdecode(git.run("check-attr", "-z", "--stdin", "filter", stdin=listed)).split("\0")
+    pairs = zip(fields[::3], fields[2::3], strict=False)
+    return {path: name for path, name in pairs if name not in ("unspecified", "unset")}
 
 
 def in_git(survey: Survey, new: Mapping[str, str]) -> Iterator[str]:
