@@ -30,7 +30,7 @@ from wiki_kb.search.engine import SearchEngine
 from wiki_kb.settings import Settings
 from wiki_kb.storage.baseline import create_repository, has_repository, has_wiki
 from wiki_kb.storage.change import Change
-from wiki_kb.storage.commit import Committer, FileChangedError
+from wiki_kb.storage.commit import Committer
 from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.git import Git, require_git
 from wiki_kb.storage.git_locks import GitInUseError
@@ -40,6 +40,7 @@ from wiki_kb.storage.objects import Objects
 from wiki_kb.storage.ownership import Ownership
 from wiki_kb.storage.packing import Packer
 from wiki_kb.storage.parsed_file import registry_file, tree_file
+from wiki_kb.storage.planning import FileChangedError
 from wiki_kb.storage.presence import Presence
 
 logger = logging.getLogger(__name__)
@@ -127,9 +128,6 @@ class Store:
         self.watcher = Watcher(self.folder, self.index, self._with_database, self._start_checks)
         self.watcher.start()
         self.search.start()
-
-    def update_diagnostics(self, db: Database) -> None:
-        self.checks.update(db)
 
     def _start_checks(self, db: Database) -> None:
         self.checks.update(db, deadline=0)

@@ -172,4 +172,5 @@ def reserve_rows(db: Database, paths: Iterable[str]) -> None:
 
 
 def storable(path: str) -> str:
+    """SQLite cannot hold a name that is not valid UTF-8, so its bad bytes are escaped."""
     return path if path.isascii() else path.encode(errors="backslashreplace").decode()

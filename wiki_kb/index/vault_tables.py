@@ -11,6 +11,7 @@ from functools import lru_cache
 from wiki_kb.formats.editors import Editor
 from wiki_kb.formats.links import link_key
 from wiki_kb.index.cache import Database, transaction
+from wiki_kb.index.storing import storable
 from wiki_kb.storage.folder import Folder
 
 VAULT_SCHEMA = [
@@ -62,4 +63,4 @@ def _store(db: Database, added: Collection[str], removed: Collection[str]) -> No
 
 def _is_storable(path: str) -> bool:
     """No link can spell a name that is not valid UTF-8."""
-    return path.isascii() or path.encode(errors="replace").decode() == path
+    return storable(path) == path

@@ -5,16 +5,15 @@ import logging
 import os
 import shutil
 import stat
-import time
 
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.page import FOLDERS
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.storage import disk
 from wiki_kb.storage.attributes import Attributes
-from wiki_kb.storage.commit import BASELINE_AUTHOR
 from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.git import Git, failure
+from wiki_kb.storage.objects import BASELINE_AUTHOR
 from wiki_kb.storage.ownership import hand_over
 from wiki_kb.storage.path_rules import Ignores
 
@@ -35,7 +34,7 @@ def has_wiki(folder: Folder) -> bool:
 
 def create_repository(folder: Folder) -> None:
     """Commit the Markdown and the registry as they are. It is built aside, so a crash leaves no half repository."""
-    if not any(not name.startswith(".") for name in os.listdir(folder.root)):
+    if all(name.startswith(".") for name in os.listdir(folder.root)):
         for name in FOLDERS.values():
             disk.make_folder(folder.root / name)
     draft = folder.state / "new-repository"
@@ -64,12 +63,11 @@ def _import_files(folder: Folder, git: Git) -> None:
     paths = sorted([*files, REGISTRY_PATH] if folder.status(REGISTRY_PATH) else files)
     if ignored := set(filter(ignores.match, paths)):
         progress.info("git ignores %d of the files, such as %s, so they are not committed.", len(ignored), min(ignored))
-    committer = f"{BASELINE_AUTHOR.name} <{BASELINE_AUTHOR.email}> {int(time.time())} {time.strftime('%z')}"
     complaint = b""
     with git.process("fast-import", "--quiet", "--depth=0") as process:
         assert process.stdin
         with contextlib.suppress(BrokenPipeError):
-            process.stdin.write(f"commit refs/heads/main\ncommitter {committer}\n".encode())
+            process.stdin.write(f"commit refs/heads/main\ncommitter {BASELINE_AUTHOR.signature()}\n".encode())
             process.stdin.write(_data(b"Baseline: the folder as Wiki KB first found it\n"))
             for path in (path for path in paths if path not in ignored):
                 try:

@@ -80,6 +80,11 @@ class Change:
         return self._origins.get(path, None if self.before[path] is None else path)
 
     @property
+    def moved_from(self) -> dict[str, str]:
+        """Each renamed file's old path, by its new one."""
+        return {new: old for old, new in self.renames.items()}
+
+    @property
     def files(self) -> dict[str, bytes | None]:
         """The files that really change."""
         return {path: data for path, data in self._after.items() if data != self.before[path]}

@@ -24,10 +24,9 @@ from wiki_kb.storage.git_locks import GitInUseError, GitLocks
 from wiki_kb.storage.journal import Intent, Journal, Step
 from wiki_kb.storage.objects import SUBMODULE, CommitBuilder, Objects
 from wiki_kb.storage.ownership import share
-from wiki_kb.storage.planning import BASELINE_AUTHOR, FileChangedError, Planner, Prepared
+from wiki_kb.storage.planning import FileChangedError, Planner, Prepared
 from wiki_kb.storage.working_files import Known, WorkingFiles
 
-__all__ = ["BASELINE_AUTHOR", "Committer", "FileChangedError"]
 Warn = Callable[[str], None]
 Meanwhile = Callable[[], object] | None
 
@@ -52,8 +51,7 @@ class Committer:
 
     def commit(self, change: Change, warn: Warn, meanwhile: Meanwhile = None) -> str:
         """`meanwhile` runs once the files are in place, while the disk is still syncing, unless a step has failed."""
-        files = change.files
-        origins = {new: old for old, new in change.renames.items()}
+        files, origins = change.files, change.moved_from
         with self._attempt(warn) as begun:
             builder = CommitBuilder(self._objects, head := self._git.head())
             prepared = self.planner.for_change(builder, change, files)

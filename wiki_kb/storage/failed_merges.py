@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from wiki_kb.storage.git import Git
-from wiki_kb.storage.objects import CommitBuilder, Objects
+from wiki_kb.storage.objects import AGENT_ADDRESS, CommitBuilder, Objects
 
 _MERGES, _DAYS = 20, 30
 _NAMED = 3
@@ -26,7 +26,7 @@ def open_merge_problem(git: Git) -> str | None:
 def reset_write_problem(git: Git) -> str | None:
     """A merge that fails resets the files to the commit at which it began, even if the branch has moved on."""
     began = git.query("rev-parse", "--verify", "--quiet", "ORIG_HEAD")
-    if not began or began == git.head() or git.query("log", "-1", "--format=%ce") != "agent@wiki-kb.invalid":
+    if not began or began == git.head() or git.query("log", "-1", "--format=%ce") != AGENT_ADDRESS:
         return None
     staged = git.run("diff-index", "--cached", "--name-only", "-z", began)
     reverted = _changed(git, began, "HEAD") - set(os.fsdecode(staged).split("\0"))

@@ -61,17 +61,26 @@ class GitIndex:
 
     def stage(self, head: str | None, changes: Mapping[str, TreeEntry | None]) -> Path:
         """Write a copy of the index with these changes, which then needs `sync` and `install`."""
-        staged = self._git.git_dir / (_STAGED + secrets.token_hex(4))
         old = self._contents()
         if old.entries is None:
-            self._stage_with_git(staged, head, changes)
-            entries = None
+            staged, entries = self._stage_with_git(head, changes), None
         else:
-            entries = self._edited(old.entries, changes)
+            staged, entries = self._new_name(), self._edited(old.entries, changes)
             data = b"".join([old.header, struct.pack(">I", len(entries)), *entries, old.extensions])
             disk.write(staged, data + self._checksum(data), like=self._path)
         self._known = _version(staged), _Contents(old.unmerged - changes.keys(), entries, old.header, old.extensions)
         return staged
+
+    def copy(self, head: str | None) -> Path:
+        """For git to change, while we hold the lock on the index itself. Where there is none, it is that of `head`."""
+        copy = self._new_name()
+        try:
+            disk.link(self._path, copy)  # git replaces an index whole, so a link is as good as a copy.
+        except FileNotFoundError:
+            self._git.run("read-tree", head or "--empty", env={"GIT_INDEX_FILE": str(copy)}, as_owner=True)
+        except OSError:
+            shutil.copy2(self._path, copy)
+        return copy
 
     def install(self, staged: Path) -> None:
         disk.replace(staged, self._path)
@@ -80,6 +89,9 @@ class GitIndex:
     def clear_leftovers(self) -> None:
         for leftover in self._git.git_dir.glob(_STAGED + "*"):
             disk.remove(leftover)
+
+    def _new_name(self) -> Path:
+        return self._git.git_dir / (_STAGED + secrets.token_hex(4))
 
     def _contents(self) -> _Contents:
         version, known = _version(self._path), self._known
@@ -151,19 +163,13 @@ class GitIndex:
     def _checksum(self, data: bytes) -> bytes:
         return hashlib.new(self._git.hash_name, data, usedforsecurity=False).digest()
 
-    def _stage_with_git(self, staged: Path, head: str | None, changes: Mapping[str, TreeEntry | None]) -> None:
-        env = {"GIT_INDEX_FILE": str(staged)}
-        try:
-            disk.link(self._path, staged)  # git replaces an index whole, so a link is as good as a copy.
-        except FileNotFoundError:
-            self._git.run("read-tree", head or "--empty", env=env)
-        except OSError:
-            shutil.copy2(self._path, staged)
-        lines = []
+    def _stage_with_git(self, head: str | None, changes: Mapping[str, TreeEntry | None]) -> Path:
+        staged, lines = self.copy(head), []
         for path, entry in changes.items():
             mode, blob = entry or (b"0", "00" * self._id_bytes)
             lines.append(b"%s %s\t%s\0" % (mode, blob.encode(), os.fsencode(path)))
-        self._git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), env=env)
+        self._git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), env={"GIT_INDEX_FILE": str(staged)})
+        return staged
 
 
 def _new_entry(name: bytes, entry: TreeEntry) -> bytes:

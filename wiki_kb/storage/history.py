@@ -12,14 +12,13 @@ from wiki_kb.next_steps import NextStep
 from wiki_kb.storage.folder import is_writable
 from wiki_kb.storage.git import Git, failure
 from wiki_kb.storage.message import Message, parse_message
-from wiki_kb.storage.objects import Author
+from wiki_kb.storage.objects import AGENT_ADDRESS
 
 _LOG = (
     *("log", "-z", "--format=%x01%H%x00%P%x00%an%x00%aI%x00%ce%x00%B", "--name-status", "--full-diff"),
     *("--no-renames", "--no-color", "--no-notes", "--no-ext-diff", "--no-mailmap"),
 )
 SEE_COMMITS = NextStep("wiki_log", "to see the commits")
-_AGENT_ADDRESS = Author("").email
 _COMMIT_ID = re.compile(r"[0-9a-fA-F]{4,64}")
 _ORIGINAL_UNDO = re.compile(r"undo: revert last (\d{1,2}) commit")
 
@@ -134,10 +133,7 @@ class History:
         return self._similar(commit.id, "HEAD")
 
     def _similar(self, *commits: str) -> dict[str, str]:
-        options = ("-z", "-r", "-M", "--diff-filter=R", "--name-status", "--no-commit-id")
-        fields = self._git.run("diff-tree", *options, *commits, "--")
-        paths = [os.fsdecode(field) for field in fields.split(b"\0")]
-        pairs = zip(paths[1::3], paths[2::3], strict=True)
+        pairs = similar_files(self._git, *commits).items()
         return {old: new for old, new in pairs if self._is_wanted(old) and self._is_wanted(new)}
 
     def find(self, name: str) -> Commit:
@@ -166,13 +162,13 @@ class History:
         """Those of these commits that have our checksum, and that a person has rebased or amended."""
         options = ("--no-walk", "--stdin", "--format=%H %ce", "--grep=^Checksum: ")
         lines = self._git.run("log", *options, stdin="\n".join(commit_ids).encode()).decode(errors="replace")
-        return [line.partition(" ")[0] for line in lines.splitlines() if not line.endswith(f" {_AGENT_ADDRESS}")]
+        return [line.partition(" ")[0] for line in lines.splitlines() if not line.endswith(f" {AGENT_ADDRESS}")]
 
     def written_here(self) -> dict[str, str]:
         """By change id, our commits as this repository's reflog remembers them."""
         fields = "%H %ce %(trailers:key=Change-Id,valueonly,separator=%x20)"
         lines = (self._git.query("log", "--walk-reflogs", f"--format={fields}", "HEAD", "--") or "").splitlines()
-        return {row[2]: row[0] for row in map(str.split, lines) if len(row) == 3 and row[1] == _AGENT_ADDRESS}
+        return {row[2]: row[0] for row in map(str.split, lines) if len(row) == 3 and row[1] == AGENT_ADDRESS}
 
     def head(self) -> str | None:
         return self._git.head()
@@ -205,6 +201,13 @@ class History:
             raise failure("log", complaint)
 
 
+def similar_files(git: Git, *commits: str) -> dict[str, str]:
+    """What git takes for renames, in one commit or between two: each new path by the old."""
+    options = ("-z", "-r", "-M", "--diff-filter=R", "--name-status", "--no-commit-id")
+    fields = os.fsdecode(git.run("diff-tree", *options, *commits, "--")).split("\0")
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+
 def _fields(stream: IO[bytes]) -> Iterator[str]:
     rest = b""
     while chunk := os.read(stream.fileno(), 65536):
@@ -221,7 +224,7 @@ def _parse_log(fields: Iterator[str], is_wanted: Callable[[str], bool]) -> Itera
             parents, author, written, committer, text = (next(fields) for _ in range(5))
             parent, _, others = parents.partition(" ")
             date, message = _date(written), parse_message(text)
-            untouched = committer == _AGENT_ADDRESS
+            untouched = committer == AGENT_ADDRESS
             commit = Commit(field[1:], parent or None, author, date, message, {}, others.split(), untouched)
         elif commit and field.strip() and is_wanted(path := next(fields)):
             commit.paths[path] = field.strip()

@@ -21,7 +21,8 @@ from wiki_kb.storage.compression import LARGE_BYTES, Compressor
 from wiki_kb.storage.git import Git
 from wiki_kb.storage.ownership import share
 
-_TREE, _FILE, EXECUTABLE, SYMLINK, SUBMODULE = b"40000", b"100644", b"100755", b"120000", b"160000"
+AGENT_ADDRESS = "agent@wiki-kb.invalid"
+_TREE, FILE, EXECUTABLE, SYMLINK, SUBMODULE = b"40000", b"100644", b"100755", b"120000", b"160000"
 _KEPT_TREES, _KEPT_ENTRIES = 16, 25_000
 
 
@@ -29,10 +30,25 @@ class TreeEntry(NamedTuple):
     mode: bytes
     object_id: str
 
+    @property
+    def is_regular_file(self) -> bool:
+        return self.mode.startswith(b"100")
+
+
+# By path. None stands for no file.
+Entries = dict[str, TreeEntry | None]
+
 
 class Author(NamedTuple):
     name: str
-    email: str = "agent@wiki-kb.invalid"
+    email: str = AGENT_ADDRESS
+
+    def signature(self) -> str:
+        """As a commit that is made now holds it."""
+        return f"{author_name(self.name)} <{author_name(self.email)}> {int(time.time())} {time.strftime('%z')}"
+
+
+BASELINE_AUTHOR = Author("Wiki KB", "baseline@wiki-kb.invalid")
 
 
 def author_name(name: str) -> str:
@@ -72,7 +88,18 @@ class Objects:
         if commit and path.isprintable() and (found := self._git.read(f"{commit}:{path}")):
             return self.attributes.to_disk(path, *found)
         entry = CommitBuilder(self, commit).entry(path)
-        return self.on_disk(path, entry.object_id) if entry and entry.mode.startswith(b"100") else None
+        return self.on_disk(path, entry.object_id) if entry and entry.is_regular_file else None
+
+    def changes(self, old: str | None, new: str) -> tuple[Entries, Entries]:
+        """The files that differ between two commits, as the old one has them and as the new one does."""
+        options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+        fields = self._git.run("diff-tree", *options, old or self.id_of(b"", "tree"), new, "--").split(b"\0")
+        before, after = Entries(), Entries()
+        for line, path in zip(fields[::2], map(os.fsdecode, fields[1::2]), strict=False):
+            old_mode, new_mode, old_id, new_id, _ = line[1:].split()
+            before[path] = TreeEntry(old_mode, old_id.decode()) if int(old_mode) else None
+            after[path] = TreeEntry(new_mode, new_id.decode()) if int(new_mode) else None
+        return before, after
 
     def stored(self, blob: str) -> bytes:
         return self._git.content(blob)
@@ -170,7 +197,7 @@ class CommitBuilder:
         old = self.entry(origin or path)
         committed = old.object_id if old and old.mode != SUBMODULE else None
         stored = self._objects.attributes.to_git(path, data, lambda: self._content(committed) if committed else None)
-        return TreeEntry(EXECUTABLE if old and old.mode == EXECUTABLE else _FILE, self._add("blob", stored))
+        return TreeEntry(EXECUTABLE if old and old.mode == EXECUTABLE else FILE, self._add("blob", stored))
 
     def _content(self, blob: str) -> bytes:
         return self._unwritten[blob][1] if blob in self._unwritten else self._objects.stored(blob)
@@ -184,7 +211,7 @@ class CommitBuilder:
             for path, file in files.items()
         }
         self._tree = self._edit_tree(self._tree, blobs) or self._add_tree({})
-        signature = f"{author_name(author.name)} <{author_name(author.email)}> {int(time.time())} {time.strftime('%z')}"
+        signature = author.signature()
         parents = [f"parent {parent}" for parent in (self.tip, also_parent) if parent]
         lines = [f"tree {self._tree}", *parents, f"author {signature}", f"committer {signature}", "", message, ""]
         # The message may name a file whose name is not UTF-8.
@@ -223,7 +250,7 @@ class CommitBuilder:
             if slash:
                 folders.setdefault(name, {})[rest] = blob
             else:
-                _put(entries, name, *(blob or (_FILE, None)))
+                _put(entries, name, *(blob or (FILE, None)))
         for name, inner in folders.items():
             _put(entries, name + b"/", _TREE, self._edit_tree(_subtree(entries, name), inner))
         for name in (*folders, *blobs):

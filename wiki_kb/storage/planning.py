@@ -15,11 +15,10 @@ from wiki_kb.storage.git import Git
 from wiki_kb.storage.git_index import GitIndex
 from wiki_kb.storage.journal import Intent
 from wiki_kb.storage.message import hand_edit_message
-from wiki_kb.storage.objects import SUBMODULE, Author, CommitBuilder, Objects, TreeEntry
+from wiki_kb.storage.objects import BASELINE_AUTHOR, SUBMODULE, Author, CommitBuilder, Objects, TreeEntry
 from wiki_kb.storage.path_rules import Ignores
 from wiki_kb.storage.working_files import WorkingFiles
 
-BASELINE_AUTHOR = Author("Wiki KB", "baseline@wiki-kb.invalid")
 # With the spellings that macOS and Windows take for the same name.
 _INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _FORBIDDEN = re.compile(rf"(?i)(?:^|[/\\])(?:\.\.?|\.git|git~1|{re.escape(STATE_FOLDER)}|)[. ]*(?:[/\\]|::|$)")
@@ -61,7 +60,7 @@ class Planner:
     def for_change(self, builder: CommitBuilder, change: Change, files: Mapping[str, bytes | None]) -> Prepared:
         """Our commit, on top of one for whatever a person has not committed in the same files."""
         self._require_merged(files)
-        origins = {new: old for old, new in change.renames.items()}
+        origins = change.moved_from
         for path in files:
             self._check(builder, change, path, origins.get(path))
         warnings = [warning for path in files for warning in self._warnings(builder, path, files)]
@@ -77,15 +76,10 @@ class Planner:
 
     def for_commit(self, head: str | None, commit: str) -> Prepared:
         """The way from `head` to a later commit, for files of every kind."""
-        trees = (head or self._objects.id_of(b"", "tree"), commit)
-        fields = self._git.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", *trees).split(b"\0")
-        old, new = {}, {}
-        for line, name in zip(fields[::2], fields[1::2], strict=False):
-            old_mode, new_mode, old_id, new_id, _ = line[1:].split()
-            if _FORBIDDEN.search(_INVISIBLE.sub("", path := os.fsdecode(name))):
+        old, new = self._objects.changes(head, commit)
+        for path in new:
+            if _FORBIDDEN.search(_INVISIBLE.sub("", path)):
                 raise StorageError(f"Nothing was written: commit {commit} holds {path!r}, where no file may go.")
-            old[path] = TreeEntry(old_mode, old_id.decode()) if int(old_mode) else None
-            new[path] = TreeEntry(new_mode, new_id.decode()) if int(new_mode) else None
         self._require_merged(new)
         before: dict[str, str | None] = {}
         for path, entry in new.items():

@@ -19,7 +19,7 @@ from wiki_kb.storage.change import Change
 from wiki_kb.storage.history import Commit, History
 from wiki_kb.storage.message import Action
 from wiki_kb.storage.objects import Objects
-from wiki_kb.storage.tracking import FileChange, TrackedFile, Tracker
+from wiki_kb.storage.tracking import FileChange, TrackedFile, Tracker, former_paths
 
 
 @dataclass(eq=False)
@@ -43,7 +43,7 @@ class Revert:
 
     def took_in(self, other: "Revert") -> bool:
         """Whether the commit merged the other page into this one, or took such a merge back."""
-        paths = [_former_paths(self.after), _former_paths(self.before)]
+        paths = [former_paths(self.after), former_paths(self.before)]
         return (other.change.name in paths[0]) != (other.change.name in paths[1])
 
 
@@ -161,7 +161,7 @@ class Reverter:
         """The page that a deleted one was merged into, and so on, each with its text before the merge."""
         while (deletion := file.deletion) and deletion.commit.message.action is not Action.IMPORT:
             commit, read = deletion.commit, self._objects.file
-            paths = (path for path in file.changed_with if deletion.origin in _former_paths(read(commit.id, path)))
+            paths = (path for path in file.changed_with if deletion.origin in former_paths(read(commit.id, path)))
             if (path := next(paths, None)) is None:
                 return
             file = file.changed_with[path]
@@ -228,10 +228,6 @@ def _take_additions(revert: Revert) -> None:
     if revert.current is not None and revert.after is not None:
         with suppress(WikiError):
             revert.data = without_additions(revert.current, revert.after, revert.before)
-
-
-def _former_paths(data: bytes | None) -> list[str]:
-    return Page(decode(data).text).former_paths if data and b"former_paths" in data.replace(b"\0", b"") else []
 
 
 def _following(data: bytes | None, moved: list[FileChange]) -> bytes | None:

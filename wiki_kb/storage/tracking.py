@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.page import Page
 from wiki_kb.storage.history import Commit, History
 
 
@@ -144,3 +146,8 @@ def file_pairs(history: History, commit: Commit) -> Iterator[tuple[str | None, s
             yield origins.get(path, None if how == "A" or path in renames else path), path
         if how != "A" and path not in renames and (how == "D" or path in origins):
             yield path, None
+
+
+def former_paths(data: bytes | None) -> list[str]:
+    """Most pages have none, and are not parsed. Without its NUL bytes, UTF-16 spells the key as UTF-8 does."""
+    return Page(decode(data).text).former_paths if data and b"former_paths" in data.replace(b"\0", b"") else []

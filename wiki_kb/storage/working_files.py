@@ -26,7 +26,7 @@ class WorkingFiles:
     def step(self, path: str, before: str | None, after: str | None, name: str, origin: str | None = None) -> Step:
         """`name` is for its hidden file. A file that has moved keeps the permissions that it had at `origin`."""
         beside = self.obstruction(path) or path
-        status = self._status(origin or path)
+        status = self.status(origin or path)
         permissions = stat.S_IMODE(status.st_mode) if status and stat.S_ISREG(status.st_mode) else None
         return Step(path, before, after, beside[: beside.rfind("/") + 1] + name, permissions)
 
@@ -34,7 +34,7 @@ class WorkingFiles:
         """The file or symlink that stands where `path` needs a folder."""
         folder = ""
         for name in path.split("/")[:-1]:
-            if (status := self._status(folder + name)) is None:
+            if (status := self.status(folder + name)) is None:
                 break
             if not stat.S_ISDIR(status.st_mode):
                 return folder + name
@@ -135,7 +135,7 @@ class WorkingFiles:
         if merged != current and merged is not None:
             disk.overwrite(target, merged, self._root / _draft_name(step))
 
-    def _status(self, path: str) -> os.stat_result | None:
+    def status(self, path: str) -> os.stat_result | None:
         try:
             return os.lstat(f"{self._root}/{path}")
         except (FileNotFoundError, NotADirectoryError):
@@ -143,7 +143,7 @@ class WorkingFiles:
 
     def read(self, path: str) -> bytes | None:
         """As git sees it: a symlink holds its destination, nothing lies behind one, and a folder is no file."""
-        if self.obstruction(path) or not (status := self._status(path)):
+        if self.obstruction(path) or not (status := self.status(path)):
             return None
         try:
             if stat.S_ISLNK(status.st_mode):

@@ -9,11 +9,10 @@ import shutil
 from collections.abc import Mapping
 
 from wiki_kb.storage import disk
-from wiki_kb.storage.commit import BASELINE_AUTHOR
 from wiki_kb.storage.forgetting.survey import AS_STORED, STASH, Survey
 from wiki_kb.storage.forgotten import forgetting_message
 from wiki_kb.storage.git import Git
-from wiki_kb.storage.objects import CommitBuilder, Objects
+from wiki_kb.storage.objects import BASELINE_AUTHOR, CommitBuilder, Objects
 
 # These start as a write's temporary files do, so that recovery and backups treat them alike.
 _STAGED_FILE = ".wiki-kb-forget.tmp"

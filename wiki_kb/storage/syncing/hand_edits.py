@@ -2,17 +2,14 @@
 
 import os
 import re
-import secrets
-import shutil
 import stat
 
 from wiki_kb.errors import GitBusyError
-from wiki_kb.storage import disk
 from wiki_kb.storage.commit import Committer
 from wiki_kb.storage.git import Git
 from wiki_kb.storage.git_config import is_true
 from wiki_kb.storage.message import hand_edit_message
-from wiki_kb.storage.objects import EXECUTABLE, SUBMODULE, SYMLINK, CommitBuilder, Objects, TreeEntry
+from wiki_kb.storage.objects import EXECUTABLE, FILE, SUBMODULE, SYMLINK, CommitBuilder, Objects, TreeEntry
 from wiki_kb.storage.working_files import WorkingFiles
 
 # What `git add --all` would take and nobody means to share: hidden files such as .env, and the litter of file servers.
@@ -35,7 +32,7 @@ class HandEdits:
         if unmerged := sorted(self._committer.index.unmerged()):
             raise GitBusyError(f"git has an unresolved conflict in {unmerged[0]}. Resolve it and `git add` the file.")
         builder = CommitBuilder(self._objects, head)
-        entries = {path: self._entry(builder, path) for path in self._changed()}
+        entries = {path: self._entry(builder, path) for path in self._changed(head)}
         files = {path: entry for path, entry in entries.items() if entry != builder.entry(path)}
         self.paths = list(files)
         if not files:
@@ -44,17 +41,10 @@ class HandEdits:
         builder.write([])
         return commit
 
-    def _changed(self) -> list[str]:
+    def _changed(self, head: str | None) -> list[str]:
         """git looks at a copy of its index, and saves there what it learns, or it would hash every file each time."""
-        index = self._git.git_dir / "index"
-        copy = index.with_name(f"wiki-kb-index-{secrets.token_hex(4)}")
+        copy = self._committer.index.copy(head)
         env = {"GIT_INDEX_FILE": str(copy), "GIT_OPTIONAL_LOCKS": "1"}
-        try:
-            disk.link(index, copy)
-        except FileNotFoundError:
-            self._git.run("read-tree", self._git.head() or "--empty", env=env, as_owner=True)
-        except OSError:
-            shutil.copy2(index, copy)
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
         lines = os.fsdecode(self._git.run("status", *options, env=env, as_owner=True)).split("\0")[:-1]
         self._committer.index.install(copy)
@@ -64,26 +54,15 @@ class HandEdits:
         return [*(line[3:] for line in lines if line[0] != "?" and line[3:] not in untracked), *new]
 
     def _entry(self, builder: CommitBuilder, path: str) -> TreeEntry | None:
-        file, old = self._git.root / path, builder.entry(path)
+        old = builder.entry(path)
         if old and old.mode == SUBMODULE:
             return old
-        try:
-            # A folder that has become a link no longer holds the file.
-            mode = file.lstat().st_mode if file.parent.resolve() == file.parent else 0
-            data = (
-                os.fsencode(os.readlink(file))
-                if stat.S_ISLNK(mode)
-                else file.read_bytes()
-                if stat.S_ISREG(mode)
-                else None
-            )
-        except (FileNotFoundError, NotADirectoryError):
+        status, data = self._files.status(path), self._files.read(path)
+        if status is None or data is None:
             return None
-        if data is None:
-            return None
-        if stat.S_ISLNK(mode):
+        if stat.S_ISLNK(status.st_mode):
             return TreeEntry(SYMLINK, self._git.run("hash-object", "-w", "--stdin", stdin=data).decode().strip())
         entry = old if old and self._objects.holds(path, data, old.object_id) else builder.add_file(path, data)
         if not is_true(self._git.config.current().get("core.filemode", "true")):
             return entry
-        return entry._replace(mode=EXECUTABLE if mode & stat.S_IXUSR else b"100644")
+        return entry._replace(mode=EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE)

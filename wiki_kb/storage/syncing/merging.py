@@ -157,7 +157,7 @@ class _Merge:
         first.path, first.entry, second.into = path, first.entry._replace(mode=mode), first
 
     def _merge_contents(self, origin: str | None, first: _File, second: _File) -> bool:
-        if not (first.entry.mode.startswith(b"100") and second.entry.mode.startswith(b"100")):
+        if not (first.entry.is_regular_file and second.entry.is_regular_file):
             return False
         base, other, current = self._at_base(origin) if origin else None, self._read(second), self._read(first)
         if origin not in (first.path, second.path) and first.path != second.path and is_markdown(first.path):
@@ -186,7 +186,7 @@ class _Merge:
         """Give a file a free name beside the one that it cannot have."""
         if file.entry.mode == SUBMODULE:
             raise ConflictError(f"Both sides have changed the submodule {file.path}. Merge that with `git pull`.")
-        if file.entry.mode.startswith(b"100"):
+        if file.entry.is_regular_file:
             file.data = self._read(file)
         stem, extension = posixpath.splitext(file.path)
         is_own_entry = is_markdown(file.path) and is_entry(file.data or b"")

@@ -13,14 +13,16 @@ from wiki_kb.storage.message import MERGE_TRAILER
 from wiki_kb.storage.objects import CommitBuilder, Objects
 
 _NAMED = 5
+# The modes of a deleted file and of a submodule.
+_WITHOUT_BLOB = ("000000", "160000")
 
 
 def check_outgoing(git: Git, objects: Objects, head: str, published: str | None, allowed: Collection[str]) -> None:
     """Raise if any commit to be pushed holds an ignored file or a likely secret that the remote does not have yet."""
     versions = {version for version in _versions(git, head, published) if version[0] not in allowed}
     there = CommitBuilder(objects, published)
-    ignored = _ignored(git, {path for path, _ in versions if there.entry(path) is None})
-    problems = {path: f"git ignores {path}" for path in ignored}
+    new_paths = sorted({path for path, _ in versions if there.entry(path) is None})
+    problems = {path: f"git ignores {path}" for path in _ignored(git, new_paths)}
     known: set[str] = set()
     for path, blob in sorted(versions):
         for kind, secret in () if path in problems else _secrets(path, git.content(blob)):
@@ -43,16 +45,17 @@ def _versions(git: Git, head: str, published: str | None) -> Iterator[tuple[str,
     fields = os.fsdecode(git.run("log", *options, f"--grep=^{MERGE_TRAILER}: ", *commits, "--")).split("\0")
     rest = iter(field for field in fields if field)
     for line in rest:
+        # A colon and a mode for each parent, then the new mode, the same for the blobs, and a status.
         path, words = next(rest), line.split()
-        if words[words[0].count(":")].startswith("1") and words[words[0].count(":")] != "160000":
+        if words[words[0].count(":")] not in _WITHOUT_BLOB:
             yield path, words[-2]
 
 
-def _ignored(git: Git, paths: set[str]) -> list[str]:
+def _ignored(git: Git, paths: list[str]) -> list[str]:
     if not paths:
         return []
     # The dot keeps a name that starts with a colon from being read as an option of the path.
-    names = b"".join(b"./%s\0" % os.fsencode(path) for path in sorted(paths))
+    names = b"".join(b"./%s\0" % os.fsencode(path) for path in paths)
     with git.process("check-ignore", "--no-index", "--stdin", "-z", env={"GIT_LITERAL_PATHSPECS": "0"}) as process:
         return [path[2:] for path in os.fsdecode(process.communicate(names)[0]).split("\0")[:-1]]
 

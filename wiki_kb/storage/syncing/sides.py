@@ -1,17 +1,14 @@
 """One side of a merge: what it did to the files since the common commit, and where each of them has gone."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.names import is_markdown
-from wiki_kb.formats.page import Page
 from wiki_kb.storage.git import Git
-from wiki_kb.storage.history import History
+from wiki_kb.storage.history import History, similar_files
 from wiki_kb.storage.objects import Objects, TreeEntry
-from wiki_kb.storage.tracking import file_pairs
+from wiki_kb.storage.tracking import file_pairs, former_paths
 
 
 class Location(NamedTuple):
@@ -37,18 +34,7 @@ class Side:
         self._objects = objects
         self._base = base
         self.tip = tip
-        # For each path that differs, the file before and after. None where there is none.
-        self.before: dict[str, TreeEntry | None] = {}
-        self.after: dict[str, TreeEntry | None] = {}
-        fields = self._diff("--no-renames", "--ignore-submodules=none")
-        for line, path in zip(fields[::2], fields[1::2], strict=False):
-            old_mode, new_mode, old_id, new_id, _ = line[1:].split()
-            self.before[path] = TreeEntry(old_mode.encode(), old_id) if int(old_mode) else None
-            self.after[path] = TreeEntry(new_mode.encode(), new_id) if int(new_mode) else None
-
-    def _diff(self, *options: str) -> list[str]:
-        start = self._base or self._objects.id_of(b"", "tree")
-        return os.fsdecode(self._git.run("diff-tree", "-r", "-z", *options, start, self.tip, "--")).split("\0")
+        self.before, self.after = objects.changes(base, tip)
 
     def locate(self, path: str) -> Location | None:
         """Where this side has a file of the common commit, which it has changed. None if it has deleted it."""
@@ -88,8 +74,7 @@ class Side:
         """By the former path that a page has gained, that page."""
 
         def listed(path: str, entry: TreeEntry | None) -> list[str]:
-            data = self._objects.on_disk(path, entry.object_id) if entry and entry.mode.startswith(b"100") else b""
-            return Page(decode(data).text).former_paths if b"former_paths" in data else []
+            return former_paths(self._objects.on_disk(path, entry.object_id)) if entry and entry.is_regular_file else []
 
         origins = {trace.path: path for path, trace in self._traces.items() if trace.exists}
         found: dict[str, str] = {}
@@ -101,5 +86,4 @@ class Side:
 
     @cached_property
     def _similar(self) -> dict[str, str]:
-        fields = self._diff("-M", "--diff-filter=R", "--name-status")
-        return dict(zip(fields[1::3], fields[2::3], strict=True))
+        return similar_files(self._git, self._base, self.tip) if self._base else {}
