@@ -225,3 +225,9 @@ def test_a_file_that_its_owner_has_just_untracked_stays_private(pair, remote):
     assert sorted(nas.sync().committed) == [".gitignore", "gone.md"]
     assert "in private" not in git(remote, "log", "-p") and nas.text("diary.md") == "[[Kiln]] in private"
     assert git(nas.root, "status", "--porcelain") == "D  diary.md"
+
+
+def test_a_secret_in_the_registry_alone_stops_the_push(pair):
+    pair[0].kms_create_entity(names=["Deploy key"], definition=f"It is {TOKEN}")
+    with pytest.raises(ConflictError, match=r"registry\.json holds"):
+        pair[0].sync()
