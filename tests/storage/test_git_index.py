@@ -33,7 +33,7 @@ def test_an_edited_index_is_the_one_that_git_would_make(root, object_format, set
         for _ in range(4):
             kinds = [None, TreeEntry(b"100644", blob), TreeEntry(b"100755", blob)]
             changes = {name: random.choice(kinds) for name in random.sample(NAMES, 12)}
-            index._stage_with_git(root / "expected", "HEAD", changes)
+            index._stage_with_git("HEAD", changes).replace(root / "expected")
             index.install(index.stage("HEAD", changes))
             listing = ("ls-files", "--stage", "-t", "--debug")
             assert ours.run(*listing[:3]) == ours.run(*listing[:3], env={"GIT_INDEX_FILE": str(root / "expected")})
