@@ -77,7 +77,7 @@ class GitIndex:
         try:
             disk.link(self._path, copy)  # git replaces an index whole, so a link is as good as a copy.
         except FileNotFoundError:
-            self._git.run("read-tree", head or "--empty", env={"GIT_INDEX_FILE": str(copy)}, as_owner=True)
+            self._git.run("read-tree", head or "--empty", env={"GIT_INDEX_FILE": str(copy)})
         except OSError:
             shutil.copy2(self._path, copy)
         return copy
