@@ -1,10 +1,12 @@
 """The authorization server, step by step: what it publishes, what it issues, and all that it refuses."""
 
 import shutil
+import sqlite3
 import stat
 import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -372,6 +374,27 @@ def test_tokens_outlive_a_restart_and_are_in_no_file_commit_or_backup(root, tmp_
         assert again["scope"] == "read"
         assert "kiln" in site.call(again).text
     assert files(root) == knowledge
+
+
+def test_removing_a_key_stops_what_it_granted_and_nothing_else(root):
+    laptop = "laptop-" + "l" * 32
+    with serving(root, api_keys=f"laptop:{laptop}:write") as site:
+        from_before_keys_were_recorded = site.sign_in()
+        with closing(sqlite3.connect(root / ".wiki-kb" / "oauth.sqlite")) as db, db:
+            db.execute("UPDATE grants SET request = json_remove(request, '$.approved_by')")
+        by_shared_key = site.sign_in()
+        site.owner = {"X-API-Key": laptop}
+        by_laptop = site.sign_in()
+    port = int(site.base.rpartition(":")[2])
+    for keys in (f"laptop:new-{laptop}:write", f"laptop:{laptop}:read"):
+        with serving(root, port, api_keys=keys) as site:
+            assert_signed_out(site, by_laptop)
+            assert site.call(by_shared_key).status_code == 200
+            assert site.grants().text.count('name="grant"') == 2
+    with serving(root, port, api_key="", api_keys=f"renamed:{laptop}:write") as site:
+        assert_signed_out(site, by_shared_key)
+        assert site.call(by_laptop).status_code == 200
+        assert site.call(from_before_keys_were_recorded).status_code == 200
 
 
 def test_failures_are_limited_but_never_lock_the_owner_out(root, monkeypatch):

@@ -32,6 +32,6 @@ def start_oauth(store: Store, mcp_paths: Sequence[str]) -> tuple["Authority | No
     from wiki_kb.oauth.authority import Authority
     from wiki_kb.oauth.routes import oauth_routes
 
-    authority = Authority(issuer, store.folder, mcp_paths)
+    authority = Authority(issuer, store.folder, store.settings, mcp_paths)
     unknown = refuse(404, "There is nothing at this address.")
     return authority, [*oauth_routes(authority), *(Route(path, unknown) for path in discovery)]

@@ -9,20 +9,21 @@ from pydantic import AnyHttpUrl, ValidationError
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.oauth.clients import SCOPES
 from wiki_kb.oauth.grants import ACCESS_PREFIX, AuthorizationRequest, Grant, Grants
-from wiki_kb.oauth.signing import Signer
 from wiki_kb.server.keys import Access
+from wiki_kb.settings import Settings
 from wiki_kb.storage.folder import Folder
 
 CONSENT_SECONDS = 15 * 60
 
 
 class Authority:
-    def __init__(self, issuer: str, folder: Folder, paths: Sequence[str]) -> None:
+    def __init__(self, issuer: str, folder: Folder, settings: Settings, paths: Sequence[str]) -> None:
         """`issuer` is the public URL, and `paths` are the MCP addresses under it."""
         self.issuer = issuer
         self.paths = paths
-        self.grants = Grants(folder)
-        self.signer = Signer(self.grants.signing_secret)
+        keys = [("", settings.api_key), *((key.name, key.secret) for key in settings.api_keys if key.may_write)]
+        self.grants = Grants(folder, [(name, secret.get_secret_value()) for name, secret in keys if secret])
+        self.signer = self.grants.signer
 
     def resource(self, named: str | None) -> str | None:
         """The canonical form of one of our addresses, or None. A client that names none asks for the whole server."""
@@ -65,9 +66,10 @@ class Authority:
             raise InvalidInputError("This request to connect has expired or is incomplete. Start again in the client.")
         return request
 
-    def approve(self, request: AuthorizationRequest, agent: str, may_write: bool) -> str:
+    def approve(self, request: AuthorizationRequest, agent: str, may_write: bool, owner: Access) -> str:
         """Returns where the browser goes next, as does `deny`."""
-        return self._reply(request, code=self.grants.add(request, agent, may_write and request.wants_write))
+        code = self.grants.add(request, agent, may_write and request.wants_write, owner.name)
+        return self._reply(request, code=code)
 
     def deny(self, request: AuthorizationRequest) -> str:
         return self._reply(request, error="access_denied")

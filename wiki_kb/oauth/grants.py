@@ -8,13 +8,14 @@ import logging
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
 from wiki_kb.errors import StorageError
+from wiki_kb.oauth.signing import Signer
 from wiki_kb.storage.folder import Folder
 
 logger = logging.getLogger(__name__)
@@ -52,6 +53,8 @@ class AuthorizationRequest(BaseModel):
     resource: str
     wants_write: bool
     expires: float
+    # Set at consent: fingerprints of the keys that gave it. The grant works only while the server has them all.
+    approved_by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,16 +74,22 @@ class Tokens:
 
 
 class Grants:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, write_keys: Sequence[tuple[str, str]]) -> None:
+        """`write_keys` are the name and the secret of each key that may give consent."""
         self._folder = folder
         self._path = folder.state / "oauth.sqlite"
         # If the file is deleted while we run, the next one gets the secret that is still in use.
-        self.signing_secret = secrets.token_bytes(32)
+        self._secret = secrets.token_bytes(32)
         with self._transaction() as db:
-            self.signing_secret = db.execute("SELECT secret FROM signing").fetchone()["secret"]
+            self._secret = db.execute("SELECT secret FROM signing").fetchone()["secret"]
+        self.signer = Signer(self._secret)
+        self._key_names = {self.signer.signature("key", secret): name for name, secret in write_keys}
 
-    def add(self, request: AuthorizationRequest, agent: str, may_write: bool) -> str:
+    def add(self, request: AuthorizationRequest, agent: str, may_write: bool, key_name: str) -> str:
         """Returns the code for it. Unless that is redeemed in time, the grant lapses."""
+        # A login knows only its key's name. Where keys share that name, the grant depends on each of them.
+        keys = tuple(fingerprint for fingerprint, name in self._key_names.items() if name == key_name)
+        request = request.model_copy(update={"approved_by": keys})
         code, now = secrets.token_urlsafe(32), time.time()
         with self._transaction() as db:
             db.execute("DELETE FROM grants WHERE expires < ?", [now])
@@ -94,7 +103,7 @@ class Grants:
         """Newest first."""
         with self._transaction() as db:
             rows = db.execute("SELECT * FROM grants WHERE expires > ? ORDER BY id DESC", [time.time()])
-            return [_grant(row) for row in rows]
+            return list(self._in_force(rows))
 
     def revoke(self, grant_id: int) -> None:
         with self._transaction() as db:
@@ -111,12 +120,12 @@ class Grants:
     def by_access_token(self, token: str) -> Grant | None:
         """Its `may_write` is the token's own, which a client may have narrowed."""
         with self._transaction() as db:
-            row = db.execute(
+            rows = db.execute(
                 "SELECT id, request, agent, access_tokens.may_write, created, last_used FROM access_tokens "
                 "JOIN grants ON id = grant_id WHERE hash = ? AND access_tokens.expires > ?",
                 [_hash(token), time.time()],
-            ).fetchone()
-        return _grant(row) if row else None
+            ).fetchall()
+        return next(self._in_force(rows), None)
 
     def record_use(self, grant: Grant) -> None:
         if (now := time.time()) - (grant.last_used or 0) >= _LAST_USE_SECONDS:
@@ -155,8 +164,12 @@ class Grants:
     def _find(self, column: str, secret: str) -> Grant | None:
         with self._transaction() as db:
             query = f"SELECT * FROM grants WHERE {column} = ? AND expires > ?"
-            row = db.execute(query, [_hash(secret), time.time()]).fetchone()
-        return _grant(row) if row else None
+            rows = db.execute(query, [_hash(secret), time.time()]).fetchall()
+        return next(self._in_force(rows), None)
+
+    def _in_force(self, rows: Iterable[sqlite3.Row]) -> Iterator[Grant]:
+        """Removing a key stops what it granted. The rows stay, so a start with a mistyped key loses nothing."""
+        return (grant for grant in map(_grant, rows) if self._key_names.keys() >= set(grant.request.approved_by))
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -171,7 +184,7 @@ class Grants:
                 if not db.execute("PRAGMA user_version").fetchone()[0]:
                     db.executescript(_SCHEMA)
                     with db:
-                        db.execute("INSERT OR IGNORE INTO signing VALUES (1, ?)", [self.signing_secret])
+                        db.execute("INSERT OR IGNORE INTO signing VALUES (1, ?)", [self._secret])
                         db.execute("PRAGMA user_version = 1")
                 with db:
                     yield db

@@ -7,6 +7,7 @@ from wiki_kb.oauth.authority import Authority
 from wiki_kb.oauth.clients import READ, SCOPES, WRITE, destination
 from wiki_kb.oauth.documents import is_document_url
 from wiki_kb.oauth.grants import AuthorizationRequest
+from wiki_kb.server.keys import Access
 from wiki_kb.server.public_url import LOOPBACK_HOSTS
 from wiki_kb.settings import Settings
 from wiki_kb.storage.objects import author_name
@@ -36,7 +37,9 @@ def consent(authority: Authority, asked: Parameters, server_writes: bool, proble
     return View("consent", values, 400 if problem else 200)
 
 
-def decide(authority: Authority, settings: Settings, form: Parameters, server_writes: bool) -> str | View:
+def decide(
+    authority: Authority, settings: Settings, owner: Access, form: Parameters, server_writes: bool
+) -> str | View:
     """Where to send the browser, or the form again with what is wrong in it."""
     request = authority.pending(form["request"])
     if form["decision"] != "allow":
@@ -49,7 +52,7 @@ def decide(authority: Authority, settings: Settings, form: Parameters, server_wr
     elif form["access"] not in SCOPES:
         problem = "Choose what it may do."
     else:
-        return authority.approve(request, agent, form["access"] == WRITE and server_writes)
+        return authority.approve(request, agent, form["access"] == WRITE and server_writes, owner)
     return consent(authority, form, server_writes, problem)
 
 
