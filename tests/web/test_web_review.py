@@ -43,6 +43,14 @@ def test_a_preview_shows_a_rename_as_one_and_names_every_file(wiki, rogue, owner
     assert [number for number in range(12) if f"entities/tile-{number}.md deleted" not in shown] == []
 
 
+def test_a_preview_words_each_change_as_the_activity_does(rogue, owner):
+    rogue.create("Gas kiln")
+    rogue.kms_create_entity(names=["Cone"], definition="It bends.")
+    preview = owner.get("undo", author="rogue", since="1h")
+    assert "rogue created Gas kiln" in text_of(preview) and "rogue registered Cone" in text_of(preview)
+    assert f"/ui/change?commit={rogue.commit}" in links_in(preview)
+
+
 def test_from_then_on_spares_an_earlier_write_of_the_same_second(root, rogue, owner):
     for name in ("First", "Second", "Third"):
         rogue.create(name)

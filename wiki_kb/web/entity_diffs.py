@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from wiki_kb.core.call import Call
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.entity import Entity
 from wiki_kb.formats.registry import REGISTRY_PATH, Registry
+from wiki_kb.storage.history import Commit
 from wiki_kb.web.diffs import FileDiff, compare
 from wiki_kb.web.templating import other_names
 
@@ -13,17 +15,14 @@ from wiki_kb.web.templating import other_names
 class EntityChange(NamedTuple):
     id: str
     name: str
+    # Empty where the entity did not exist.
     before: str
     after: str
 
-    @property
-    def stays(self) -> bool:
-        return bool(self.after)
 
-
-def entity_changes(old: bytes | None, new: bytes | None) -> list[EntityChange]:
+def entity_changes(call: Call, commit: Commit) -> list[EntityChange]:
     try:
-        before, after = Registry(old), Registry(new)
+        before, after = (Registry(call.store.objects.file(at, REGISTRY_PATH)) for at in (commit.parent, commit.id))
     except DamagedFileError:
         return []
     changed = {each.id: each for each in (*before, *after) if before.states.get(each.id) != after.states.get(each.id)}
@@ -35,8 +34,8 @@ def entity_changes(old: bytes | None, new: bytes | None) -> list[EntityChange]:
 
 
 def entities_diff(changes: Sequence[EntityChange]) -> FileDiff:
-    old, new = ("".join(texts).encode() for texts in zip(*(change[2:] for change in changes), strict=True))
-    return compare(REGISTRY_PATH, old, REGISTRY_PATH, new)
+    old, new = "".join(change.before for change in changes), "".join(change.after for change in changes)
+    return compare(REGISTRY_PATH, old.encode(), REGISTRY_PATH, new.encode())
 
 
 def _in_words(entity: Entity | None) -> str:

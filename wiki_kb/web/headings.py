@@ -1,12 +1,15 @@
 """What a change's card says was done, and to what."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from wiki_kb.core.call import Call
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.formats.tree import TREE_PATH
+from wiki_kb.operations.history import changed_files
 from wiki_kb.storage.history import Commit
 from wiki_kb.storage.message import Action
+from wiki_kb.web.entity_diffs import EntityChange, entity_changes
 from wiki_kb.web.titles import title_of
 from wiki_kb.web.view import url
 
@@ -60,9 +63,9 @@ def takes_back(commit: Commit) -> bool:
     return bool(commit.message.undoes) and not commit.message.brings_back
 
 
-def heading(call: Call, commit: Commit, paths: list[str], entities: list[tuple[str, str]]) -> Heading:
-    """`entities` are the names and addresses of those that it changed, for a commit that changed no page."""
-    message = commit.message
+def heading(call: Call, commit: Commit, known_entities: Sequence[EntityChange] | None = None) -> Heading:
+    """It names pages, or else entities. Finding those parses the registry twice, so pass them if they are known."""
+    message, paths = commit.message, [path for _, path in changed_files(call, commit)]
     verb = _VERBS.get(message.action, "changed") if message.action else "changed"
     if message.brings_back:
         verb = "brought back a change to"
@@ -71,7 +74,13 @@ def heading(call: Call, commit: Commit, paths: list[str], entities: list[tuple[s
         (title_of(call, path), url("history" if commit.paths[path] == "D" else "page", id=path))
         for path in pages[:_SUBJECTS]
     ]
-    subjects = subjects or entities[:_SUBJECTS] or ([("the index", url("tree"))] if TREE_PATH in paths else [])
+    entities: Sequence[EntityChange] = []
+    if not pages and REGISTRY_PATH in paths:
+        entities = entity_changes(call, commit) if known_entities is None else known_entities
+    subjects += [
+        (each.name, url("entity", id=each.id) if each.after else url("entities")) for each in entities[:_SUBJECTS]
+    ]
+    subjects = subjects or ([("the index", url("tree"))] if TREE_PATH in paths else [])
     if not subjects:
         return Heading("recorded", [(message.summary, url("change", commit=commit.id))], 0, takes_back(commit))
     more = max(len(pages or entities) - _SUBJECTS, 0)

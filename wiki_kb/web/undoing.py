@@ -1,7 +1,7 @@
 """Previewing an undo, and confirming it."""
 
 from wiki_kb.core.edit import Edit, Plan
-from wiki_kb.core.running import Outcome, run_plan, run_write
+from wiki_kb.core.running import Outcome, run_plan, run_read, run_write
 from wiki_kb.core.store import Store
 from wiki_kb.errors import ConflictError, InvalidInputError
 from wiki_kb.formats.registry import REGISTRY_PATH
@@ -9,7 +9,7 @@ from wiki_kb.operations.undoing import Selection, Undone, take_back
 from wiki_kb.storage.change import Change
 from wiki_kb.toolkit.replies import shown_warnings
 from wiki_kb.web.diffs import compare
-from wiki_kb.web.headings import takes_back
+from wiki_kb.web.headings import heading, takes_back
 from wiki_kb.web.view import WEB, Notice, Parameters, View, check, since_of
 
 _PREVIEWED_FILES = 10
@@ -43,8 +43,9 @@ def preview(store: Store, asked: Parameters) -> View:
     undone, change = outcome.value.value, outcome.value.change
     pairs = _pairs(change)
     diffs = (compare(old, change.before[old], new, change.read(new)) for old, new in pairs[:_PREVIEWED_FILES])
+    listed = undone.commits[:_PREVIEWED_COMMITS]
     values = {
-        "commits": undone.commits[:_PREVIEWED_COMMITS],
+        "commits": run_read(store, WEB, lambda call: [(commit, heading(call, commit)) for commit in listed]).value,
         "count": len(undone.commits),
         "chosen": store.history.find(asked["commit"]) if asked["commit"] else None,
         "brings_back": _brings_back(undone),

@@ -6,7 +6,6 @@ from itertools import islice
 from wiki_kb.core.call import Call
 from wiki_kb.errors import AmbiguousError, InvalidInputError, NotFoundError
 from wiki_kb.formats.registry import REGISTRY_PATH
-from wiki_kb.formats.tree import TREE_PATH
 from wiki_kb.operations.history import changed_files, locate_in_history, logged_commits, recent_agents, with_undone_mark
 from wiki_kb.operations.queries import is_empty
 from wiki_kb.storage.history import Commit
@@ -16,7 +15,7 @@ from wiki_kb.web.entity_diffs import entities_diff, entity_changes
 from wiki_kb.web.headings import Heading, heading
 from wiki_kb.web.screens.connect import connect
 from wiki_kb.web.titles import title_of
-from wiki_kb.web.view import Listing, Parameters, View, check, since_of, sliced, status_of, url
+from wiki_kb.web.view import Listing, Parameters, View, check, since_of, sliced, status_of
 
 _CHANGES = 15
 _FILES_IN_A_LIST = 3
@@ -86,16 +85,10 @@ def _pairs(call: Call, commit: Commit) -> list[tuple[str, str]]:
 
 def _shown(call: Call, commit: Commit, pairs: list[tuple[str, str]], file_count: int, *, brief: bool = False) -> Shown:
     read = call.store.objects.file
-    files, entities = [], []
-    paths = [path for _, path in _pairs(call, commit)]
-    # Parsing a large registry twice is slow, and a heading names entities only where no page has changed.
-    names_entities = brief or set(paths) <= {REGISTRY_PATH, TREE_PATH}
+    files, entities = [], None
     for old, new in pairs:
-        before, after = read(commit.parent, old), read(commit.id, new)
-        if new == REGISTRY_PATH and names_entities and (changes := entity_changes(before, after)):
-            entities = [(each.name, url("entity", id=each.id) if each.stays else url("entities")) for each in changes]
-            if brief:
-                files.append(entities_diff(changes))
-                continue
-        files.append(compare(old, before, new, after, brief=brief))
-    return Shown(commit, heading(call, commit, paths, entities), files, file_count - len(files))
+        if brief and new == REGISTRY_PATH and (entities := entity_changes(call, commit)):
+            files.append(entities_diff(entities))
+        else:
+            files.append(compare(old, read(commit.parent, old), new, read(commit.id, new), brief=brief))
+    return Shown(commit, heading(call, commit, entities), files, file_count - len(files))
