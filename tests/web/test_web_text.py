@@ -35,6 +35,7 @@ PIECES += [
 TAGS = re.compile(
     "p|a|span|em|strong|s|code|pre|br|hr|ul|ol|li|blockquote|table|thead|tbody|tr|th|td|h[1-6]|mark|sup|div|section"
 )
+UUID = "60ab3eb7-c1e8-47ad-8a18-770896a10c5c"
 LINES = st.lists(
     st.sampled_from(["", "a b", "a c", "-- a/x", "++ b/x", "@@ -1 +1 @@", "窑 火"]), min_size=1, max_size=20
 )
@@ -103,6 +104,10 @@ def html(tmp_path_factory):
         ("见https://a.invalid/x?y=1。", 'href="https://a.invalid/x?y=1">https://a.invalid/x?y=1</a>。'),
         ("[![badge](https://a.invalid/b.svg)](Kiln.md)", 'Kiln.md"><span class="image">Image: badge</span></a>'),
         ("> [!tip] Mind\n> the heat", '<blockquote class="callout">\n<p><strong>Mind</strong><br />'),
+        (f"- Fire\n  id:: {UUID}\n  collapsed:: true\n\t- Cool", "<li>Fire\n<ul>\n<li>Cool</li>"),
+        (f"- ## Fire\n  id:: {UUID}\n- collapsed:: true\n  Cool", "Fire</h2>\n</li>\n<li>Cool</li>"),
+        ("- Pot\n  id:: 7\n  in:: [[Kiln]]", 'Pot<br />\nid: 7<br />\nin: <a href="/ui/page?id=notes/Kiln.md">'),
+        ("- `a:: b`\n  ```\n  collapsed:: true\n  ```", "<code>a:: b</code><pre><code>collapsed:: true"),
         ("- [x] Fired", "<li>☑ Fired</li>"),
         ("[x](vbscript:y) <file:///etc>", "[x](vbscript:y) &lt;file:///etc&gt;"),
     ],

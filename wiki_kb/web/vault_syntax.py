@@ -1,4 +1,4 @@
-"""What notes use beyond CommonMark: wikilinks, tags, marks, comments, anchors, callouts, footnotes and tasks."""
+"""What notes use beyond CommonMark, such as wikilinks, tags, marks, comments, callouts and block properties."""
 
 import re
 
@@ -15,6 +15,7 @@ from wiki_kb.formats.characters import CJK
 from wiki_kb.formats.link_syntax import Link, is_attachment, link_at, with_links_as
 from wiki_kb.formats.markdown import LIST_ITEM
 from wiki_kb.formats.names import words
+from wiki_kb.formats.outliner import property_lines
 from wiki_kb.formats.splicing import spliced
 
 _TABLE_ROW = re.compile(r"^[ >]*\|[^\n]*\[\[[^\n]*", re.MULTILINE)
@@ -23,6 +24,11 @@ _WIDE_PUNCTUATION = re.compile("[，。、；：！？（）【】《》「」�
 _WIDE = re.compile(f"[{CJK}]|{_WIDE_PUNCTUATION.pattern}")
 _BLOCK_ID = re.compile(r"(?:^|\s)\^([A-Za-z0-9-]+)\Z")
 _CALLOUT = re.compile(r"\[!([\w-]+)\][+-]?[ \t]*([^\n]*)")
+# What Logseq records about a block for itself, and does not show.
+_HIDDEN_PROPERTY = re.compile(
+    r"id:: [0-9a-f-]{36}|(?:collapsed|heading):: (?:true|false|\d)|(?:created|updated)[-_]at:: \d{13}"
+    r"|(?:logseq\.|card-(?:last|next|ease|repeats)|query-(?:table|properties|sort)|background-color)\S*:: .*"
+)
 _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
 
 
@@ -147,6 +153,8 @@ def _annotate_blocks(state: StateCore) -> None:
         if token.type != "inline":
             continue
         parent, outer = tokens[index - 1], tokens[max(index - 2, 0)]
+        if parent.type == "paragraph_open" and ":: " in token.content:
+            token.content = _with_properties_drawn(token.content)
         if parent.type == "heading_open":
             parent.attrs["id"] = anchor_id(token.content)
         elif block := _BLOCK_ID.search(token.content):
@@ -157,6 +165,20 @@ def _annotate_blocks(state: StateCore) -> None:
             token.content = (callout[2].strip() or callout[1].capitalize()) + token.content[callout.end() :]
         elif outer.type == "list_item_open" and token.content[:4] in _TASKS:
             token.content = _TASKS[token.content[:4]] + token.content[4:]
+
+
+def _with_properties_drawn(paragraph: str) -> str:
+    """Each `key:: value` becomes `key: value` on a line of its own. Two spaces at a line's end keep its break."""
+    lines: list[str] = []
+    for line in paragraph.split("\n"):
+        if _HIDDEN_PROPERTY.fullmatch(line.strip()):
+            continue
+        if found := next(property_lines(line.lstrip(), 0), None):
+            line = f"{found.key}: {found.typed}  "
+            if lines:
+                lines[-1] += "  "
+        lines.append(line)
+    return "\n".join(lines).rstrip()
 
 
 def _finish_paragraphs(state: StateCore) -> None:
