@@ -47,6 +47,13 @@ def test_documents_keep_their_names_but_choose_no_path(root, owner):
     assert ["窑炉手册" in path and path.startswith("raw/") for path in files(root)] == [True]
 
 
+def test_a_long_name_keeps_its_start_and_its_kind(root, wiki, owner):
+    minutes = "2024-03-05 Minutes of the meeting on buying a second gas kiln for the yard"
+    upload(owner, (f"{minutes}.txt", "We agreed."), ("窑" * 200 + ".html", "<p><b>Hot</b></p>"))
+    first, second = ((root / path).read_text(encoding="utf-8") for path in sorted(files(root)))
+    assert f"title: {minutes}\ndate: 2024-03-05" in first and "**Hot**" in second
+
+
 def test_what_cannot_be_imported_says_why(root, owner):
     with unchanged(root):
         assert "no export that can be read" in text_of(upload(owner, ("a.json", "[1")))

@@ -1,5 +1,6 @@
 """Importing the files that a person drops on the page. It runs in the background, and a screen shows its progress."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -84,7 +85,7 @@ class Uploads:
         if not files or kind not in IMPORT_KINDS:
             raise InvalidInputError("Choose the files to import, and one of the kinds in the list.")
         folder = tempfile.TemporaryDirectory(prefix="wiki-kb-")
-        paths = [_kept(file, Path(folder.name, str(number))) for number, file in enumerate(files)]
+        paths = [_save_upload(file, Path(folder.name, str(number))) for number, file in enumerate(files)]
         job = _Job([path.name for path in paths])
 
         def run() -> None:
@@ -92,23 +93,32 @@ class Uploads:
                 with folder, self._importing, logged("ui.import", WEB.name):
                     outcome: Notice | WikiError = _import(store, kind, paths, job)
             except WikiError as error:
-                # The temporary folder's name would mean nothing to the person.
-                message = re.sub(rf"{re.escape(folder.name)}.\d+.", "", error.message)
                 lead = "" if isinstance(error, NothingImportedError) else "Nothing was imported. "
-                outcome = type(error)(lead + message)
+                outcome = type(error)(lead + _without_folders(error.message, paths))
             job.outcome = outcome
 
         threading.Thread(target=run, name="import", daemon=True).start()
         return self._jobs.issue(job)
 
 
-def _kept(file: UploadFile, folder: Path) -> Path:
+def _save_upload(file: UploadFile, folder: Path) -> Path:
     """A document goes by its file's name, so that stays, less whatever could lead to another folder."""
-    name = re.sub(r'[\x00-\x1f/\\:*?"<>|]', " ", file.filename or "").strip(" .")[-limits.FILE_NAME_BYTES // 4 :]
+    name = re.sub(r'[\x00-\x1f/\\:*?"<>|]', " ", file.filename or "").strip(" .")
+    stem, suffix = os.path.splitext(name or "upload")
+    if len(name.encode(errors="replace")) > limits.FILE_NAME_BYTES:
+        # A character takes up to four bytes. The start of the name is kept, since it may hold a date.
+        stem, suffix = stem[: limits.FILE_NAME_BYTES // 4], suffix[:10]
     folder.mkdir()
-    with (path := folder / (name or "upload")).open("wb") as copy:
+    with (path := folder / (stem + suffix)).open("wb") as copy:
         shutil.copyfileobj(file.file, copy)
     return path
+
+
+def _without_folders(message: str, paths: list[Path]) -> str:
+    """The names of the temporary folders would mean nothing to the person."""
+    for path in paths:
+        message = message.replace(f"{path.parent}{os.sep}", "")
+    return message
 
 
 def _import(store: Store, kind: str, paths: list[Path], job: _Job) -> Notice:
@@ -116,8 +126,7 @@ def _import(store: Store, kind: str, paths: list[Path], job: _Job) -> Notice:
     report = outcome.value
     text = "Imported {imported:,}, updated {updated:,}, and found {already_present:,} already here.".format_map(report)
     text += f" Redacted {report['redacted']:,} secret(s)." if report["redacted"] else ""
-    folder = re.escape(str(paths[0].parent.parent))
-    skipped = [f"Skipped {re.sub(rf'{folder}.[0-9]+.', '', problem)}." for problem in report["problems"]]
+    skipped = [f"Skipped {_without_folders(problem, paths)}." for problem in report["problems"]]
     return Notice(text, outcome.commit, shown_warnings([*skipped, *outcome.warnings]))
 
 
