@@ -60,6 +60,14 @@ def test_a_restored_backup_equals_the_store_history_and_all(wiki, root, tmp_path
     assert "Lit" not in restored.wiki_get(page_id="青鸟 Kiln")["timeline"]
 
 
+def test_a_private_folder_is_still_private_when_restored(wiki, root, tmp_path):
+    wiki.create()
+    put(root, "diary/today.md", "Private\n").parent.chmod(0o700)
+    root.chmod(0o750)
+    run("restore", back_up(root), "--root", copy := tmp_path / "copy")
+    assert [folder.stat().st_mode & 0o777 for folder in (copy, copy / "diary")] == [0o750, 0o700]
+
+
 def test_a_backup_taken_while_another_process_writes_is_one_whole_state(wiki, root, tmp_path):
     wiki.create()
     finished = threading.Event()

@@ -3,6 +3,7 @@
 import gzip
 import os
 import shutil
+import stat
 import tarfile
 import tempfile
 import zlib
@@ -13,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from wiki_kb.errors import DamagedFileError, InvalidInputError, StorageError
 from wiki_kb.storage.git import Git, require_git
 
-_FILE_SYSTEMS_OWN = {"lost+found", ".DS_Store"}
+_SYSTEM_FILES = {"lost+found", ".DS_Store"}
 
 
 def restore(archive: Path, root: Path, warn: Callable[[str], None]) -> None:
@@ -22,7 +23,7 @@ def restore(archive: Path, root: Path, warn: Callable[[str], None]) -> None:
         raise InvalidInputError(f"There is no archive at {archive}.")
     existed = root.exists()
     try:
-        if existed and (not root.is_dir() or set(os.listdir(root)) - _FILE_SYSTEMS_OWN):
+        if existed and (not root.is_dir() or set(os.listdir(root)) - _SYSTEM_FILES):
             raise InvalidInputError(f"{root} is not empty, and a restore never overwrites. Pass another --root.")
         root.mkdir(parents=True, exist_ok=True)
         # Inside the root, since that may be a mount point, which nothing can be renamed onto.
@@ -31,6 +32,8 @@ def restore(archive: Path, root: Path, warn: Callable[[str], None]) -> None:
             _check_history(Path(staging), warn)
             for name in os.listdir(staging):
                 os.rename(Path(staging, name), root / name)
+            if not existed:
+                shutil.copymode(staging, root)
     except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, KeyError) as error:
         raise DamagedFileError(f"Nothing was restored: {archive} is damaged, or is no backup ({error}).") from error
     except OSError as error:
@@ -51,6 +54,8 @@ def _unpack(archive: Path, folder: Path) -> None:
             tops.add(top)
             if member.isdir():
                 target.mkdir(parents=True, exist_ok=True)
+                # It stays writable for us, and keeps the set-group bit on which a shared wiki depends.
+                target.chmod(member.mode & (stat.S_ISGID | 0o777) | stat.S_IRWXU)
             elif member.issym():
                 links.append((target, member.linkname))
             else:
