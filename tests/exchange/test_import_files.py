@@ -139,3 +139,15 @@ def test_a_graph_adds_to_the_pages_that_exist_and_leaves_notes_alone(wiki, root)
     assert counts(import_content(wiki, "server-memory", graph, "memory.jsonl")) == {"imported": 1, "updated": 1}
     assert source(wiki, "entities/apple.md").facts == ["Makes phones", "Written by hand", "Makes watches"]
     assert files(root)["Orchard.md"] == b"My own note"
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("10<sup>6</sup> or 10<sup>−3</sup> m<sup>2</sup>, 2<sup>n+1</sup>", "10^6 or 10^−3 m^2, 2^(n+1)"),
+        ("The 2<sup>nd</sup> Kiln<sup>®</sup><sup><a href='#n'>[1]</a></sup>", "The 2nd Kiln®[1]"),
+        ("<p>a</p><p> </p><div><p>b</p></div><pre>one\n\n\ntwo</pre>", "a\n\nb\n\n```\none\n\n\ntwo\n```"),
+    ],
+)
+def test_exponents_and_code_keep_their_meaning(wiki, html, markdown):
+    assert source(wiki, import_content(wiki, "files", html, "a.html")["paths"][0]).body == markdown

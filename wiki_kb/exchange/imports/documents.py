@@ -34,6 +34,8 @@ _TEXT = (".txt", ".text", ".md", ".markdown", ".rst", ".org", ".csv", ".tsv", ".
 _KINDS = "it is not a PDF, DOCX, EPUB, HTML or text file"
 _UNREAD_TAGS = ("head", "title", "script", "style", "noscript", "template", "svg", "iframe", "nav", "button", "select")
 _PUBLISHED = 'meta[property="article:published_time"], meta[name="date"], meta[itemprop="datePublished"]'
+# A superscript that is clear without a mark: an ordinal's ending, a footnote in brackets, or a sign such as ®.
+_NO_EXPONENT = re.compile(r"st|nd|rd|th|\\?\[.*|\W*", re.DOTALL)
 # What programs put in a file's title when its author gave none.
 _NO_TITLE = re.compile(r"untitled|unknown|Microsoft Word - .*|.*\.(?:docx?|pdf|dvi|tex|indd)", re.IGNORECASE)
 
@@ -189,6 +191,12 @@ def _markdown(root: Any) -> str:
             # Its own escapes the underscores in keys, which would then not be known as secrets.
             return as_plain_text(text) if text else ""
 
+        def convert_sup(self, el: object, text: str, parent_tags: object) -> str:
+            # Its own drops the mark, so that ten to the sixth would read 106.
+            if _NO_EXPONENT.fullmatch(exponent := text.strip()):
+                return text
+            return text.replace(exponent, f"^{exponent}" if re.fullmatch(r"[-−]?\w+", exponent) else f"^({exponent})")
+
     # Where </head> is left out, as HTML allows, the parser puts the body inside the head.
     for head in root.find_all("head"):
         head.unwrap()
@@ -202,10 +210,9 @@ def _markdown(root: Any) -> str:
         if not link.get("href", "").startswith(("http://", "https://", "mailto:")):
             link.unwrap()
     try:
-        text = Converter(heading_style="ATX", bullets="-", table_infer_header=True).convert_soup(root)
+        return Converter(heading_style="ATX", bullets="-", table_infer_header=True).convert_soup(root).strip()
     except RecursionError:
-        text = as_plain_text(root.get_text("\n"))
-    return re.sub(r"\n{3,}", "\n\n", text).strip()
+        return as_plain_text(re.sub(r"\n{3,}", "\n\n", root.get_text("\n"))).strip()
 
 
 def _day(text: str) -> date | None:
