@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 from fake_model import KEY, call, facet, held, models_fixture  # noqa: F401
+from made_up_secrets import TOKEN
 from support import put
 from textual import events
 
@@ -79,6 +80,18 @@ def test_with_no_provider_it_browses_follows_hand_edits_and_fixes(drive, wiki, r
 
     drive(scenario)
     assert wiki.kms_search_subtree(path="/", keyword="Loom")["count"] == 1
+
+
+def test_advice_to_read_a_page_is_not_reported_as_a_fix(drive, wiki, root):
+    put(root, "Kiln.md", f"---\ntoken: {TOKEN}\n---\nHot\n")
+
+    async def scenario(user):
+        await user.see("Diagnostics (1)")
+        await user.press("3", "f")
+        await user.until(lambda: user.app._notifications)
+        assert ["by hand" in each.message for each in user.app._notifications] == [True]
+
+    drive(scenario)
 
 
 def test_three_agents_work_at_once_and_stopping_one_cancels_its_job(drive, models, wiki):

@@ -14,9 +14,10 @@ from textual.widgets import ContentSwitcher, Footer, Static
 from wiki_kb.agents import require_extra
 from wiki_kb.agents.providers import Providers, load_providers
 from wiki_kb.agents.roles import ROLES
-from wiki_kb.catalog import call_tool
+from wiki_kb.catalog import TOOLS, call_tool
 from wiki_kb.core.store import Store
 from wiki_kb.errors import WikiError
+from wiki_kb.toolkit.declare import Effect
 from wiki_kb.tui.chat import Chat, MessageBox
 from wiki_kb.tui.dialogs import Help, SettingsDialog
 from wiki_kb.tui.panels import DiagnosticsPanel, TextPanel, TreePanel, describe_diagnostic, describe_jobs
@@ -181,12 +182,13 @@ class Workbench(App[None]):
         if not (diagnostic := self._diagnostics.selected):
             return
         action = next(iter(diagnostic["suggested_actions"]), None)
-        if action is None or action.get("needs"):
+        if action is None or action.get("needs") or TOOLS[action["tool"]].effect is Effect.READ:
             self._warn("This fix needs a choice. Make it by hand, or ask Compose.")
             return
         try:
-            await asyncio.to_thread(call_tool, self._store, PERSON, action["tool"], action["arguments"])
-            self.notify(printable(f"Done: {action['description']} wiki-kb undo takes it back."), markup=False)
+            reply = await asyncio.to_thread(call_tool, self._store, PERSON, action["tool"], action["arguments"])
+            done = f"Done: {action['description']} wiki-kb undo takes it back."
+            self.notify(printable(done) if "commit" in reply else "There was nothing to change.", markup=False)
         except WikiError as error:
             self._warn(error.worded(PERSON.wording))
         self._stale.set()
