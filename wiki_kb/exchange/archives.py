@@ -7,11 +7,18 @@ from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
+from wiki_kb.settings import Settings
 from wiki_kb.storage.git import Git
 
 _NAME = re.compile(r"wiki_(\d{8}_\d{6})(?:_(\d+))?\.tar\.gz")
 _COMMIT_ID = re.compile(r"[0-9a-f]{40,64}")
 _GZIP = b"\x1f\x8b"
+ARCHIVES = "wiki_*.tar.gz"
+READ_ERRORS = (OSError, EOFError, tarfile.TarError, zlib.error)
+
+
+def backup_folder(settings: Settings) -> Path:
+    return settings.backup_folder or settings.root.parent / f"{settings.root.name}-backups"
 
 
 def next_name(folder: Path) -> Path:
@@ -36,7 +43,7 @@ def surplus(folder: Path, kept: int, git: Git, warn: Callable[[str], None]) -> l
 
 def _archives(folder: Path) -> list[tuple[str, int, Path]]:
     """Each archive's time and its number within that second, oldest first."""
-    matches = ((_NAME.fullmatch(path.name), path) for path in folder.glob("wiki_*.tar.gz"))
+    matches = ((_NAME.fullmatch(path.name), path) for path in folder.glob(ARCHIVES))
     return sorted((match[1], int(match[2] or 1), path) for match, path in matches if match)
 
 
@@ -46,7 +53,7 @@ def _is_superseded(archive: Path, git: Git) -> bool:
             if file.read(2) != _GZIP:
                 return True  # It is no archive, so it holds no history.
         commit = _commit_of(archive)
-    except (OSError, EOFError, tarfile.TarError, zlib.error):
+    except READ_ERRORS:
         return False
     return bool(_COMMIT_ID.fullmatch(commit)) and git.read(commit) is not None
 

@@ -14,7 +14,7 @@ from typing import IO
 
 from wiki_kb.core.store import Store
 from wiki_kb.errors import InvalidInputError, StorageError
-from wiki_kb.exchange.archives import next_name, surplus
+from wiki_kb.exchange.archives import backup_folder, next_name, surplus
 from wiki_kb.settings import Settings
 from wiki_kb.storage import disk
 from wiki_kb.storage.baseline import has_wiki
@@ -32,8 +32,7 @@ class Backup:
 
 
 def back_up(settings: Settings, warn: Callable[[str], None], *, dry_run: bool = False) -> Backup:
-    root = settings.root
-    folder = settings.backup_folder or root.parent / f"{root.name}-backups"
+    root, folder = settings.root, backup_folder(settings)
     if not has_wiki(Folder(root)):
         raise InvalidInputError(f"There is no wiki at {root}. Mount its share, or pass --root, or set WIKI_ROOT.")
     if folder.is_relative_to(root):
@@ -67,7 +66,7 @@ def _write(store: Store, folder: Path, warn: Callable[[str], None]) -> Backup:
     # Compressing is the slow part, so it waits until writers have the store back.
     with tempfile.TemporaryFile(dir=folder) as plain:
         with store.locked():
-            files = _copy_when_still(store.folder.root, store.git.head(), plain)
+            files = _copy_with_retries(store.folder.root, store.git.head(), plain)
         plain.seek(0)
         descriptor, partial = tempfile.mkstemp(dir=folder, prefix=".wiki-", suffix=".partial")
         try:
@@ -87,7 +86,7 @@ def _write(store: Store, folder: Path, warn: Callable[[str], None]) -> Backup:
     return Backup(archive, files, pruned)
 
 
-def _copy_when_still(root: Path, head: str | None, output: IO[bytes]) -> int:
+def _copy_with_retries(root: Path, head: str | None, output: IO[bytes]) -> int:
     """The lock stops only our own writers. An editor or `git gc` may remove a file, and then the copy starts again."""
     for _ in range(_ATTEMPTS - 1):
         try:

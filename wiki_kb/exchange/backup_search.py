@@ -2,10 +2,10 @@
 
 import re
 import tarfile
-import zlib
 from collections.abc import Iterator
 
 from wiki_kb import limits
+from wiki_kb.exchange.archives import ARCHIVES, READ_ERRORS, backup_folder
 from wiki_kb.operations.forgetting import Forgotten
 from wiki_kb.settings import Settings
 
@@ -16,13 +16,12 @@ _IDS_START = 1032
 
 
 def backups_holding(settings: Settings, forgotten: Forgotten) -> Iterator[str]:
-    folder = settings.backup_folder or settings.root.parent / f"{settings.root.name}-backups"
-    for path in sorted(folder.glob("wiki_*.tar.gz")):
+    for path in sorted(backup_folder(settings).glob(ARCHIVES)):
         try:
             with tarfile.open(path, "r|gz") as archive:
                 if any(_holds(archive, member, forgotten) for member in archive):
                     yield f"The backup {path} holds it. Make a new backup, and delete this one."
-        except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+        except READ_ERRORS as error:
             yield f"The backup {path} cannot be read ({error}), and may hold it."
 
 

@@ -1,4 +1,4 @@
-"""Who may come in: the Origin, the Host, the key and the size are checked on every route."""
+"""Middleware that checks the Origin, the Host, the key and the size of every request."""
 
 import ipaddress
 from typing import TYPE_CHECKING

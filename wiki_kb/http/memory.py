@@ -1,7 +1,6 @@
-"""Keeping a long-running server small and even."""
+"""Keeping a long-running server's memory small."""
 
 import ctypes
-import gc
 import sys
 from contextlib import suppress
 
@@ -16,8 +15,3 @@ def limit_allocator() -> None:
             libc = ctypes.CDLL(None)
             libc.mallopt(_M_ARENA_MAX, 1)
             libc.mallopt(_M_MMAP_THRESHOLD, _LARGE_BUFFER_BYTES)  # Those go back to the system once they are freed.
-
-
-def freeze_loaded_objects() -> None:
-    """What is loaded by now stays for good, and need not be searched for garbage during each call."""
-    gc.freeze()

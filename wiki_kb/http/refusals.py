@@ -1,4 +1,4 @@
-"""The one shape in which the HTTP door says no."""
+"""The JSON reply to a request that is refused."""
 
 from http import HTTPStatus
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import gc
 import ipaddress
 import logging
 import os
@@ -13,8 +14,8 @@ import uvicorn
 
 from wiki_kb.core.store import Store
 from wiki_kb.errors import InvalidInputError
-from wiki_kb.http import memory
 from wiki_kb.http.app import create_app
+from wiki_kb.http.memory import limit_allocator
 from wiki_kb.operations.background_sync import syncing
 from wiki_kb.server.clients import base_url
 from wiki_kb.server.keys import Keyring
@@ -31,7 +32,7 @@ def serve(settings: Settings, profile: str = "") -> None:
     # Whatever can be refused comes before the store, so that a mistake creates none.
     check_profile(profile)
     keyring, public = Keyring(settings), public_url(settings)
-    memory.limit_allocator()
+    limit_allocator()
     # uvicorn finishes the calls under way, then sends the signal again. Exiting this way closes the store.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(settings.host, settings.port) as listener, contextlib.closing(Store(settings)) as store:
@@ -53,7 +54,7 @@ def serve(settings: Settings, profile: str = "") -> None:
             timeout_keep_alive=75,
             timeout_graceful_shutdown=20,
         )
-        memory.freeze_loaded_objects()
+        gc.freeze()  # What is loaded by now stays for good, and need not be searched for garbage during each call.
         with syncing(store):
             uvicorn.Server(config).run([listener])
 

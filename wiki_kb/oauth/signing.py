@@ -1,4 +1,4 @@
-"""Values that strangers cause and carry. They are signed instead of stored, so no flood can fill or evict anything."""
+"""Signing what anonymous clients carry, instead of storing it, so that a flood of requests fills no disk or cache."""
 
 import base64
 import hmac

@@ -55,7 +55,7 @@ class Chat(Scroll):
 
     async def _converse(self, message: str, providers: Providers) -> None:
         try:
-            answer = await self._conversation.send(message, providers, self._hear)
+            answer = await self._conversation.send(message, providers, self._show_event)
             self.say(answer.text)
             for path, title in answer.sources.items():
                 self.say(f"Source: {title} ({path})", "$text-accent")
@@ -71,7 +71,7 @@ class Chat(Scroll):
         finally:
             self._set_busy(False)
 
-    def _hear(self, event: Event) -> None:
+    def _show_event(self, event: Event) -> None:
         if event.text:
             self.say(event.text, _STYLES[event.kind])
 

@@ -70,7 +70,7 @@ class TreePanel(Tree[index.Node]):
         self.reset(Text(index.ROOT_TITLE), tree.root)
         placed = self._fill(self.root, "/")
         self.root.expand()
-        last = self.last_line  # Asking numbers the lines, which the cursor needs.
+        last = self.last_line  # Reading this makes the tree number its lines, which the cursor needs.
         self.cursor_line = placed[path].line if path in placed else min(line, last)
 
     def _fill(self, parent: TreeNode[index.Node], path: str) -> dict[str, TreeNode[index.Node]]:
@@ -154,13 +154,8 @@ def describe_diagnostic(diagnostic: Diagnostic) -> Content:
 def describe_jobs(jobs: list[JobRecord]) -> Content:
     parts = []
     for job in jobs:
-        over = sum(each.is_over for each in job.subtasks)
-        parts.append(
-            plain(
-                f"{job.id}: {job.status}, {over} of {len(job.subtasks)} ({over / max(len(job.subtasks), 1):.0%})",
-                "bold",
-            )
-        )
+        over, total = sum(each.is_over for each in job.subtasks), len(job.subtasks)
+        parts.append(plain(f"{job.id}: {job.status}, {over} of {total} ({over / max(total, 1):.0%})", "bold"))
         for each in sorted(job.subtasks, key=lambda each: each.status != "running"):
             parts.append(plain(each.line, _STYLES.get(each.status, "")))
             if each.status == "running" and each.activity:

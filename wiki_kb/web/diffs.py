@@ -114,7 +114,7 @@ def _marked(lines: list[Line]) -> Iterator[Row]:
 def _word_rows(old: str, new: str) -> list[Row]:
     """No rows where the texts share so little that marks would only be noise."""
     before, after = _WORD.findall(old), _WORD.findall(new)
-    gone, come = [True] * len(before), [True] * len(after)
+    removed, added = [True] * len(before), [True] * len(after)
     shared = 0
     # Runs of words that both have. One that is only a space would split a change in two for nothing.
     pairs = enumerate(matching_lines(before, after).items())
@@ -123,10 +123,10 @@ def _word_rows(old: str, new: str) -> list[Row]:
         if text := "".join(before[at] for at, _ in run).strip():
             shared += len(text)
             for at, new_at in run:
-                gone[at] = come[new_at] = False
+                removed[at] = added[new_at] = False
     if shared < _LEAST_SHARED * min(len(old), len(new)):
         return []
-    return [*_rows(REMOVED, before, gone), *_rows(ADDED, after, come)]
+    return [*_rows(REMOVED, before, removed), *_rows(ADDED, after, added)]
 
 
 def _rows(kind: str, words: list[str], changed: list[bool]) -> Iterator[Row]:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 from wiki_kb import limits
@@ -14,7 +14,7 @@ from wiki_kb.core.store import Store
 from wiki_kb.errors import ConflictError, InvalidInputError, WikiError
 from wiki_kb.formats.encoding import content_hash, decode, unix_newlines
 from wiki_kb.formats.merge import MergeConflictError, merge_file
-from wiki_kb.formats.names import one_line, slug, words
+from wiki_kb.formats.names import numbered, one_line, slug, words
 from wiki_kb.toolkit.replies import shown_warnings
 from wiki_kb.web.diffs import compare
 from wiki_kb.web.titles import title_of
@@ -112,7 +112,7 @@ def save_note(store: Store, form: Parameters) -> Notice | View:
     stem = f"{form['folder'].strip('/')}/{name}".lstrip("/")
 
     def write(edit: Edit) -> str:
-        paths = (f"{stem}.md" if number == 1 else f"{stem}-{number}.md" for number in count(1))
+        paths = (f"{each}.md" for each in numbered(stem))
         path = next(path for path in paths if not edit.exists(path))
         content = "\n\n".join(filter(None, [title and f"# {title}", text])) + "\n"
         return str(use(edit, "wiki_write", path=path, content=content).result["page_path"])

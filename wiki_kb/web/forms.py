@@ -27,8 +27,8 @@ def review(store: Store, form: Parameters) -> Notice | View:
     try:
         outcome = run_write(store, WEB, as_shown)
     except ConflictError as error:
-        ways_on = {"Read it again": url("page", id=form["id"]), "See what changed": url("history", id=form["id"])}
-        return View("error", {"code": error.code, "message": error.worded(WEB.wording), "ways_on": ways_on}, 409)
+        links = {"Read it again": url("page", id=form["id"]), "See what changed": url("history", id=form["id"])}
+        return View("error", {"code": error.code, "message": error.worded(WEB.wording), "links": links}, 409)
     text = " ".join([*(f"{fault}." for fault in outcome.value["feedback"]), outcome.value["message"]])
     return Notice(text, outcome.commit, shown_warnings(outcome.warnings))
 

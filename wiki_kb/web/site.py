@@ -88,7 +88,7 @@ class Site:
         return self.screen(request, view, {"WWW-Authenticate": "Bearer"})
 
     def access(self, request: Request) -> Access | None:
-        """The guard has found any key in a header, as a proxy may add one."""
+        """By the login cookie, or else by a key in a header, which a proxy may add."""
         return self.sessions.access(request) or request.scope["auth"]
 
     def admit(self, request: Request, *, to_write: bool = False) -> None:

@@ -44,7 +44,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     static = sorted((Path(__file__).parent / "static").iterdir())
-    environment.globals.update(url=url, edition=zlib.crc32(b"".join(path.read_bytes() for path in static)))
+    environment.globals.update(url=url, static_version=zlib.crc32(b"".join(path.read_bytes() for path in static)))
     for own in (hue, counted, when, folder_address, typed, other_names, prose, marked, with_commit_links):
         environment.filters[own.__name__] = own
     return environment

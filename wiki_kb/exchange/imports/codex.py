@@ -19,8 +19,8 @@ _MEMORY_CITATION = re.compile(r"<oai-mem-citation>.*", re.DOTALL)
 @dataclass
 class _Turn:
     prompt: Message | None = None
-    # The kind of event that told of the prompt.
-    told_as: str = ""
+    # The kind of event that recorded the prompt.
+    event_kind: str = ""
     replies: list[Message] = field(default_factory=list)
     replies_in_events: list[Message] = field(default_factory=list)
 
@@ -77,7 +77,7 @@ def _add_event(turns: list[_Turn], kind: str, message: Message) -> None:
         if message.text not in (each.text for each in last.replies_in_events[-1:]):
             last.replies_in_events.append(message)
         return
-    is_repeat = last.prompt and last.prompt.text == message.text and last.told_as != kind
+    is_repeat = last.prompt and last.prompt.text == message.text and last.event_kind != kind
     if not is_repeat or last.replies or last.replies_in_events:
         turns.append(_Turn(message, kind))
 

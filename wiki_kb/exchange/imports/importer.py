@@ -51,7 +51,7 @@ def read_import(kind: str, paths: Sequence[Path], wiki: Path, since: str = "", p
 def save_import(
     store: Store, caller: Caller, reading: Reading, *, dry_run: bool = False, progress: Progress = _silent
 ) -> Outcome[Report]:
-    """It empties `reading`, whose memory the indexing then has."""
+    """It empties `reading`, to free that memory before the indexing starts."""
     outcome = _commit(store, caller, reading, dry_run, progress)
     reading.sources.clear()
     if outcome.commit:

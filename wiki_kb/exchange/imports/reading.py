@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ _NAMES = {
     "server-memory": "a server-memory graph",
     "files": "a document",
 }
-_LINES_TO_TELL = 50
+_SAMPLED_RECORDS = 50
 _CAUSES = 5
 
 
@@ -104,12 +105,12 @@ class Reading:
             self._read_graph(file)
 
     def _pass_over(self, file: Input, kind: str) -> None:
-        """An export has many other files, which are no fault."""
+        """An export holds many other files, so only one that the user named, or with the usual name, is reported."""
         if kind:
             cause = f"it is {_NAMES[kind]}; import it as {kind}"
             (self.skipped if file.is_named else self._hints).append(f"{file.name}: {cause}")
         elif file.is_named or file.path.name.startswith("conversations"):
-            self._skip(file.name, _what_else(file, self.kind))
+            self._skip(file.name, _why_unusable(file, self.kind))
 
     def _bad_line(self, file: Input, number: int, cause: str) -> None:
         self._skip(f"{file.name}, line {number}", cause)
@@ -180,20 +181,20 @@ class Reading:
 
 
 def _first_records(file: Input) -> Iterator[Record]:
-    """However the file is laid out."""
+    """Enough of them to tell the kind of file, whether it is one JSON document or has a record on each line."""
     with suppress(DamagedFileError):
-        for _, value in zip(range(_LINES_TO_TELL), json_records(file), strict=False):
+        for value in islice(json_records(file), _SAMPLED_RECORDS):
             yield from server_memory.flattened(value) if isinstance(value, dict) else ()
         return
     bad = 0
 
     def count_bad(*_: Any) -> None:
         nonlocal bad
-        if (bad := bad + 1) > _LINES_TO_TELL:
+        if (bad := bad + 1) > _SAMPLED_RECORDS:
             raise DamagedFileError
 
     with suppress(DamagedFileError):
-        yield from (line for _, line in zip(range(_LINES_TO_TELL), json_lines(file, count_bad), strict=False))
+        yield from islice(json_lines(file, count_bad), _SAMPLED_RECORDS)
 
 
 def _kind_of(file: Input, wanted: str) -> str:
@@ -207,7 +208,7 @@ def _kind_of(file: Input, wanted: str) -> str:
     return other
 
 
-def _what_else(file: Input, wanted: str) -> str:
+def _why_unusable(file: Input, wanted: str) -> str:
     with file.open() as stream:
         start = stream.read(200).lstrip(b"\xef\xbb\xbf \r\n")
     if start.startswith((b"%PDF", b"<")):

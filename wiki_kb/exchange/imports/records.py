@@ -66,7 +66,7 @@ def json_records(file: Input, advance: Callable[[int], None] = lambda chars: Non
                 fault = "is cut short or not valid JSON" if may_go_on else "is not valid JSON"
                 raise DamagedFileError(f"it {fault} at line {lines + error.lineno - 1}") from None
             except (RecursionError, ValueError):
-                raise DamagedFileError("a record is nested too deeply, or has a number without end") from None
+                raise DamagedFileError("a record is nested too deeply, or has a number with too many digits") from None
             position = end
             # Arrays that were joined end to end, and one under a key that stands far down.
             inner = value.get("conversations") if isinstance(value, dict) else value
@@ -100,11 +100,9 @@ def _skip_between(text: str, position: int) -> int:
     return found.end() if (found := _BETWEEN.match(text, position)) else position
 
 
-def record_at(record: Record, *keys: str) -> Record:
+def record_at(record: Record, key: str) -> Record:
     """Exports leave out, or set to null, almost any field."""
-    for key in keys:
-        record = found if isinstance(found := record.get(key), dict) else {}
-    return record
+    return found if isinstance(found := record.get(key), dict) else {}
 
 
 def records_at(record: Record, key: str) -> list[Record]:
@@ -151,12 +149,12 @@ def branch(parents: dict[str, str], leaf: str) -> list[str]:
 
 
 def newest_leaf(parents: dict[str, str], times: dict[str, datetime | None]) -> str:
-    """Of those as new as each other, the last."""
+    """If several are equally new, the last in the file."""
     inner = set(parents.values())
     leaves = [node for node in parents if node not in inner] or list(parents)
 
-    def age(node: str) -> float:
+    def seconds(node: str) -> float:
         time = times.get(node) or times.get(parents[node])
         return time.timestamp() if time else 0.0
 
-    return max(reversed(leaves), key=age, default="")
+    return max(reversed(leaves), key=seconds, default="")

@@ -18,7 +18,9 @@ def replace_content(notion: Notion, row: str, wanted: list[Block]) -> None:
     """It adds before it deletes, so a failure leaves too much in the row and never too little."""
     stored = ((found["id"], _read(notion, found)) for found in list(notion.children(row)))
     present = [(block_id, block) for block_id, block in stored if not _holds_subpage(block)]
-    matcher = SequenceMatcher(None, [_likeness(block) for _, block in present], list(map(_likeness, wanted)))
+    matcher = SequenceMatcher(
+        None, [_comparison_key(block) for _, block in present], list(map(_comparison_key, wanted))
+    )
     changes = [change for change in matcher.get_opcodes() if change[0] != "equal"]
     for _, _, end, first, last in changes:
         append(notion, row, wanted[first:last], _after(present[end - 1][0]) if end else {"type": "start"})
@@ -80,7 +82,7 @@ def _holds_subpage(block: Block) -> bool:
     return block.type in _SUBPAGES or any(map(_holds_subpage, block.children))
 
 
-def _likeness(block: Block) -> Hashable:
+def _comparison_key(block: Block) -> Hashable:
     """What we set in a block, without the defaults that Notion adds."""
     content = block.content
     texts = (content.get("rich_text", []), content.get("caption", []), *content.get("cells", []))
@@ -89,5 +91,5 @@ def _likeness(block: Block) -> Hashable:
         tuple(tuple(spans_of(text)) for text in texts),
         content.get("language"),
         content.get("external", {}).get("url"),
-        tuple(map(_likeness, block.children)),
+        tuple(map(_comparison_key, block.children)),
     )

@@ -153,7 +153,6 @@ def entity(call: Call, asked: Parameters) -> View:
     own = find_entity(call.registry, asked["id"])
     values = {
         "entity": own,
-        "names": own.names,
         "pages": [page_row(call, path) for path in call.resolver.pages_of(own)],
         "facets": sliced(facets_of(call, own), asked).each(lambda path: page_row(call, path)),
     }

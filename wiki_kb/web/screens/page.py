@@ -55,7 +55,6 @@ def page(call: Call, asked: Parameters) -> View:
         "described": " ".join(words(own.description)) not in " ".join(words(own.truth[:_OPENING_CHARS])),
         "truth": sliced(_parts(text), asked, 1, "part"),
         "events": None if events is None else sliced(events, asked, parameter="events"),
-        "timeline_lead": own.timeline_lead,
         "properties": _properties(call, own, renderer),
         "gate_failures": gate_failures(own) if own.status == "draft" else [],
     }

@@ -73,7 +73,7 @@ function onKey(event) {
   if (event.key === "/") box.select();
 }
 
-// Leaving an editor with text that is not saved takes a second thought.
+// The browser asks before it leaves an editor whose text is not saved.
 function guardEditor(editor) {
   let saving = false;
   editor.form.addEventListener("submit", () => (saving = true));
