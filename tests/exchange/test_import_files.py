@@ -147,7 +147,11 @@ def test_a_graph_adds_to_the_pages_that_exist_and_leaves_notes_alone(wiki, root)
         ("10<sup>6</sup> or 10<sup>−3</sup> m<sup>2</sup>, 2<sup>n+1</sup>", "10^6 or 10^−3 m^2, 2^(n+1)"),
         ("The 2<sup>nd</sup> Kiln<sup>®</sup><sup><a href='#n'>[1]</a></sup>", "The 2nd Kiln®[1]"),
         ("<p>a</p><p> </p><div><p>b</p></div><pre>one\n\n\ntwo</pre>", "a\n\nb\n\n```\none\n\n\ntwo\n```"),
+        ("<pre>\n  ```\n  x\n  ```\n</pre>", "````\n  ```\n  x\n  ```\n````"),
+        ("<ul><li>a<li>b<ul><li>c<li>d</ul><li>e</ul>", "- a\n- b\n  - c\n  - d\n- e"),
+        ("<table><thead><tr><th>a<th>b<tbody><tr><td>1<td><p>2</table>", "| a | b |\n| --- | --- |\n| 1 | 2 |"),
+        pytest.param("<p><b>a</b>" * 1000, "\n\n".join(["**a**"] * 1000), id="many unclosed paragraphs"),
     ],
 )
-def test_exponents_and_code_keep_their_meaning(wiki, html, markdown):
+def test_html_keeps_its_meaning(wiki, html, markdown):
     assert source(wiki, import_content(wiki, "files", html, "a.html")["paths"][0]).body == markdown

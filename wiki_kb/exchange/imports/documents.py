@@ -4,11 +4,10 @@ import io
 import logging
 import posixpath
 import re
-import warnings
 import zipfile
 from contextlib import suppress
 from datetime import date
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -22,9 +21,6 @@ from wiki_kb.formats.note_facts import note_date
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.sources import text_digest
 
-if TYPE_CHECKING:
-    from bs4 import BeautifulSoup
-
 FILE_BYTES = 512 * limits.MIB
 EXPANDED_BYTES = GIB
 # Parsed, markup takes some fifty times its size in memory.
@@ -32,10 +28,7 @@ MARKUP_BYTES = 32 * limits.MIB
 _HTML = (".html", ".htm", ".xhtml")
 _TEXT = (".txt", ".text", ".md", ".markdown", ".rst", ".org", ".csv", ".tsv", ".srt", ".vtt")
 _KINDS = "it is not a PDF, DOCX, EPUB, HTML or text file"
-_UNREAD_TAGS = ("head", "title", "script", "style", "noscript", "template", "svg", "iframe", "nav", "button", "select")
 _PUBLISHED = 'meta[property="article:published_time"], meta[name="date"], meta[itemprop="datePublished"]'
-# A superscript that is clear without a mark: an ordinal's ending, a footnote in brackets, or a sign such as ®.
-_NO_EXPONENT = re.compile(r"st|nd|rd|th|\\?\[.*|\W*", re.DOTALL)
 # What programs put in a file's title when its author gave none.
 _NO_TITLE = re.compile(r"untitled|unknown|Microsoft Word - .*|.*\.(?:docx?|pdf|dvi|tex|indd)", re.IGNORECASE)
 
@@ -130,16 +123,20 @@ def _from_pdf(data: bytes) -> Converted:
 def _from_docx(data: bytes, archive: zipfile.ZipFile) -> Converted:
     import mammoth
 
+    from wiki_kb.exchange.imports.html import parse, to_markdown
+
     only_alt = mammoth.images.img_element(lambda image: {})
     html = mammoth.convert_to_html(io.BytesIO(data), convert_image=only_alt, include_embedded_style_map=False).value
     title, day = "", None
     with suppress(KeyError, ElementTree.ParseError):
         about = ElementTree.fromstring(archive.read("docProps/core.xml"))
         title, day = about.findtext("{*}title", ""), _day(about.findtext("{*}created", ""))
-    return Converted(_markdown(_parsed(html)), title, day)
+    return Converted(to_markdown(parse(html)), title, day)
 
 
 def _from_epub(archive: zipfile.ZipFile) -> Converted:
+    from wiki_kb.exchange.imports.html import parse, to_markdown
+
     container = ElementTree.fromstring(archive.read("META-INF/container.xml"))
     path = next(each.attrib["full-path"] for each in container.iterfind(".//{*}rootfile"))
     package = ElementTree.fromstring(archive.read(path))
@@ -150,13 +147,15 @@ def _from_epub(archive: zipfile.ZipFile) -> Converted:
         locked = ElementTree.fromstring(archive.read("META-INF/encryption.xml")).iterfind(".//{*}CipherReference")
         if any(unquote(each.get("URI", "")) in chapters for each in locked):
             raise DamagedFileError("it is locked by DRM")
-    texts = (_markdown(_parsed(_decoded(archive.read(name)))) for name in chapters)
+    texts = (to_markdown(parse(_decoded(archive.read(name)))) for name in chapters)
     title, day = package.findtext(".//{*}title", ""), _day(package.findtext(".//{*}date", ""))
     return Converted("\n\n".join(filter(None, texts)), title, day)
 
 
 def _from_html(text: str) -> Converted:
-    soup = _parsed(text)
+    from wiki_kb.exchange.imports.html import parse, to_markdown
+
+    soup = parse(text)
 
     def found(selector: str, attribute: str) -> str:
         return str(tag.get(attribute, "")) if (tag := soup.select_one(selector)) else ""
@@ -166,53 +165,13 @@ def _from_html(text: str) -> Converted:
     day = _day(found(_PUBLISHED, "content") or found("article time[datetime]", "datetime"))
     url = found('link[rel="canonical"]', "href") or found('meta[property="og:url"]', "content")
     main = soup.select("main")
-    return Converted((len(main) == 1 and _markdown(main[0])) or _markdown(soup), title, day, url)
+    return Converted((len(main) == 1 and to_markdown(main[0])) or to_markdown(soup), title, day, url)
 
 
 def _from_text(text: str, name: str) -> Converted:
     page = Page(text, name)
     title = page.frontmatter.text("title") or (page.title_heading.title if page.title_heading else "")
     return Converted(text, title, note_date(page), page.frontmatter.text("url"))
-
-
-def _parsed(html: str) -> "BeautifulSoup":
-    from bs4 import BeautifulSoup
-
-    with warnings.catch_warnings(action="ignore"):  # Of a chapter that is XML, or a page that looks like a URL.
-        return BeautifulSoup(html, "html.parser")
-
-
-def _markdown(root: Any) -> str:
-    from bs4.element import Declaration, ProcessingInstruction
-    from markdownify import MarkdownConverter
-
-    class Converter(MarkdownConverter):
-        def escape(self, text: str, parent_tags: object) -> str:
-            # Its own escapes the underscores in keys, which would then not be known as secrets.
-            return as_plain_text(text) if text else ""
-
-        def convert_sup(self, el: object, text: str, parent_tags: object) -> str:
-            # Its own drops the mark, so that ten to the sixth would read 106.
-            if _NO_EXPONENT.fullmatch(exponent := text.strip()):
-                return text
-            return text.replace(exponent, f"^{exponent}" if re.fullmatch(r"[-−]?\w+", exponent) else f"^({exponent})")
-
-    # Where </head> is left out, as HTML allows, the parser puts the body inside the head.
-    for head in root.find_all("head"):
-        head.unwrap()
-    declarations = (each for each in root.descendants if isinstance(each, Declaration | ProcessingInstruction))
-    for tag in [*root.find_all(_UNREAD_TAGS), *declarations]:
-        tag.extract()
-    # An image would be fetched by whatever shows the source, or be megabytes of base64.
-    for image in root.find_all("img"):
-        image.replace_with(image.get("alt", ""))
-    for link in root.find_all("a"):
-        if not link.get("href", "").startswith(("http://", "https://", "mailto:")):
-            link.unwrap()
-    try:
-        return Converter(heading_style="ATX", bullets="-", table_infer_header=True).convert_soup(root).strip()
-    except RecursionError:
-        return as_plain_text(re.sub(r"\n{3,}", "\n\n", root.get_text("\n"))).strip()
 
 
 def _day(text: str) -> date | None:
