@@ -8,7 +8,6 @@ each into a wiki of 1,000 notes. Times are CPU seconds.
 
 import json
 import os
-import re
 import shutil
 import statistics
 import subprocess
@@ -17,39 +16,33 @@ import tempfile
 import time
 import zipfile
 from pathlib import Path
-from random import Random
+
+from linked_store import Corpus
 
 from wiki_kb import Wiki
 
 NOTES, MESSAGES, QUERIES, ROUNDS = 1_000, 20, 100, 4
 REPLY = "{}\n\n## Details\n\n- {}\n- {} 😀\n\n```\n{}\n```\n\n{}"
-random = Random(0)
-sentences: list[str] = []
 
 
-def read_sentences(corpus: Path) -> None:
-    with (corpus / "corpus.jsonl").open(encoding="utf-8") as file:
-        for line in file:
-            sentences.extend(filter(None, re.split(r"(?<=\.) |(?<=。)", json.loads(line)["text"])))
+def prose(corpus: Corpus, count: int) -> str:
+    return " ".join(corpus.sentence() for _ in range(count))
 
 
-def prose(count: int) -> str:
-    return " ".join(random.choices(sentences, k=count))
-
-
-def conversation(number: int) -> dict[str, object]:
+def conversation(corpus: Corpus, number: int) -> dict[str, object]:
     start, mapping = 1_700_000_000 + number * 15_000, {}
     for turn in range(MESSAGES):
-        role, text = ("assistant", REPLY.format(*map(prose, (4, 1, 1, 1, 4)))) if turn % 2 else ("user", prose(3))
+        role = "assistant" if turn % 2 else "user"
+        text = REPLY.format(*(prose(corpus, count) for count in (4, 1, 1, 1, 4))) if turn % 2 else prose(corpus, 3)
         message = {"author": {"role": role}, "create_time": start + turn, "content": {"parts": [text]}}
         mapping[str(turn)] = {"parent": str(turn - 1), "message": message}
-    return {"id": f"c{number}", "title": prose(1)[:40], "create_time": start, "mapping": mapping}
+    return {"id": f"c{number}", "title": corpus.sentence()[:40], "create_time": start, "mapping": mapping}
 
 
-def write_export(path: Path, count: int) -> None:
+def write_export(corpus: Corpus, path: Path, count: int) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive, archive.open("conversations.json", "w") as file:
         for number in range(count):
-            file.write(f"{',' if number else '['}{json.dumps(conversation(number))}".encode())
+            file.write(f"{',' if number else '['}{json.dumps(conversation(corpus, number))}".encode())
         file.write(b"]")
 
 
@@ -65,9 +58,9 @@ def measure(label: str, root: Path, *arguments: object) -> float:
     return seconds
 
 
-def compare_searches(before: Path, after: Path) -> None:
+def compare_searches(corpus: Corpus, before: Path, after: Path) -> None:
     """The two take turns, so that a busy moment slows both alike."""
-    queries = [prose(1)[:50] for _ in range(QUERIES)]
+    queries = [corpus.sentence()[:50] for _ in range(QUERIES)]
     with Wiki(before) as first, Wiki(after) as second:
         samples: dict[Wiki, list[float]] = {first: [], second: []}
         for query in queries * ROUNDS:
@@ -87,26 +80,24 @@ def compare_searches(before: Path, after: Path) -> None:
         print(f"search with sources, mean: {(time.process_time() - started) * 1000 / QUERIES:.0f} ms")
 
 
-def main(count: int) -> None:
+def main(corpus: Corpus, count: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (notes := folder / "notes").mkdir()
         for number in range(NOTES):
-            (notes / f"{number}.md").write_text(f"{prose(4)}\n\n{prose(4)}\n", encoding="utf-8")
+            (notes / f"{number}.md").write_text(f"{prose(corpus, 4)}\n\n{prose(corpus, 4)}\n", encoding="utf-8")
         measure("first indexing of the notes", notes, "check")
         seconds = []
         for size in (count // 10, count):
-            write_export(export := folder / f"{size}.zip", size)
+            write_export(corpus, export := folder / f"{size}.zip", size)
             root = Path(shutil.copytree(notes, folder / str(size)))
             seconds.append(measure(f"import of {size}", root, "import", "chatgpt", export))
         text, cache = (sum(p.stat().st_size for p in root.glob(g)) / 1e6 for g in ("raw/*/*", ".wiki-kb/sources.*"))
         print(f"{seconds[1] / seconds[0]:.1f} times the time; {text:.0f} MB of Markdown, and a cache of {cache:.0f} MB")
         measure("the same import again", root, "import", "chatgpt", export)
-        compare_searches(notes, root)
+        compare_searches(corpus, notes, root)
         measure("undo", root, "undo")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:]:
-        read_sentences(Path(name))
-    main(int(sys.argv[1]))
+    main(Corpus([Path(name) for name in sys.argv[2:]]), int(sys.argv[1]))
