@@ -78,7 +78,7 @@ class Pool(FallbackModel):
                 await asyncio.sleep(ready[member] - now)
                 continue  # Meanwhile another agent may have been told to wait longer.
             try:
-                return await self._ask(member, messages, model_settings, model_request_parameters)
+                return await _ask(member, messages, model_settings, model_request_parameters)
             except Exception as raised:  # Junk from a server can surface as any error at all.
                 error = raised.exceptions[0] if isinstance(raised, FallbackExceptionGroup) else raised
                 self._note_failure(member, error)
@@ -90,20 +90,6 @@ class Pool(FallbackModel):
         listed = "; ".join(f"{member.label}: {member.failure}" for member in self._members)
         raise WikiError(f"No model in the pool answered. {listed}")
 
-    async def _ask(
-        self,
-        member: _Member,
-        messages: list[ModelMessage],
-        settings: ModelSettings | None,
-        parameters: ModelRequestParameters,
-    ) -> ModelResponse:
-        response = await member.model.request(messages, settings, parameters)
-        # Its calls go too: half of a page's content can still be well-formed arguments.
-        if response.finish_reason == "length":
-            raise _CutOffError("its reply was cut off at its token limit; send less text at a time, or raise the limit")
-        member.rests_until = 0.0
-        return response
-
     def _note_failure(self, member: _Member, error: Exception) -> None:
         logger.info("The model %s failed with %s.", member.label, type(error).__name__)
         member.rests_until, member.failure = time.monotonic() + REST_SECONDS, self._reason(error)
@@ -114,6 +100,17 @@ class Pool(FallbackModel):
     def _reason(self, error: Exception) -> str:
         text = f"HTTP {error.status_code} {error.body or ''}" if isinstance(error, ModelHTTPError) else str(error)
         return one_line(self._providers.without_keys(text or type(error).__name__))[:_REASON_CHARS]
+
+
+async def _ask(
+    member: _Member, messages: list[ModelMessage], settings: ModelSettings | None, parameters: ModelRequestParameters
+) -> ModelResponse:
+    response = await member.model.request(messages, settings, parameters)
+    # Its tool calls are dropped too: half of a page's content can still be well-formed arguments.
+    if response.finish_reason == "length":
+        raise _CutOffError("its reply was cut off at its token limit; send less text at a time, or raise the limit")
+    member.rests_until = 0.0
+    return response
 
 
 def _is_lasting(error: Exception) -> bool:

@@ -26,7 +26,7 @@ class Toolbox:
         self.tools = tools
         self.caller = caller_with(author, tools, lean=True)
         # The errors and warnings that its writes have raised.
-        self.raised: set[Identity] = set()
+        self._raised: set[Identity] = set()
         self._confinement = confinement
         self._writing = threading.Lock()
         self._closed = False
@@ -42,16 +42,14 @@ class Toolbox:
                 raise WikiError("Nothing was written: the agent has been stopped.")
             outcome = self._write(lambda edit: tool.function(edit, **values))
             new = outcome.diagnostics.new if outcome.diagnostics else []
-            self.raised.update(finding.identity for finding in new if finding.severity <= Severity.WARNING)
+            self._raised.update(finding.identity for finding in new if finding.severity <= Severity.WARNING)
         return tool.reply(outcome, self.caller, arguments)
 
     def unmended(self) -> list[Diagnostic]:
         """The errors and warnings that the agent's writes raised, and that still stand."""
-        found = (
-            run_read(self.store, self.caller, lambda call: findings_among(call, self.raised)).value
-            if self.raised
-            else []
-        )
+        if not self._raised:
+            return []
+        found = run_read(self.store, self.caller, lambda call: findings_among(call, self._raised)).value
         return [diagnostic(finding, self.caller) for finding in found]
 
     def _write(self, work: Callable[[Edit], object]) -> Outcome[object]:

@@ -14,8 +14,7 @@ from wiki_kb.formats.facts import with_fact_replaced
 from wiki_kb.formats.names import fold
 from wiki_kb.formats.page import FACTS, SUMMARY, Page
 from wiki_kb.operations.outdated import warn_of_old_facts, warn_of_unseen_events
-from wiki_kb.operations.sections import find_target
-from wiki_kb.operations.updating import as_bullets, updated
+from wiki_kb.operations.updating import as_bullets, with_part
 from wiki_kb.storage.message import Action
 
 # A T that is part of a word, as in OCT or 4TH, starts no time.
@@ -51,9 +50,9 @@ def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTru
         if truth.replaces_fact:
             page = with_fact_replaced(page, truth.replaces_fact, truth.fact)
         elif truth.fact and fold(truth.fact) not in map(fold, page.facts):
-            page = _with_part(edit, page, FACTS, as_bullets([truth.fact]), append=True)
+            page = with_part(edit, page, FACTS, as_bullets([truth.fact]), append=True)
         if truth.summary:
-            page = _with_part(edit, page, SUMMARY, truth.summary, append=False)
+            page = with_part(edit, page, SUMMARY, truth.summary, append=False)
             warn_of_unseen_events(edit, before)
         # `summary_holds` speaks for this event alone, so a summary that was stale stays so.
         is_covered = truth.summary or (truth.summary_holds and not uncovered(before))
@@ -63,11 +62,6 @@ def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTru
         edit.save(with_coverage(page, None) if is_covered else page)
     edit.change.record(Action.APPEND, page=page.path)
     return page.path
-
-
-def _with_part(edit: Edit, page: Page, role: str, content: str, *, append: bool) -> Page:
-    target = find_target(page, role, may_create=True)
-    return updated(edit, page, target, content, append=append, old_text="", replace_all=False)
 
 
 def warn_if_stale(call: Call, page: Page) -> bool:

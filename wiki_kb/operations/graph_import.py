@@ -12,8 +12,7 @@ from wiki_kb.formats.names import fold, numbered, without_extension, words
 from wiki_kb.formats.page import FACTS, RELATIONS, Page
 from wiki_kb.operations.creating import NewPage, create_page
 from wiki_kb.operations.importing import Count
-from wiki_kb.operations.sections import find_target
-from wiki_kb.operations.updating import updated
+from wiki_kb.operations.updating import with_part
 
 _TYPES = {
     **dict.fromkeys(("person", "people", "user", "human", "individual", "人", "人物", "用户"), "person"),
@@ -95,7 +94,6 @@ def _extend(edit: Edit, page: Page, node: Node, paths: dict[str, str]) -> int:
     ]
     for role, lines in ((FACTS, list(map(list_item, facts))), (RELATIONS, rows)):
         if lines:
-            target = find_target(page, role, may_create=True)
-            page = updated(edit, page, target, "\n".join(lines), append=True, old_text="", replace_all=False)
+            page = with_part(edit, page, role, "\n".join(lines), append=True)
     edit.save(page)
     return sum(facts.values())

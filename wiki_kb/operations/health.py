@@ -9,9 +9,9 @@ from typing import NotRequired, TypedDict
 from wiki_kb import limits
 from wiki_kb.core.call import Call
 from wiki_kb.errors import WikiError
-from wiki_kb.operations.sync_health import sync_check
 from wiki_kb.storage.failed_merges import dropping_merges, reset_write_problem
-from wiki_kb.storage.syncing.status import SyncStatus
+from wiki_kb.storage.syncing.remote import find_upstream, remote_names
+from wiki_kb.storage.syncing.status import SyncStatus, sync_status
 
 # A status and a message.
 CheckResult = tuple[str, str]
@@ -37,17 +37,18 @@ def check_health(call: Call) -> Health:
     if call.store.watcher and (task := call.store.index.task):
         # A server says at once how far it has come.
         waiting = "warning", f"{task.progress} so far. Searches wait for the rest"
-        results = {name: waiting if check in _OF_THE_INDEX else _run(check, call) for name, check in _CHECKS.items()}
+        results = {name: waiting if check in _NEED_THE_INDEX else _run(check, call) for name, check in _CHECKS.items()}
     else:
         results = {name: _run(check, call) for name, check in _CHECKS.items()} | call.store.search.health(call.db)
-    if sync := sync_check(call.store):
-        results["sync"] = sync[0]
+    sync, figures = _sync(call)
+    if sync:
+        results["sync"] = sync
     health: Health = {
         "status": "unhealthy" if any(status == "error" for status, _ in results.values()) else "healthy",
         "timestamp": datetime.now().astimezone().isoformat(timespec="seconds"),
         "checks": [Check(name=name, status=status, message=message) for name, (status, message) in results.items()],
     }
-    return {**health, "sync": sync[1]} if sync and sync[1] else health
+    return {**health, "sync": figures} if figures else health
 
 
 def _run(check: Callable[[Call], CheckResult], call: Call) -> CheckResult:
@@ -116,17 +117,30 @@ def _cache(call: Call) -> CheckResult:
 
 
 def _pages(call: Call) -> CheckResult:
-    rows = call.db.execute("SELECT path, problem FROM files WHERE problem != '' ORDER BY path").fetchall()
     if problem := call.store.tree_file.current().problem:
         return "error", problem
-    return (
-        ("warning", _some([f"{path}: {problem}" for path, problem in rows]))
-        if rows
-        else ("ok", "Every file reads cleanly")
-    )
+    rows = call.db.execute("SELECT path, problem FROM files WHERE problem != '' ORDER BY path")
+    problems = [f"{path}: {problem}" for path, problem in rows]
+    return ("warning", _some(problems)) if problems else ("ok", "Every file reads cleanly")
 
 
-_OF_THE_INDEX = (_entity_pages, _cache, _pages)
+def _sync(call: Call) -> tuple[CheckResult | None, SyncStatus | None]:
+    """The check, unless the store has nothing to sync with, and the figures if there are any."""
+    store = call.store
+    try:
+        if not (store.settings.sync or remote_names(store.git)):
+            return None, None
+        status = sync_status(store.git, store.folder.state, find_upstream(store.git))
+    except WikiError as error:
+        return ("warning" if store.settings.sync else "ok", str(error)), None
+    message = "{ahead} ahead of {remote} and {behind} behind".format_map(status)
+    message += f". Last sync: {status['last_sync'] or 'never'}"
+    if status["last_error"]:
+        return ("warning", f"{message}. Last error: {status['last_error']}"), status
+    return ("ok", message), status
+
+
+_NEED_THE_INDEX = (_entity_pages, _cache, _pages)
 _CHECKS: dict[str, Callable[[Call], CheckResult]] = {
     "registry": _registry,
     "entity_registry": _entity_pages,

@@ -1,5 +1,7 @@
 """Writing a whole note, as it is sent."""
 
+import codecs
+
 from wiki_kb import limits
 from wiki_kb.core.call import errors_about
 from wiki_kb.core.edit import Edit, too_large
@@ -31,7 +33,7 @@ def write_note(edit: Edit, typed_path: str, content: str, expected_hash: str = "
             )
         require_vacant(edit, path)
         require_gate(None, page)
-        edit.change.write(path, TextFile(mark=b"\xef\xbb\xbf" if page.text != content else b"").encode(page.text))
+        edit.change.write(path, TextFile(mark=codecs.BOM_UTF8 if page.text != content else b"").encode(page.text))
     elif (old := edit.page(path)).text != page.text:
         _replace(edit, old, page, expected_hash)
     if page.frontmatter.problem:

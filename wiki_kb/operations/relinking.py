@@ -183,9 +183,8 @@ def _path_in_style(edit: Edit, link: Link, source: str, new_source: str, old_pat
         target = posixpath.relpath(f"/{path}", f"/{posixpath.dirname(new_source)}")
         # Obsidian tries a path from the root first.
         is_shadowed = edit.resolver.editor.name == OBSIDIAN and target != path and edit.exists(target)
-        target = (
-            f"./{target}" if (link.target.startswith(".") or is_shadowed) and not target.startswith(".") else target
-        )
+        if (link.target.startswith(".") or is_shadowed) and not target.startswith("."):
+            target = f"./{target}"
     else:
         target = path
     return _if_it_fits(edit, link, target if is_markdown(link.target) else without_extension(target))

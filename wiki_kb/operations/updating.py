@@ -43,7 +43,7 @@ def update_section(
     target = find_target(page, section, may_create=True)
     require_hash(edit, page, target, expected_hash)
     with errors_about(page.path):
-        edit.save(updated(edit, page, target, content, append=append, old_text=old_text, replace_all=replace_all))
+        edit.save(_updated(edit, page, target, content, append=append, old_text=old_text, replace_all=replace_all))
     edit.change.record(Action.UPDATE, page=page.path, section=target.name[: limits.NAME_CHARS])
     saved = edit.page(page.path)
     if saved.part(SUMMARY) != page.part(SUMMARY):
@@ -112,8 +112,13 @@ def _missed(page: Page, target: Target, old: str) -> NotFoundError:
     return NotFoundError(message, step)
 
 
-def updated(
-    edit: Edit, page: Page, target: Target, content: str, *, append: bool, old_text: str, replace_all: bool
+def with_part(edit: Edit, page: Page, role: str, content: str, *, append: bool) -> Page:
+    """Rewrite or extend a section of the skeleton, which is added if the page lacks it."""
+    return _updated(edit, page, find_target(page, role, may_create=True), content, append=append)
+
+
+def _updated(
+    edit: Edit, page: Page, target: Target, content: str, *, append: bool, old_text: str = "", replace_all: bool = False
 ) -> Page:
     if target.role == TIMELINE:
         raise InvalidInputError(

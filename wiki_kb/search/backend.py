@@ -86,7 +86,7 @@ class SemanticBackend(ABC):
         """The pages near the query, or None if there is no answer. Raises WikiError with the reason for a failure."""
 
     @abstractmethod
-    def check(self, db: Database) -> None:
+    def check(self) -> None:
         """Raise WikiError if a search would fail now."""
 
     @abstractmethod
@@ -164,7 +164,7 @@ class SemanticBackend(ABC):
             if waiting:
                 remedy = "the rest are under way" if self._thread else "run `wiki-kb reindex`"
                 message += f"; {self.problem or remedy}"
-            self.check(db)
+            self.check()
         except WikiError as error:
             return "warning", f"{error}. Search answers without it"
         return "warning" if waiting else "ok", message

@@ -16,8 +16,7 @@ _PAGES = 12
 # Passages worth less than this share of the best one are noise, however much room is left.
 _WORTH_KEEPING = 0.12
 # What a passage is worth without a word of the question: it tells what the page is about.
-_BACKGROUND: dict[int, float] = {Field.SUMMARY: 0.5, Field.FACTS: 0.3, Field.TIMELINE: 0.2, Field.BODY: 0.15}
-_BACKGROUND[Field.USER] = 0.15
+_BACKGROUND = {Field.SUMMARY: 0.5, Field.FACTS: 0.3, Field.TIMELINE: 0.2, Field.BODY: 0.15, Field.USER: 0.15}
 _OPENING = 0.4
 # Each further passage of a page is worth less, so that one long page does not crowd out the others.
 _DECAY = 0.9

@@ -48,7 +48,7 @@ class OpenViking(SemanticBackend):
         floor = self._note("floor")
         return similar_pages(self._find(query), 1.0 if floor is None else floor) if self._note("folder") else None
 
-    def check(self, db: Database) -> None:
+    def check(self) -> None:
         """Its own /health stays green while its embedder is down, so only a search tells."""
         self._find(NONSENSE[0])
 

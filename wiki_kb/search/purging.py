@@ -27,7 +27,7 @@ def purge(backends: list[SemanticBackend], folder: Path, read: Read) -> list[str
         try:
             with (
                 FileLock(path.with_suffix(".lock")),
-                closing(_connect(path)) as ledger,
+                closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as ledger,
             ):
                 held = ledger.execute("SELECT path, hash FROM followed").fetchall()
                 outdated = [page for page, digest in held if hashes.get(page) != digest]
@@ -44,10 +44,6 @@ def purge(backends: list[SemanticBackend], folder: Path, read: Read) -> list[str
         except sqlite3.Error as error:
             left.append(f"{path} could not be cleared ({error}). Delete it.")
     return left
-
-
-def _connect(path: Path) -> Database:
-    return sqlite3.connect(path, timeout=60, isolation_level=None)
 
 
 def _drop_vectors(ledger: Database, pages: list[str]) -> None:

@@ -70,6 +70,8 @@ class Ranking:
         self.timeframe = timeframe
         self._only = within(timeframe) & only
         self._windows = windows
+        # Each typed word weighs as much as the first term that stands for it.
+        self._weights = {term.typed: term.weight for term in reversed(query.terms)}
         self._near = {hit.path for hit in similar if hit.convincing}
         self._required = query.phrases if query.is_keywords else []
         self._has_successions = any_successions(self._db)
@@ -130,11 +132,9 @@ class Ranking:
     @cached_property
     def strength(self) -> float:
         """How much of the question the best hits have, from 0 to 1. A word that no page has counts as a rare one."""
-        query = self.query
-        weights = {term.typed: term.weight for term in reversed(query.terms)}
-        whole = sum(weights.values()) + len(query.unknown_words) * query.rarity(0)
-        had = (sum(weights[word] for word in {term.typed for term in page.matched}) for page in self.best[:_SEEDS])
-        return max(max(had, default=0.0) / whole if whole else float(bool(self.best)), bool(self._near) / 2)
+        whole = sum(self._weights.values()) + len(self.query.unknown_words) * self.query.rarity(0)
+        matched = max(map(self._matched_weight, self.best[:_SEEDS]), default=0.0)
+        return max(matched / whole if whole else float(bool(self.best)), bool(self._near) / 2)
 
     def _gather(self) -> None:
         """Pages that the filter leaves out are gathered too, since they may lead to ones that it lets through."""
@@ -164,9 +164,12 @@ class Ranking:
 
     def _share_of(self, page: Candidate) -> float:
         """How much of the weight of the query's known words a page has. A model may have found it without any."""
-        weights = {term.typed: term.weight for term in reversed(self.query.terms)}
-        had = sum(weights[word] for word in {term.typed for term in page.matched})
-        return 1.0 if page.path in self._near or not weights else had / sum(weights.values())
+        if page.path in self._near or not self._weights:
+            return 1.0
+        return self._matched_weight(page) / sum(self._weights.values())
+
+    def _matched_weight(self, page: Candidate) -> float:
+        return sum(self._weights[word] for word in {term.typed for term in page.matched})
 
     def _scored(self) -> list[Candidate]:
         return sorted((page for page in self._pool.values() if page.score), key=by_score)

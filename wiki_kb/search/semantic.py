@@ -42,7 +42,7 @@ class Semantic(SemanticBackend):
         self._rows_at_floor = 0
 
     def similar(self, db: Database, query: str, warn: Warn) -> list[Similar] | None:
-        self.check(db)
+        self.check()
         if not (self._thread or self._is_current(db)) and len(self.waiting(db)) <= _PAGES_IN_PASSING:
             self.catch_up()
         self.warn_if_behind(db, warn)
@@ -57,7 +57,7 @@ class Semantic(SemanticBackend):
             rows = ledger.execute(query, (json.dumps(list(cosines)),))
             return similar_pages((NearChunk(cosines[row[0]], *row[1:]) for row in rows), self._floor)
 
-    def check(self, db: Database) -> None:
+    def check(self) -> None:
         if self._thread and self._embedder is None:  # A call never waits for the download that the thread makes.
             raise InvalidInputError(self._failure[1] or f"The model {self._model} is still loading")
         self._prepare()
