@@ -15,7 +15,7 @@ PATIENCE = 90
 
 @pytest.fixture
 def stand(request, tmp_path, root, monkeypatch):
-    monkeypatch.setattr(backend, "_LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(backend, "_POLL_SECONDS", 0.05)
     put(root, "garage.md", "My car")
     put(root, "clinic.md", "Our doctor")
     with closing(Stand(getattr(request, "param", MODES[0]), tmp_path)) as stand:

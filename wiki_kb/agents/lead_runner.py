@@ -20,18 +20,21 @@ class LeadRun(Run):
         return await super()._call(tool, arguments)
 
     async def _dispatch(self, subtasks: list[Subtask]) -> Envelope:
-        """No client can time out here, so wait for the whole job, off the clock. Stopping this agent cancels it."""
+        """No client can time out here, so wait for the whole job, with this agent's time limit paused.
+
+        Stopping this agent cancels the job.
+        """
         store, loop = self._toolbox.store, asyncio.get_running_loop()
         job = Job(store, await asyncio.to_thread(parts_for, store, subtasks))
         remaining = (self._clock.when() or 0) - loop.time()
         job.start()
         self._clock.reschedule(None)
         try:
-            untold = list(job.record.subtasks)
-            while untold or not job.wait(0):
+            unreported = list(job.record.subtasks)
+            while unreported or not job.wait(0):
                 await asyncio.sleep(0.1)
-                for ended in [each for each in untold if each.is_over]:
-                    untold = [each for each in untold if each is not ended]
+                for ended in [each for each in unreported if each.is_over]:
+                    unreported = [each for each in unreported if each is not ended]
                     self._tell(Event("thought", f"{ended.line}\n{ended.activity}".strip()))
         finally:
             job.cancel()

@@ -13,8 +13,8 @@ from wiki_kb.storage.syncing.remote import Network
 
 logger = logging.getLogger(__name__)
 # Looking at the branch finds the writes of other processes too. Those that come in a burst go together.
-_LOOK_SECONDS = 0.5
-_GATHER_SECONDS = 2.0
+_POLL_SECONDS = 0.5
+_DEBOUNCE_SECONDS = 2.0
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2.0, 600.0
 
 
@@ -58,7 +58,7 @@ def _keep_in_sync(store: Store, network: Network, stopping: threading.Event) -> 
 def _wait_for_a_write(store: Store, synced: str | None, stopping: threading.Event) -> None:
     """Or for the interval to pass."""
     due = time.monotonic() + store.settings.sync_seconds
-    while time.monotonic() < due and not stopping.wait(_LOOK_SECONDS):
+    while time.monotonic() < due and not stopping.wait(_POLL_SECONDS):
         with suppress(WikiError, OSError):  # The next sync reports it.
             if store.git.head() != synced:
-                due = min(due, time.monotonic() + _GATHER_SECONDS)
+                due = min(due, time.monotonic() + _DEBOUNCE_SECONDS)

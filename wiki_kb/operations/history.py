@@ -77,7 +77,7 @@ def locate_in_history(call: Call, page_id: str) -> str:
 
 
 def _was_merged_away(call: Call, path: str) -> bool:
-    """Its path now leads to the page that took it in, but its past is its own."""
+    """Its path now leads to the page that took it in, but it has a history of its own."""
     history = call.store.history
     last = next(history.of_page(path), None) if is_reachable(path) and not path.startswith("/") else None
     return last is not None and last[0].paths.get(path) == "D" and path not in history.renames(last[0])

@@ -49,7 +49,7 @@ def with_known_key(edit: Edit, page: Page, key: str, value: str | list[str] | No
 
 
 def _update_description(edit: Edit, page: Page, description: str) -> Page:
-    """The entity's definition follows, unless it was written apart."""
+    """The entity's definition follows, unless it was written separately."""
     entity = edit.resolver.registry.of_page(page.path)
     if entity and entity.primary_page == page.path and entity.is_defined_by(page.description):
         edit.registry.set_definition(entity, description[: limits.EVENT_CHARS])

@@ -28,7 +28,7 @@ def mount_new(edit: Edit, path: str, title: str, parent_ref: str, current_path: 
 
 
 def mount_pages(edit: Edit, references: Sequence[str], chosen: Node | None) -> list[Node]:
-    """Mount these pages, or else every facet that is not in the tree: in `chosen`, or else each beside its like."""
+    """Mount these pages, or else every facet that is not in the tree: in `chosen`, or else each beside related ones."""
     if chosen:
         require_group(chosen)
     if not references:

@@ -1,4 +1,4 @@
-"""Giving pages and entities their names, without ever making a silent twin."""
+"""Giving pages and entities their names, and never making a duplicate without saying so."""
 
 import posixpath
 from collections.abc import Iterable

@@ -179,7 +179,7 @@ class Search:
             with self._call.store.sources.database(self._call.db, wait=False) as db:
                 matches = self._sources_match(db)
         except StorageError:
-            return  # The advice is not worth an answer.
+            return  # The search must not fail for the sake of this advice.
         if matches:
             self._call.warn("Sources in raw/ match this too. Search again with sources=true.")
 

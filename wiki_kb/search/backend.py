@@ -30,7 +30,7 @@ Progress = Callable[[int, int], None]
 
 _BATCH = 16
 # How soon a change that another process indexed is noticed, and how soon a failure is first tried again.
-_LOOK_SECONDS = 5.0
+_POLL_SECONDS = 5.0
 _LONGEST_RETRY_SECONDS = 60.0
 _SCHEMA = [
     "CREATE TABLE followed (path TEXT PRIMARY KEY, hash TEXT) WITHOUT ROWID",
@@ -91,10 +91,10 @@ class SemanticBackend(ABC):
 
     @abstractmethod
     def _prepare(self) -> None:
-        """Get ready to take pages. It runs before every pass, so it is cheap once all is well."""
+        """Get ready to index pages. It runs before every pass, so it is cheap once all is well."""
 
     @abstractmethod
-    def _take(self, versions: list[Version]) -> None:
+    def _index(self, versions: list[Version]) -> None:
         """Bring these pages up to date, and `_record` them."""
 
     @abstractmethod
@@ -130,11 +130,11 @@ class SemanticBackend(ABC):
                 for start in range(0, len(paths), _BATCH):
                     if self._stop.is_set():
                         return
-                    self._take(self._read(partial(self._versions, paths[start : start + _BATCH])))
+                    self._index(self._read(partial(self._versions, paths[start : start + _BATCH])))
                     progress(min(start + _BATCH, len(paths)), len(paths))
-            if self._note("revision") != revision:
+            if self._saved("revision") != revision:
                 self._finish()
-                self._keep(revision=revision)
+                self._save(revision=revision)
 
     def redo(self, progress: Progress) -> None:
         """The work of `wiki-kb reindex`."""
@@ -170,10 +170,10 @@ class SemanticBackend(ABC):
         return "warning" if waiting else "ok", message
 
     def _is_current(self, db: Database) -> bool:
-        return bool(self._note("revision") == totals(db).revision)
+        return bool(self._saved("revision") == totals(db).revision)
 
     def _run(self) -> None:
-        delay = _LOOK_SECONDS
+        delay = _POLL_SECONDS
         while not self._stop.is_set():
             self._wake.clear()
             try:
@@ -185,8 +185,8 @@ class SemanticBackend(ABC):
                 self._stop.wait(delay)
                 delay = min(delay * 2, _LONGEST_RETRY_SECONDS)
             else:
-                self.problem, delay = "", _LOOK_SECONDS
-                self._wake.wait(_LOOK_SECONDS)
+                self.problem, delay = "", _POLL_SECONDS
+                self._wake.wait(_POLL_SECONDS)
 
     def _versions(self, paths: list[str], db: Database) -> list[Version]:
         query = "SELECT doc, hash FROM files JOIN pages ON doc = id WHERE files.path = ?"
@@ -233,11 +233,11 @@ class SemanticBackend(ABC):
         if version.hash is not None:
             ledger.execute("INSERT INTO followed VALUES (?, ?)", (version.path, version.hash))
 
-    def _note(self, name: str) -> Any:
+    def _saved(self, name: str) -> Any:
         with self._open() as ledger:
             row = ledger.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
-    def _keep(self, **notes: Any) -> None:
+    def _save(self, **notes: Any) -> None:
         with self._open() as ledger, transaction(ledger, write=True):
             ledger.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", notes.items())

@@ -54,7 +54,7 @@ class Context(NamedTuple):
     ahead: list[str]
 
 
-class _Offer(NamedTuple):
+class _Choice(NamedTuple):
     worth: float
     page: Candidate
     position: int
@@ -70,45 +70,45 @@ def estimate_tokens(text: str) -> int:
 def gather(hits: Iterable[Candidate], max_tokens: int) -> Context:
     """The passages that fit, page by page from the best."""
     pages = list(islice(hits, _PAGES))
-    offers = sorted((offer for page in pages for offer in _offers(page)), key=lambda offer: -offer.worth)
-    worthwhile = list(takewhile(lambda offer: offer.worth >= _WORTH_KEEPING * offers[0].worth, offers))
+    choices = sorted((choice for page in pages for choice in _choices(page)), key=lambda choice: -choice.worth)
+    worthwhile = list(takewhile(lambda choice: choice.worth >= _WORTH_KEEPING * choices[0].worth, choices))
     budget = _Budget(max_tokens)
-    for offer in worthwhile:
-        budget.take(offer, is_leading=offer.worth >= offers[0].worth / 2)
+    for choice in worthwhile:
+        budget.take(choice, is_leading=choice.worth >= choices[0].worth / 2)
     passages = [
         budget.items[page, position]
         for page in pages
         for position in _reading_order(page, [at for own, at in budget.items if own is page])
     ]
-    left_out = sum((offer.page, offer.position) not in budget.told for offer in worthwhile)
+    left_out = sum((choice.page, choice.position) not in budget.included for choice in worthwhile)
     stale = {item["page_path"] for item in passages if "stale" in item}
-    missing = {page.path: len(budget.untold(page, page.uncovered)) for page in pages if page.path in stale}
+    missing = {page.path: len(budget.not_included(page, page.uncovered)) for page in pages if page.path in stale}
     stated = dict.fromkeys(page for page, at in budget.items if page.fields[at] in (Field.SUMMARY, Field.FACTS))
-    ahead = [page.path for page in stated if _is_ahead(page)]
+    ahead = [page.path for page in stated if _covers_later_events(page)]
     return Context(passages, left_out, {path: count for path, count in missing.items() if count}, ahead)
 
 
-def _is_ahead(page: Candidate) -> bool:
+def _covers_later_events(page: Candidate) -> bool:
     later = [at for at in range(len(page.fields)) if not page.is_read(at)]
     return any(stored_passages(page.pool.db, page.doc, at)[0].coverage != Coverage.UNCOVERED for at in later[:1])
 
 
 def chronicle(hits: Iterable[Candidate], max_tokens: int) -> Context:
     """The events of these pages, newest first. Dated notes come by their openings, and then as far as there is room."""
-    offers = []
+    choices = []
     for page in islice(hits, _DATED_PAGES):
         dated = [(at, passage) for at, passage in _readable(page) if passage.date or page.note_date]
         for number, (at, passage) in enumerate(dated):
-            offers.append(_Offer(0 if passage.date else -number, page, at, _item(page, passage)))
-    offers.sort(key=lambda offer: (offer.item["date"], offer.position if offer.worth == 0 else 0), reverse=True)
+            choices.append(_Choice(0 if passage.date else -number, page, at, _item(page, passage)))
+    choices.sort(key=lambda choice: (choice.item["date"], choice.position if choice.worth == 0 else 0), reverse=True)
     budget = _Budget(max_tokens)
-    for offer in sorted(offers, key=lambda offer: -offer.worth):
-        budget.take(offer, is_leading=True)
-    places = dict.fromkeys(offer.page for offer in offers)
+    for choice in sorted(choices, key=lambda choice: -choice.worth):
+        budget.take(choice, is_leading=True)
+    places = dict.fromkeys(choice.page for choice in choices)
     ranks = {page: rank for rank, page in enumerate(places)}
     order = sorted(budget.items, key=lambda key: (ranks[key[0]], key[1]))
     passages = sorted((budget.items[key] for key in order), key=lambda item: item.get("date", ""), reverse=True)
-    return Context(passages, sum((offer.page, offer.position) not in budget.told for offer in offers), {}, [])
+    return Context(passages, sum((choice.page, choice.position) not in budget.included for choice in choices), {}, [])
 
 
 class _Budget:
@@ -117,40 +117,45 @@ class _Budget:
         self._event_room = max(max_tokens // 2, _EVENT_TOKENS)
         self.items: dict[tuple[Candidate, int], ContextPassage] = {}
         # Also has the events that share an item.
-        self.told: set[tuple[Candidate, int]] = set()
-        self._brought_up_to_date: set[Candidate] = set()
+        self.included: set[tuple[Candidate, int]] = set()
+        self._with_events: set[Candidate] = set()
 
-    def untold(self, page: Candidate, positions: list[int]) -> list[int]:
-        return [at for at in positions if (page, at) not in self.told]
+    def not_included(self, page: Candidate, positions: list[int]) -> list[int]:
+        return [at for at in positions if (page, at) not in self.included]
 
-    def take(self, offer: _Offer, *, is_leading: bool) -> None:
-        """What a later event may contradict comes with those events. Only a leading passage comes with just some."""
-        _, page, position, whole = offer
-        if (page, position) in self.told:
+    def take(self, choice: _Choice, *, is_leading: bool) -> None:
+        """Add a passage if it fits, with the later events that may contradict it.
+
+        If only some of those events fit, it is added only if it `is_leading`, that is, among the best.
+        """
+        _, page, position, whole = choice
+        if (page, position) in self.included:
             return
         is_statement = page.passages[position].field in (Field.SUMMARY, Field.FACTS) or "stale" in whole
-        events = [] if page in self._brought_up_to_date or not is_statement else self._later_events(page, position)
+        events = [] if page in self._with_events or not is_statement else self._later_events(page, position)
         # A passage that is cut to fit leaves half the room to its events.
         room = self._room - min(sum(_cost(_item(page, page.passages[at])) for at in events), self._room // 2)
         item = whole if _cost(whole) <= room else None if self.items else _cut(whole, room)
         brought = _fitted(page, events, min(self._room - _cost(item), self._event_room)) if item else []
-        told = [at for positions, _ in brought for at in positions]
-        if item and (len(told) == len(events) or (told and is_leading) or not page.uncovered):
+        included = [at for positions, _ in brought for at in positions]
+        if item and (len(included) == len(events) or (included and is_leading) or not page.uncovered):
             for positions, each in [([position], item), *brought]:
                 self._add(page, positions, each)
-            self._brought_up_to_date.update([page] if is_statement and page.uncovered else [])
+            self._with_events.update([page] if is_statement and page.uncovered else [])
         elif is_leading:
             for positions, each in _fitted(page, events if page.uncovered else [], min(self._room, self._event_room)):
                 self._add(page, positions, each)
 
     def _add(self, page: Candidate, positions: list[int], item: ContextPassage) -> None:
         self.items[page, positions[0]] = item
-        self.told.update((page, at) for at in positions)
+        self.included.update((page, at) for at in positions)
         self._room -= _cost(item)
 
     def _later_events(self, page: Candidate, position: int) -> list[int]:
         """The newest, and then those with most in common with the question and with the passage."""
-        events = self.untold(page, page.uncovered or list(dict.fromkeys([*_touching(page, position), *page.unchecked])))
+        events = self.not_included(
+            page, page.uncovered or list(dict.fromkeys([*_event_about_fact(page, position), *page.unchecked]))
+        )
         stated = {term for term in page.terms_at(position).split() if len(term) > 3 or not term.isascii()}
 
         def bearing(at: int) -> float:
@@ -159,7 +164,7 @@ class _Budget:
         return [*events[:1], *sorted(events[1:], key=lambda at: -bearing(at))]
 
 
-def _touching(page: Candidate, position: int) -> list[int]:
+def _event_about_fact(page: Candidate, position: int) -> list[int]:
     """The newest event about what a fact states. To rewrite a summary is not to check every fact."""
     if page.fields[position] != Field.FACTS:
         return []
@@ -170,10 +175,13 @@ def _touching(page: Candidate, position: int) -> list[int]:
 
 
 def _fitted(page: Candidate, events: list[int], room: int) -> list[tuple[list[int], ContextPassage]]:
-    """Items for these events, each with the positions that it holds: as many as can have their own, or else as fit."""
+    """Items for as many of these events as fit, each with the positions that it holds.
+
+    The first events get an item each if there is room, and the rest share one.
+    """
     own = [([at], _item(page, page.passages[at])) for at in events[:_SEPARATE_EVENTS]]
     for count in range(len(own), -1, -1):
-        items = own[:count] + _together(page, events[count:], room - sum(_cost(item) for _, item in own[:count]))
+        items = own[:count] + _in_one_item(page, events[count:], room - sum(_cost(item) for _, item in own[:count]))
         if sum(len(positions) for positions, _ in items) == len(events) and sum(_cost(i) for _, i in items) <= room:
             return items
     if not items and (first := _cut(own[0][1], room)):
@@ -181,7 +189,7 @@ def _fitted(page: Candidate, events: list[int], room: int) -> list[tuple[list[in
     return items
 
 
-def _together(page: Candidate, events: list[int], room: int) -> list[tuple[list[int], ContextPassage]]:
+def _in_one_item(page: Candidate, events: list[int], room: int) -> list[tuple[list[int], ContextPassage]]:
     """One item with a line for each of the first events that fit, newest first."""
     if not events:
         return []
@@ -206,13 +214,13 @@ def _readable(page: Candidate) -> Iterator[tuple[int, Passage]]:
             yield position, passage
 
 
-def _offers(page: Candidate) -> Iterator[_Offer]:
+def _choices(page: Candidate) -> Iterator[_Choice]:
     passages = page.passages
     # An exact name scores far above the rest, which must not make all the rest look like noise.
     score = min(page.score, 1.5)
     if page.kind != "page" and 0 < len(text := whole_record(page)) <= _WHOLE_RECORD_CHARS:
         record = Passage(Field.BODY, "", text, source=passages[1].source)
-        yield _Offer(score * (1 + _OPENING), page, 0, _item(page, record))
+        yield _Choice(score * (1 + _OPENING), page, 0, _item(page, record))
         return
     worths = {}
     for position, passage in _readable(page):
@@ -226,7 +234,7 @@ def _offers(page: Candidate) -> Iterator[_Offer]:
     # Of events that are worth the same, the later ones come first.
     for position in sorted(worths, key=lambda at: (worths[at], passages[at].date, -at), reverse=True):
         if (passage := passages[position]) not in seen:
-            yield _Offer(score * worths[position] * _DECAY ** len(seen), page, position, _item(page, passage))
+            yield _Choice(score * worths[position] * _DECAY ** len(seen), page, position, _item(page, passage))
             seen.add(passage)
 
 

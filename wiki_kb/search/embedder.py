@@ -73,7 +73,7 @@ class Embedder:
         return sum(token not in self._unknown for token in ids) / max(len(ids), 1)
 
     def _embed(self, text: str) -> Vector:
-        """One text at a time: quantised models scale by the batch, so a text's vector would vary with its company."""
+        """One text at a time: quantised models scale by the batch, so a text's vector would depend on the others."""
         ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         feed["position_ids"] = np.arange(ids.size, dtype=np.int64)[np.newaxis]

@@ -109,7 +109,7 @@ def has_foreign(words: Set[str]) -> bool:
 
 
 def languages_of(words: Set[str], text: str, least: int = 1) -> set[str]:
-    """Those that a text's words in Latin letters may be in. None if it has under `least` signs, or more of English."""
+    """Those that a text's words in Latin letters may be in. Empty if it has under `least` signs, or more of English."""
     votes = _votes(words)
     votes.update(language for letter in _BY_LETTER.keys() & set(text.lower()) for language in _BY_LETTER[letter])
     if (most := max(votes.values(), default=0)) < max(len(words & _ENGLISH), least):

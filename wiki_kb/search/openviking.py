@@ -42,11 +42,11 @@ class OpenViking(SemanticBackend):
         self._client.close()
 
     def similar(self, db: Database, query: str, warn: Warn) -> list[Similar] | None:
-        if 0 <= time.time() - (self._note("failed_at") or 0) < _PAUSE_SECONDS:
-            raise OpenVikingError(f"is being left alone for a moment, since it {self._note('failure')}")
+        if 0 <= time.time() - (self._saved("failed_at") or 0) < _PAUSE_SECONDS:
+            raise OpenVikingError(f"is being left alone for a moment, since it {self._saved('failure')}")
         self.warn_if_behind(db, warn)
-        floor = self._note("floor")
-        return similar_pages(self._find(query), 1.0 if floor is None else floor) if self._note("folder") else None
+        floor = self._saved("floor")
+        return similar_pages(self._find(query), 1.0 if floor is None else floor) if self._saved("folder") else None
 
     def check(self) -> None:
         """Its own /health stays green while its embedder is down, so only a search tells."""
@@ -58,11 +58,11 @@ class OpenViking(SemanticBackend):
             with suppress(PagesLostError):  # They are about to be sent anyway.
                 self._find(NONSENSE[0])
             ledger.execute("UPDATE followed SET hash = ? WHERE hash != ?", (_REPEAT, _UNCONFIRMED))
-            self._keep(revision=None)
+            self._save(revision=None)
             super().redo(progress)
 
     def _find(self, query: str) -> list[NearChunk]:
-        folder = self._note("folder")
+        folder = self._saved("folder")
         with self._open() as ledger:
             is_filled = ledger.execute("SELECT 1 FROM followed WHERE hash != ?", (_UNCONFIRMED,)).fetchone()
             try:
@@ -75,14 +75,14 @@ class OpenViking(SemanticBackend):
                     # It finds something for any query, unless it holds nothing.
                     raise self._lost()
             except OpenVikingError as error:
-                self._keep(failed_at=time.time(), failure=error.reason)
+                self._save(failed_at=time.time(), failure=error.reason)
                 raise
-        if self._note("failed_at"):
-            self._keep(failed_at=None)
+        if self._saved("failed_at"):
+            self._save(failed_at=None)
         return [NearChunk(cosines[row[0]], *row[1:]) for row in rows]
 
     def _lost(self) -> OpenVikingError:
-        self._keep(folder=None, revision=None)
+        self._save(folder=None, revision=None)
         with self._open() as ledger:
             ledger.execute("DELETE FROM followed")
         self.wake()
@@ -98,7 +98,7 @@ class OpenViking(SemanticBackend):
         return f"viking://resources/wiki-kb/{digest(f'{self._root} {first_commit}')[:12]}"
 
     def _prepare(self) -> None:
-        if not self._note("folder"):
+        if not self._saved("folder"):
             # Whatever is there is unknown to the ledger, and may be pages that were deleted since.
             folder = self._folder_name()
             self._client.delete(folder, recursive=True)
@@ -106,12 +106,12 @@ class OpenViking(SemanticBackend):
             with self._open() as ledger, transaction(ledger, write=True):
                 for table in ("followed", "chunks", "notes"):
                     ledger.execute(f"DELETE FROM {table}")
-            self._keep(folder=folder)
-        elif self._note("failed_at"):
+            self._save(folder=folder)
+        elif self._saved("failed_at"):
             self._find(NONSENSE[0])
 
-    def _take(self, versions: list[Version]) -> None:
-        if not (folder := self._note("folder")):
+    def _index(self, versions: list[Version]) -> None:
+        if not (folder := self._saved("folder")):
             raise self._lost()
         # It rewrites or refuses many file names, so ours are digests.
         names = {v.path: [f"{digest(v.path)}-{number}.md" for number in range(len(v.chunks))] for v in versions}
@@ -142,6 +142,6 @@ class OpenViking(SemanticBackend):
     def _finish(self) -> None:
         with self._open() as ledger:
             chunks = ledger.execute("SELECT count(*) FROM chunks").fetchone()[0]
-        if chunks > 1.1 * (self._note("chunks_at_floor") or 0):
+        if chunks > 1.1 * (self._saved("chunks_at_floor") or 0):
             floor = noise_floor(chunk.cosine for text in NONSENSE for chunk in self._find(text))
-            self._keep(floor=floor, chunks_at_floor=chunks)
+            self._save(floor=floor, chunks_at_floor=chunks)

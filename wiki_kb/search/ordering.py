@@ -1,4 +1,4 @@
-"""The last word on the order of the best hits: what is current goes above what it has outdated."""
+"""Reordering the best hits: what is current goes above what it has outdated."""
 
 from wiki_kb.search.pool import Candidate
 

@@ -20,7 +20,7 @@ _JUST_BELOW = 0.999
 
 
 def parts_of(query: Query) -> list[list[Term]]:
-    """The terms of each stretch between conjunctions or commas. None for a question that is all of a piece."""
+    """The terms of each stretch between conjunctions or commas. Empty for a question with only one part."""
     stretches = _BETWEEN_PARTS.split(query.text)
     if len(stretches) < 2:
         return []

@@ -123,7 +123,7 @@ class Candidate:
 
     @property
     def date(self) -> str:
-        """That of what matched."""
+        """The date of the event that matched, or else of the note."""
         return (self.dates[self.best_position] if any(self.dates) else "") or self.note_date
 
     @cached_property

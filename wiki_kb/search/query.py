@@ -33,13 +33,13 @@ _NUMBERED = re.compile(r"\b([a-z]+)([0-9]+)\b")
 _MOST_TERMS = 64
 _MOST_VARIANTS = 128
 _MOST_GUESSES = 4
-# Up to this many words are keywords, to be taken at their letter. More are a sentence.
+# Up to this many words are keywords, which are taken literally. More are a sentence.
 _KEYWORDS = 4
 _KEYWORD_BYTES = 60
 _COMPLETION_WEIGHT = 0.3
 _GUESS_WEIGHT = 0.7
 _TIME_WORD_WEIGHT = 0.3
-# A word of four letters is one slip from many others, so it is only taken for a page's name.
+# A word of four letters is one edit from many others, so it is only taken for a page's name.
 _SURE_TYPO_LENGTH = 5
 
 
@@ -89,7 +89,7 @@ class Query:
         unquoted = _QUOTED.sub(" ", self.text)
         is_short = len(unquoted.split()) <= _KEYWORDS and len(unquoted.encode()) <= _KEYWORD_BYTES
         self.is_keywords = is_short and not re.search(r"\w.*[?？]\s*$", unquoted)
-        # Signs and function words are not ranked, so a few words that hang on them are also looked for as typed.
+        # Signs and function words are not ranked, so a short query that depends on them is also looked for as typed.
         has_more = _SIGN.search(text) or STOP_WORDS.issuperset(self.words)
         self.literal = self.text if len(text.split()) <= _KEYWORDS and has_more and not self.phrases else ""
         self.respelled = " ".join(by_word[word].word if word in by_word else word for word in plain(text).split())

@@ -19,7 +19,8 @@ from wiki_kb.search.succession import any_successions, successors_of
 from wiki_kb.search.text_index import as_match
 from wiki_kb.search.timeframe import Timeframe, note_date_of, pages_dated
 
-# So many pages are ranked with care. Any further ones follow in the order of FTS5, so paging never repeats a hit.
+# This many pages go through every step of the ranking. Any further ones follow in the order of FTS5, so paging never
+# repeats a hit.
 _POOL = 20
 _SEEDS = 3
 _NEIGHBOURS = 8
@@ -28,13 +29,13 @@ _FOR_A_PART = 3
 # The best match by words and meaning scores 1, and these are added to that.
 _MEANING = 0.4
 _PHRASE = 0.2
-# For what lies in a time that the question names, if no other page does. Half is added and half multiplies.
+# The gain of a page that is alone in a time that the question names. Half is added and half multiplies.
 _IN_WINDOW = 2.0
 _LEAST_RARITY = 0.3
-# A time that holds so few pages finds them without a word.
+# If a time holds this few pages, they are hits even with no word of the question.
 _FEW_DATED = 8
 
-# A seed is trusted by a power of its share of the best score.
+# A seed is a top page whose neighbours gain. It is trusted by a power of its share of the best score.
 _SEED_SHARPNESS = 3.0
 _LEAST_TRUST = 0.25
 _LEAST_SHARE = 0.5
@@ -96,14 +97,14 @@ class Ranking:
 
     @cached_property
     def best(self) -> list[Candidate]:
-        """The hits that are ranked with care."""
-        ranked = [page for page in self._pool.passing(self._only, self._pool) if self._settle(page)]
+        """The hits that have been through every step of the ranking."""
+        ranked = [page for page in self._pool.passing(self._only, self._pool) if self._apply_overrides(page)]
         for old in ranked:  # It grows, since what supersedes a hit is a hit.
             for new in self._pool.passing(self._only, self._pool.docs_at(old.successors).values()):
                 if new not in ranked and not self._required:
                     new.score = old.score
                     new.reasons.append(f"supersedes {old.title}")
-                    ranked += [new] if self._settle(new) else []
+                    ranked += [new] if self._apply_overrides(new) else []
         ranked.sort(key=by_score)
         give_each_a_place(ranked, self._parts)
         put_successors_first(ranked)
@@ -115,7 +116,7 @@ class Ranking:
         while docs := list(islice(rest, _POOL)):
             for page in self._pool.load(docs):
                 page.score = self._by_words(page)
-                if self._settle(page):
+                if self._apply_overrides(page):
                     page.score = ceiling = min(page.score, ceiling)
                     yield page
 
@@ -126,7 +127,7 @@ class Ranking:
             for page in self._pool.load(batch):
                 page.score = 1.0
                 page.reasons.append(f"dated {page.date}")
-                self._settle(page)
+                self._apply_overrides(page)
                 yield page
 
     @cached_property
@@ -251,7 +252,7 @@ class Ranking:
             page.score += gap * gain / (gain + _HALFWAY_GAIN)
             page.reasons.append(reason)
 
-    def _settle(self, page: Candidate) -> bool:
+    def _apply_overrides(self, page: Candidate) -> bool:
         """Apply what outranks any score, and say whether the page is a hit."""
         for phrase in self._required:
             if (position := page.position_of(phrase)) is None:

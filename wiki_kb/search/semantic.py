@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from wiki_kb.search.vectors import Matrix
 
 # With no thread to do it, a search embeds up to this many changed pages itself.
-_PAGES_IN_PASSING = 20
+_PAGES_DURING_SEARCH = 20
 _RELOAD_SECONDS = 30.0
 # Below this share of known tokens, a query is in a language that the model cannot read.
 _READABLE = 0.8
@@ -43,7 +43,7 @@ class Semantic(SemanticBackend):
 
     def similar(self, db: Database, query: str, warn: Warn) -> list[Similar] | None:
         self.check()
-        if not (self._thread or self._is_current(db)) and len(self.waiting(db)) <= _PAGES_IN_PASSING:
+        if not (self._thread or self._is_current(db)) and len(self.waiting(db)) <= _PAGES_DURING_SEARCH:
             self.catch_up()
         self.warn_if_behind(db, warn)
         embedder = self._loaded()
@@ -109,13 +109,13 @@ class Semantic(SemanticBackend):
         """Vectors that were pooled in another way cannot be compared with a query's, so they are dropped."""
         pooling = " ".join(self._loaded().pooling)
         with self._loading:
-            if (self._note("pooling") or "mean") != pooling:
+            if (self._saved("pooling") or "mean") != pooling:
                 with self._open() as ledger, transaction(ledger, write=True):
                     for table in ("vectors", "chunks", "followed", "notes"):
                         ledger.execute(f"DELETE FROM {table}")
-                self._keep(pooling=pooling)
+                self._save(pooling=pooling)
 
-    def _take(self, versions: list[Version]) -> None:
+    def _index(self, versions: list[Version]) -> None:
         from wiki_kb.search.vectors import packed
 
         embedder = self._loaded()
