@@ -5,7 +5,7 @@ import threading
 import pytest
 from support import files, git, put, subjects, unchanged
 
-from wiki_kb import GitBusyError, InvalidInputError, NotFoundError, limits
+from wiki_kb import ConflictError, GitBusyError, InvalidInputError, NotFoundError, limits
 from wiki_kb.storage import packing
 from wiki_kb.storage.commit import Committer
 
@@ -196,3 +196,16 @@ def test_a_commit_with_an_impossible_date_stops_neither_the_log_nor_an_undo(wiki
     assert wiki.wiki_log()
     wiki.wiki_undo()
     assert "entities/kiln.md" not in files(root)
+
+
+def test_a_page_is_refused_where_an_untracked_file_has_its_folders_name(wiki, root):
+    (root / "entities").rmdir()
+    put(root, "entities", "Mine")
+    with unchanged(root), pytest.raises(ConflictError, match="needs a folder where the file entities is"):
+        wiki.create()
+
+
+@pytest.mark.parametrize("path", ["git~1/a.md", "\u200c.git/a.md", "a/\u200c/b.md"])
+def test_no_write_commits_a_path_that_a_clone_or_a_sync_would_refuse(wiki, root, path):
+    with unchanged(root), pytest.raises(InvalidInputError, match="Invalid path"):
+        wiki.wiki_write(path=path, content="Text")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from wiki_kb.errors import ConflictError, GitBusyError, ReadOnlyError, StorageError, WikiError
+from wiki_kb.errors import ConflictError, GitBusyError, InvalidInputError, ReadOnlyError, StorageError, WikiError
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.storage.change import Change
 from wiki_kb.storage.folder import STATE_FOLDER
@@ -19,7 +19,7 @@ from wiki_kb.storage.objects import BASELINE_AUTHOR, SUBMODULE, Author, CommitBu
 from wiki_kb.storage.path_rules import Ignores
 from wiki_kb.storage.working_files import WorkingFiles
 
-# With the spellings that macOS and Windows take for the same name.
+# Paths that lead out of the folder, or into git's or ours, in each spelling that macOS or Windows takes for them.
 _INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _FORBIDDEN = re.compile(rf"(?i)(?:^|[/\\])(?:\.\.?|\.git|git~1|{re.escape(STATE_FOLDER)}|)[. ]*(?:[/\\]|::|$)")
 
@@ -78,7 +78,7 @@ class Planner:
         """The way from `head` to a later commit, for files of every kind."""
         old, new = self._objects.changes(head, commit)
         for path in new:
-            if _FORBIDDEN.search(_INVISIBLE.sub("", path)):
+            if _is_forbidden(path):
                 raise StorageError(f"Nothing was written: commit {commit} holds {path!r}, where no file may go.")
         self._require_merged(new)
         before: dict[str, str | None] = {}
@@ -143,6 +143,12 @@ class Planner:
                 f"Nothing was written: {path} exists in git, but this sparse checkout hides it. "
                 "Choose another name, or bring it in with `git sparse-checkout add`."
             )
+        elif _is_forbidden(path):
+            raise InvalidInputError(f"Invalid path: {path!r} has a name that git cannot check out on every system.")
+        elif file := self._files.obstruction(path):
+            raise ConflictError(
+                f"Nothing was written: {path} needs a folder where the file {file} is. Move that first."
+            )
         attributes = self._objects.attributes
         if origin and not change.undoes and (name := attributes.of(origin).filter) and not attributes.of(path).filter:
             raise ConflictError(
@@ -179,6 +185,10 @@ class Planner:
 
     def _is_off_limits(self, path: str) -> bool:
         return path in self._index.unmerged() or self._ignores.match(path)
+
+
+def _is_forbidden(path: str) -> bool:
+    return bool(_FORBIDDEN.search(_INVISIBLE.sub("", path)))
 
 
 def _file_id(entry: TreeEntry | None) -> str | None:
