@@ -201,3 +201,10 @@ def test_an_edit_follows_the_rename_of_a_file_whose_name_is_not_utf_8(pair):
     put(laptop.root, name, f"{text}Four\n")
     converge(nas, laptop)
     assert nas.text("cafe.md") == f"{text}Four\n"
+
+
+def test_both_versions_of_a_file_with_the_longest_name_are_kept(pair):
+    for machine in pair:
+        put(machine.root, "窑" * 83 + ".png", f"\0{machine.root.name}")
+    converge(*pair)
+    assert {b"\0nas", b"\0laptop"} <= set(files(pair[0].root).values())

@@ -1,5 +1,6 @@
 """Building the commit that merges the remote's history into ours. Nothing here changes a file or moves a branch."""
 
+import os
 import posixpath
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,9 @@ from wiki_kb.storage.objects import SUBMODULE, Author, CommitBuilder, Objects, T
 from wiki_kb.storage.parsed_file import ParsedFile
 from wiki_kb.storage.syncing.files import by_lines, by_meaning, is_entry
 from wiki_kb.storage.syncing.sides import Side
+
+# Most file systems allow a name 255 bytes, and a conflict copy's label takes about 40.
+_NAME_BYTES = 210
 
 
 @dataclass(eq=False)
@@ -188,11 +192,11 @@ class _Merge:
             raise ConflictError(f"Both sides have changed the submodule {file.path}. Merge that with `git pull`.")
         if file.entry.is_regular_file:
             file.data = self._read(file)
-        stem, extension = posixpath.splitext(file.path)
+        stem, extension = posixpath.splitext(path := _shortened(file.path))
         is_own_entry = is_markdown(file.path) and is_entry(file.data or b"")
         for number in count(2):
             label = f"{date.today()} {self.ours.tip[:7]}{'' if number == 2 else f'-{number}'}"
-            name = f"{stem}-{number}{extension}" if is_own_entry else copy_name(file.path, label)
+            name = f"{stem}-{number}{extension}" if is_own_entry else copy_name(path, label)
             taken = (CommitBuilder(self._repository.objects, side.tip).entry(name) for side in self._files)
             if not any(taken) and all(other.path != name for other in self._extra):
                 break
@@ -245,3 +249,12 @@ class _Merge:
 
     def _is_contested(self, path: str, side: Side) -> bool:
         return path in (self.ours if side is self.theirs else self.theirs).after
+
+
+def _shortened(path: str) -> str:
+    """With room in the file's name for a label."""
+    folder, name = posixpath.split(path)
+    stem, extension = posixpath.splitext(name)
+    while stem and len(os.fsencode(stem + extension)) > _NAME_BYTES:
+        stem = stem[:-1]
+    return posixpath.join(folder, stem + extension)
