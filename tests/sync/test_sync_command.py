@@ -8,6 +8,7 @@ from made_up_secrets import TOKEN
 from support import Server, cli, eventually, files, git, put, subjects
 
 from wiki_kb import ConflictError, DamagedFileError, WikiError
+from wiki_kb.storage.syncing.hand_edits import HandEdits
 
 
 @pytest.fixture
@@ -231,3 +232,26 @@ def test_a_secret_in_the_registry_alone_stops_the_push(pair):
     pair[0].kms_create_entity(names=["Deploy key"], definition=f"It is {TOKEN}")
     with pytest.raises(ConflictError, match=r"registry\.json holds"):
         pair[0].sync()
+
+
+def test_committing_hand_edits_changes_no_file(pair, monkeypatch):
+    nas, real = pair[0], HandEdits.build
+    put(nas.root, "folder/old.md", "Old")
+    nas.sync()
+    original = nas.text()
+    put(nas.root, "entities/kiln.md", original + "A slip\n")
+    untitled = put(nas.root, "Untitled.md", "New")
+    (nas.root / "folder/old.md").unlink()
+
+    def build_while_the_person_goes_on(edits, head):
+        monkeypatch.undo()
+        commit = real(edits, head)
+        put(nas.root, "entities/kiln.md", original)
+        untitled.rename(nas.root / "Named.md")
+        return commit
+
+    monkeypatch.setattr(HandEdits, "build", build_while_the_person_goes_on)
+    nas.sync()
+    assert nas.text() == original and not untitled.exists() and (nas.root / "folder").is_dir()
+    converge(*pair)
+    assert sorted(files(pair[1].root)) == ["Named.md", "entities/kiln.md", "registry.json"]

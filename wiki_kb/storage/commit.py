@@ -24,7 +24,7 @@ from wiki_kb.storage.git_locks import GitInUseError, GitLocks
 from wiki_kb.storage.journal import Intent, Journal, Step
 from wiki_kb.storage.objects import SUBMODULE, CommitBuilder, Objects
 from wiki_kb.storage.ownership import share
-from wiki_kb.storage.planning import FileChangedError, Planner, Prepared
+from wiki_kb.storage.planning import FileChangedError, HandEditCommit, Planner, Prepared
 from wiki_kb.storage.working_files import Known, WorkingFiles
 
 Warn = Callable[[str], None]
@@ -88,13 +88,18 @@ class Committer:
             disk.sync(unsynced)
             self._move_branch(head, intent, {})
             self._finish(intent, intent.steps, index, {}, warn)
+        if not isinstance(commit, HandEditCommit):
+            self._update_folders(prepared)
+        return commit, list(prepared.entries)
+
+    def _update_folders(self, prepared: Prepared) -> None:
+        """As a checkout does: remove those that have lost their last file, and make one for each submodule."""
         for path, entry in prepared.entries.items():
             if not self._files.obstruction(path):
                 if entry is None:
                     disk.remove_empty_folders((self._root / path).parent, self._root)
                 elif entry.mode == SUBMODULE:
                     disk.make_folder(self._root / path)
-        return commit, list(prepared.entries)
 
     @contextmanager
     def _attempt(self, warn: Warn) -> Iterator[list[Intent]]:

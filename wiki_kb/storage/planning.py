@@ -31,6 +31,10 @@ class FileChangedError(Exception):
     """
 
 
+class HandEditCommit(str):
+    """The id of a commit that was made from the files on disk. They may be newer by now, so none is written."""
+
+
 @dataclass(frozen=True)
 class Prepared:
     intent: Intent
@@ -81,6 +85,8 @@ class Planner:
             if _is_forbidden(path):
                 raise StorageError(f"Nothing was written: commit {commit} holds {path!r}, where no file may go.")
         self._require_merged(new)
+        if isinstance(commit, HandEditCommit):
+            return Prepared(Intent(commit, [], list(new)), new, [])
         before: dict[str, str | None] = {}
         for path, entry in new.items():
             was, becomes = _file_id(old[path]), _file_id(entry)

@@ -10,6 +10,7 @@ from wiki_kb.storage.git import Git
 from wiki_kb.storage.git_config import is_true
 from wiki_kb.storage.message import hand_edit_message
 from wiki_kb.storage.objects import EXECUTABLE, FILE, SUBMODULE, SYMLINK, CommitBuilder, Objects, TreeEntry
+from wiki_kb.storage.planning import HandEditCommit
 from wiki_kb.storage.working_files import WorkingFiles
 
 # What `git add --all` would take and nobody means to share: hidden files such as .env, and the litter of file servers.
@@ -27,7 +28,7 @@ class HandEdits:
         # Those of the last commit that was built.
         self.paths: list[str] = []
 
-    def build(self, head: str | None) -> str | None:
+    def build(self, head: str | None) -> HandEditCommit | None:
         """For `Store.advance`, which holds git's lock."""
         if unmerged := sorted(self._committer.index.unmerged()):
             raise GitBusyError(f"git has an unresolved conflict in {unmerged[0]}. Resolve it and `git add` the file.")
@@ -39,7 +40,7 @@ class HandEdits:
             return None
         commit = builder.commit(files, hand_edit_message(self.paths), self._committer.planner.person())
         builder.write([])
-        return commit
+        return HandEditCommit(commit)
 
     def _changed(self, head: str | None) -> list[str]:
         """git looks at a copy of its index, and saves there what it learns, or it would hash every file each time."""
