@@ -74,7 +74,7 @@ class Call:
 
     @property
     def db(self) -> Database:
-        """The whole cache. On a first start, the first use of it is a wait."""
+        """The whole cache. On a first start, using it waits for the indexing."""
         return self.reader.db
 
     def reader_under(self, folder: str) -> Reader:

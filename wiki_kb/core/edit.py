@@ -92,7 +92,7 @@ class Edit(Call):
 
     @cached_property
     def tree(self) -> Tree:
-        """Likewise."""
+        """This edit's own copy, which `finish` saves."""
         return self._as_read(self.store.tree_file).copy()
 
     def _as_read(self, file: ParsedFile[T]) -> T:

@@ -26,7 +26,7 @@ class Readiness:
         """Those, and the files that answer to this name."""
 
     def for_everything(self) -> None:
-        """On a first start, this is a wait."""
+        """Every file. On a first start, this waits for the indexing."""
 
 
 class Reader:

@@ -1,4 +1,4 @@
-"""Making a change real: all of it or none, whatever fails and whenever.
+"""Writing a change to git and to the disk: all of it or none, whatever fails and whenever.
 
 Everything that needs space is written first, under hidden names. Moving the branch is the one moment
 at which the write happens. After it only renames remain, which recovery repeats from the journal.

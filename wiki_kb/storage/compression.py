@@ -41,7 +41,7 @@ class Compressor:
 
         for old in self._last:
             if len(old.plain) < _PIECE_BYTES // 2:
-                continue  # Scraps join the next new text, or they would multiply with each write.
+                continue  # Small pieces join the next new text, or they would multiply with each write.
             at = done
             if not data.startswith(old.plain, at):
                 at = data.find(old.plain[:_PROBE_BYTES], done, done + _REACH_BYTES)

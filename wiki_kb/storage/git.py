@@ -65,7 +65,7 @@ class Git:
         import git
 
         runner = git.Git(self.root)
-        # Naming every location keeps git out of an enclosing repository, and deaf to an inherited GIT_DIR.
+        # Naming every location keeps git out of an enclosing repository, and overrides an inherited GIT_DIR.
         runner.update_environment(
             GIT_DIR=str(self.git_dir),
             GIT_COMMON_DIR=str(self.common_dir),

@@ -71,7 +71,7 @@ class GitLocks:
         return found.description if found else None
 
     def explanation(self) -> str | None:
-        """The same, after a closer look."""
+        """Like `obstacle`, but it also runs git, to tell an open merge that has merged nothing."""
         return open_merge_problem(self._git) or self.obstacle()
 
     def _obstacle(self) -> _Obstacle | None:

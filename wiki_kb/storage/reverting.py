@@ -36,7 +36,7 @@ class Revert:
     # Whether it stays as a whole, and its entity with it.
     held: bool = False
     # Whether `place` is that of the page into which the file has been merged.
-    is_heir: bool = False
+    is_survivor: bool = False
 
     def hold(self, *what: str) -> None:
         self.data, self.destination, self.held, self.conflicts = self.current, self.place, True, list(what)
@@ -61,16 +61,16 @@ class Reverter:
 
     def places(self, change: FileChange) -> list[str]:
         """The files that taking this back may read."""
-        return [change.place, *(heir.place for heir, _ in self._heirs(change.file) if heir.place)]
+        return [change.place, *(survivor.place for survivor, _ in self._survivors(change.file) if survivor.place)]
 
     def revert(self, commit: Commit, changes: list[FileChange], *, amended: bool) -> list[Revert]:
         """Nothing is written. The pages come first, since the registry and the tree must agree with what they do."""
         reverts = [self._start(commit, change) for change in changes]
         pages = [revert for revert in reverts if revert.change.name not in (REGISTRY_PATH, TREE_PATH)]
-        heirs: dict[str, Revert] = {}
+        survivors: dict[str, Revert] = {}
         for revert in pages:
             if revert.after is not None and revert.current is None:
-                self._revert_missing(commit, revert, heirs)
+                self._revert_missing(commit, revert, survivors)
             else:
                 self._revert_page(commit, revert, amended)
         blocked = self._hold_blocked(commit, pages)
@@ -82,7 +82,7 @@ class Reverter:
             elif revert.change.name == TREE_PATH:
                 self._merge(revert, revert.after, revert.before, revert.current)
         taken = {revert.place for revert in reverts if revert.current is not None}
-        return reverts + [heir for heir in heirs.values() if heir.place not in taken]
+        return reverts + [survivor for survivor in survivors.values() if survivor.place not in taken]
 
     def _start(self, commit: Commit, change: FileChange) -> Revert:
         # The file at a deleted one's path is another, which may be about to leave.
@@ -139,17 +139,17 @@ class Reverter:
         on_disk, committed = self._change.before.get(place), self._objects.file(self._history.head(), place)
         return on_disk is not None and committed is not None and says_the_same(on_disk, committed)
 
-    def _revert_missing(self, commit: Commit, revert: Revert, heirs: dict[str, Revert]) -> None:
+    def _revert_missing(self, commit: Commit, revert: Revert, survivors: dict[str, Revert]) -> None:
         """The page has gone since. If another took it in, the commit's events and facts leave that one."""
         assert revert.after is not None
-        chain = list(self._heirs(revert.change.file))
+        chain = list(self._survivors(revert.change.file))
         place = chain[-1][0].place if chain else None
         if place and (current := self._change.read(place)) is not None and not commit.message.undoes:
-            heir = heirs.setdefault(place, Revert(revert.change, None, None, current, current, place, place))
-            heir.is_heir = True
+            survivor = survivors.setdefault(place, Revert(revert.change, None, None, current, current, place, place))
+            survivor.is_survivor = True
             with suppress(WikiError):
                 own = (data for _, data in chain)
-                heir.data = without_additions(heir.data or b"", revert.after, revert.before, *own)
+                survivor.data = without_additions(survivor.data or b"", revert.after, revert.before, *own)
                 rest = without_additions(revert.after, revert.after, revert.before)
                 if revert.before is not None and says_the_same(rest, revert.before):
                     return
@@ -157,7 +157,7 @@ class Reverter:
         elif revert.before is not None and not _only_relinked(commit, revert):
             revert.hold("the file")
 
-    def _heirs(self, file: TrackedFile) -> Iterator[tuple[TrackedFile, bytes | None]]:
+    def _survivors(self, file: TrackedFile) -> Iterator[tuple[TrackedFile, bytes | None]]:
         """The page that a deleted one was merged into, and so on, each with its text before the merge."""
         while (deletion := file.deletion) and deletion.commit.message.action is not Action.IMPORT:
             commit, read = deletion.commit, self._objects.file

@@ -196,5 +196,5 @@ class Undo:
             if revert.place not in (REGISTRY_PATH, TREE_PATH) and commit.message.relinked(revert.change.name):
                 self._change.relinks.add(revert.destination)
         for revert in reverts:
-            if not revert.is_heir:
+            if not revert.is_survivor:
                 revert.change.file.place = None if revert.data is None else revert.destination

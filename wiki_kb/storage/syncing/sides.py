@@ -41,8 +41,8 @@ class Side:
         trace = self._traces.get(path) or _Trace(path)
         if trace.exists and self.after.get(trace.path):
             return Location(trace.path)
-        if heir := self._former_paths.get(trace.path) or self._former_paths.get(path):
-            return Location(heir, merged=trace.deleted_by_tool or self.before[heir] is not None)
+        if survivor := self._former_paths.get(trace.path) or self._former_paths.get(path):
+            return Location(survivor, merged=trace.deleted_by_tool or self.before[survivor] is not None)
         if not trace.deleted_by_tool and (similar := self._similar.get(path)):
             return Location(similar)
         # A merge on this side has kept it, for the sake of an edit.

@@ -24,7 +24,7 @@ class SyncStatus(TypedDict):
 
 
 def record_sync(state: Path, error: str = "") -> None:
-    """Only the holder of the sync lock may. It is a courtesy, so a full disk is no error."""
+    """Only the holder of the sync lock may. No sync depends on it, so a full disk is no error."""
     last_sync = (
         _recorded(state).get("last_sync", "") if error else datetime.now().astimezone().isoformat("T", "seconds")
     )
