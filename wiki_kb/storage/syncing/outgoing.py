@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection, Iterator
-from itertools import filterfalse
 
 from wiki_kb import limits
 from wiki_kb.errors import ConflictError
@@ -25,8 +24,8 @@ def check_outgoing(git: Git, objects: Objects, head: str, published: str | None,
     new_paths = sorted({path for path, _ in versions if there.entry(path) is None})
     problems = {path: f"git ignores {path}" for path in _ignored(git, new_paths)}
     known: set[str] = set()
-    for path, text in _texts(git, there, versions):
-        for kind, secret in () if path in problems else _secrets(text):
+    for path, blob in sorted(versions):
+        for kind, secret in () if path in problems else _secrets(path, git.content(blob)):
             if secret not in known and not (published and _has_text(git, published, secret)):
                 problems[path] = f"{path} holds, or once held, what looks like {kind}"
                 break
@@ -61,27 +60,12 @@ def _ignored(git: Git, paths: list[str]) -> list[str]:
         return [path[2:] for path in os.fsdecode(process.communicate(names)[0]).split("\0")[:-1]]
 
 
-def _texts(git: Git, there: CommitBuilder, versions: set[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """Each version's path and text. The registry is large and changes little, so only its new lines are given."""
-    old_lines: set[str] | None = None
-    for path, blob in sorted(versions):
-        data = git.content(blob)
-        if path == REGISTRY_PATH:
-            if old_lines is None:
-                old_lines = set(_text(git.content(old)).split("\n") if (old := there.blob_at(path)) else ())
-            yield path, "\n".join(filterfalse(old_lines.__contains__, _text(data).split("\n")))
-        elif len(data) <= limits.PAGE_BYTES:
-            yield path, _text(data)
-
-
-def _text(data: bytes) -> str:
-    """Secrets are ASCII, which only UTF-16 and UTF-32 spell otherwise."""
-    is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"))
-    return decode(data).text if is_wide else data.decode("latin-1")
-
-
-def _secrets(text: str) -> Iterator[tuple[str, str]]:
+def _secrets(path: str, data: bytes) -> Iterator[tuple[str, str]]:
     """Each one's kind and its longest line."""
+    if len(data) > limits.PAGE_BYTES and path != REGISTRY_PATH:
+        return
+    # The shapes are ASCII, which only UTF-16 and UTF-32 spell otherwise.
+    text = decode(data).text if data.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")) else data.decode("latin-1")
     for secret in find_secrets(text):
         yield secret.kind, max(text[secret.start : secret.end].split(), key=len)
 
