@@ -18,8 +18,8 @@ from wiki_kb.index.tasks import Progress, Task
 from wiki_kb.index.vault_tables import refresh_other_files, store_vault, was_folder
 from wiki_kb.storage.folder import Folder, signature
 
-# Raise this when the same file would now give other rows.
-_PARSER_VERSION = "3"
+# Raise this when the same file would now give other rows or findings.
+_PARSER_VERSION = "4"
 # Small enough that a writer in another process is not kept waiting.
 _BATCH = 250
 # Work is counted in small pages, of which this many take about a second. More are left to the background.
