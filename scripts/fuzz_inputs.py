@@ -6,11 +6,13 @@ Whatever the bytes, only our own errors may come out. It needs `pip install athe
 """
 
 import json
+import random
 import sys
 import tempfile
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import atheris
 
@@ -24,6 +26,7 @@ with atheris.instrument_imports(include=["wiki_kb"]):
 DAYS = (date(2026, 1, 1), date(2024, 2, 29), date(1, 1, 1), date(9999, 12, 31))
 EXPORTS = ("chatgpt", "claude", "claude-code", "codex", "server-memory")
 NOTE = "---\nowner: Dana\nsize: 3\ndue: 2026-04-12\ntags: [a, b]\n---\n- [ ] Fire the kiln\n"
+ODD_VALUES = (None, True, -1, 1e300, 10**30, "", "\ud800", "a\n---\n# b", "0001-01-01T00:00:00+23:59", [], [[]], {})
 
 
 def conditions(data: bytes) -> None:
@@ -50,10 +53,34 @@ def imports(data: bytes) -> None:
                 assert not page.frontmatter.problem and page.frontmatter.text("origin") == source.origin.strip()
 
 
+def mutate_export(data: bytes, most_bytes: int, seed: int) -> bytes:
+    """Usually change one JSON value, since a changed byte seldom gets past the JSON parser."""
+    choice = random.Random(seed)
+    try:
+        records = [json.loads(line) for line in ([data] if data.startswith(b"[") else data.splitlines())]
+    except (ValueError, RecursionError):
+        records = []
+    places: list[tuple[Any, Any]] = []
+    containers: list[Any] = [records]
+    for container in containers:
+        places += [(container, key) for key in (container if isinstance(container, dict) else range(len(container)))]
+        values = container.values() if isinstance(container, dict) else container
+        containers += [value for value in values if isinstance(value, dict | list)]
+    if not places or choice.random() < 0.1:
+        return atheris.Mutate(data, most_bytes)
+    (container, key), (donor, donor_key) = choice.choices(places, k=2)
+    if choice.random() < 0.2:
+        del container[key]
+    else:
+        container[key] = json.loads(json.dumps(choice.choice((choice.choice(ODD_VALUES), donor[donor_key]))))
+    return "\n".join(map(json.dumps, records)).encode()[:most_bytes]
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with Wiki(folder / "wiki") as wiki:
             wiki.call("wiki_write", path="note.md", content=NOTE)
-            atheris.Setup(sys.argv[1:], {each.__name__: each for each in (conditions, dates, imports)}[sys.argv[1]])
+            target = {each.__name__: each for each in (conditions, dates, imports)}[sys.argv[1]]
+            atheris.Setup(sys.argv[1:], target, **({"custom_mutator": mutate_export} if target is imports else {}))
             atheris.Fuzz()
