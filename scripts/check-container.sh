@@ -30,10 +30,13 @@ call() {
 owners() { find "$@" -printf '%U:%G\n' | sort -u | xargs; }
 
 cp "$project/docker-compose.yml" .
-expect "compose, without .env" "$(docker-compose config)" 'host.docker.internal.*mem_limit: "536870912".*published: "8764"'
+# Compose 1, which many a NAS still has, prints sizes, ports and volumes in their short forms.
+expect "compose, without .env" "$(docker-compose config)" \
+    'host.docker.internal.*mem_limit: ("536870912"|512m).*(published: "8764"|:8764:8764/tcp)'
 cp "$project/.env.example" .env
 printf 'MCP_PORT=9000\nMCP_API_KEY=abc\nWIKI_ROOT=/volume1/notes\n' >>.env
-expect "compose, with .env" "$(docker-compose config)" 'MCP_API_KEY: abc.*published: "9000".*source: /volume1/notes'
+expect "compose, with .env" "$(docker-compose config)" \
+    'MCP_API_KEY: abc.*(published: "9000"|:9000:8764/tcp).*(source: /volume1/notes|/volume1/notes:/data)'
 
 buildah build --format docker -t "$image" "$@" "$project" >build.log 2>&1 || { cat build.log; exit 1; }
 container=$(buildah from --pull-never "$image")
