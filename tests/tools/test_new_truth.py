@@ -9,6 +9,7 @@ from wiki_kb.formats.page import Page
 
 OLD = "Atlas is our map service. It is hosted on Heroku."
 NEW = "Atlas is our map service. It is hosted on Fly.io."
+OUTAGE = "On Monday afternoon the disk filled up, and nobody could load a single tile."
 FACTS = ["Written in Go", "Hosted on Heroku", "Written by the maps team"]
 
 
@@ -27,6 +28,29 @@ def test_the_evidence_and_the_new_truth_are_one_commit(wiki, root, atlas):
     assert page["key_facts"] == "- Written in Go\n- Hosted on Fly.io\n- Written by the maps team"
     wiki.wiki_undo()
     assert (root / atlas).read_bytes() == before
+
+
+def test_a_new_fact_or_summary_is_cited_to_its_own_event(wiki, root):
+    path = wiki.create("Atlas", content=OLD, key_facts=FACTS, source="handbook")
+    before = (root / path).read_bytes()
+    for host, old in (("Render", "Heroku"), ("Fly.io", "Render")):
+        change = {"summary": OLD.replace("Heroku", host), "fact": f"Hosted on {host}", "replaces_fact": old}
+        wiki.wiki_append_timeline(page_id=path, event=f"Moved to {host}", source=f"{host} invoice", **change)
+    wiki.wiki_append_timeline(page_id=path, event="Atlas was audited", summary_holds=True)
+    assert "- Hosted on Fly.io\n  [Source: Fly.io invoice]\n- Written by" in (root / path).read_text()
+    cited = {each["text"]: each["source"] for each in wiki.wiki_context(query="Atlas")}
+    assert (cited[NEW], cited["Hosted on Fly.io"]) == ("Fly.io invoice", "Fly.io invoice")
+    assert (cited["Written in Go"], cited["Atlas was audited"]) == ("handbook", "")
+    wiki.wiki_undo(n=3)
+    assert (root / path).read_bytes() == before
+
+
+def test_a_citation_is_not_repeated_and_does_not_count_towards_the_gate(wiki):
+    path = wiki.create("Atlas", content=OLD, key_facts=FACTS, source="handbook")
+    wiki.wiki_append_timeline(page_id=path, event="A", source="handbook", fact="Has a cache")
+    wiki.wiki_append_timeline(page_id=path, event="B", source="x" * 60, fact="Is fast [Source: test]", summary="Maps.")
+    assert wiki.wiki_get(page_id=path)["key_facts"].endswith("- Has a cache\n- Is fast [Source: test]")
+    assert not wiki.wiki_review(page_id=path)["passed"]
 
 
 def test_a_fact_is_added_once_or_removed(wiki, atlas):
@@ -82,6 +106,8 @@ def test_a_stale_summary_shows_the_likeliest_facts_first(wiki):
         ("交货期六周", {"event": "交货期延长到八周", "summary_holds": True}, True),
         ("Paid by card", {"event": "New terms", "fact": "Paid by invoice", "summary_holds": True}, True),
         ("Alerts go by SMS", {"event": "New channel", "summary": "Atlas texts by WhatsApp."}, True),
+        ("The limit is 4 GB", {"event": f"{OUTAGE} We raised the limit to 8 GB", "summary_holds": True}, True),
+        ("The owner is Dana", {"event": f"{OUTAGE} We owe Dana an apology", "summary_holds": True}, False),
         ("Atlas is run by the maps team", {"event": "Atlas was audited by the bank", "summary_holds": True}, False),
     ],
 )
@@ -104,6 +130,15 @@ def test_an_event_of_the_same_batch_is_not_unseen(wiki, atlas):
     sent = [{"event": "Got a logo"}, {"event": "Grew", "summary": f"{OLD} It is large."}]
     wiki.wiki_batch(calls=[{"tool": "wiki_append_timeline", "arguments": {"page_id": atlas, **each}} for each in sent])
     assert "Lost its cache" in wiki.warnings and "logo" not in wiki.warnings
+
+
+def test_a_fact_of_the_same_batch_is_not_questioned(wiki):
+    page = {"name": "Atlas", "type": "entity", "description": "Maps", "content": OLD, "key_facts": FACTS}
+    event = {"page_id": "Atlas", "event": "First hosted on Heroku", "summary_holds": True}
+    wiki.wiki_batch(
+        calls=[{"tool": "wiki_create", "arguments": page}, {"tool": "wiki_append_timeline", "arguments": event}]
+    )
+    assert not wiki.warnings
 
 
 def test_where_no_mark_tells_what_is_covered_the_latest_events_come_along(wiki, root, atlas):

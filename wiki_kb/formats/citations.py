@@ -64,6 +64,11 @@ def citations_in(value: str) -> list[Citation]:
     return [*paths_in(value), *linked_in(value)] if re.search(r"[/\\.\[]", value) else []
 
 
+def page_source(page: Page) -> str:
+    """What the page's text is cited to, where it names no source of its own."""
+    return page.frontmatter.text("source") or page.frontmatter.text("source_document_id")
+
+
 def frontmatter_sources(page: Page) -> Iterator[tuple[str, str]]:
     """Each value, with its key."""
     for key in SOURCE_KEYS:

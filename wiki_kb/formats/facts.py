@@ -14,8 +14,11 @@ from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
 from wiki_kb.formats.names import fold, one_line
 from wiki_kb.formats.page import FACTS, SUMMARY, Page
 from wiki_kb.formats.stop_words import STOP_WORDS
+from wiki_kb.formats.timeline import split_source
 
 _LISTED = 5
+# The share of their words that a fact and an event must have in common.
+_LIKENESS = 0.3
 _CAPITALISED = re.compile(r"[A-Z][A-Za-z]*")
 
 
@@ -48,15 +51,26 @@ def facts_touched_by(page: Page, events: Sequence[str]) -> list[str]:
     """
     stated = _word_starts(page, "\n".join(page.facts))
     others = [] if all(_word_starts(page, event) & stated for event in events) else page.facts
-    return list(dict.fromkeys([*facts_sharing_words(page, "\n".join(events)), *others]))[:_LISTED]
+    return list(dict.fromkeys([*_sharing_words(page, _word_starts(page, "\n".join(events))), *others]))[:_LISTED]
 
 
-def facts_sharing_words(page: Page, text: str) -> list[str]:
-    """A few, those with the rarest words first."""
+def facts_restated(page: Page, text: str) -> list[str]:
+    """A few that the text is plainly about. One word in common, such as a person's name, is little in a long text."""
     told = _word_starts(page, text)
+
+    def is_restated(fact: str) -> bool:
+        stated = _word_starts(page, fact)
+        shared = len(stated & told)
+        return shared >= max(len(stated) / 2, 2) or shared >= _LIKENESS * (len(stated) + len(told)) / 2
+
+    return list(filter(is_restated, _sharing_words(page, told)))[:_LISTED]
+
+
+def _sharing_words(page: Page, told: set[str]) -> list[str]:
+    """Those with the rarest words first."""
     shared = {fact: words for fact in (page.facts if told else ()) if (words := _word_starts(page, fact) & told)}
     counts = Counter(word for words in shared.values() for word in words)
-    return sorted(shared, key=lambda fact: -sum(len(word) / counts[word] for word in shared[fact]))[:_LISTED]
+    return sorted(shared, key=lambda fact: -sum(len(word) / counts[word] for word in shared[fact]))
 
 
 def facts_outdated(page: Page, old_summary: str) -> list[str]:
@@ -77,7 +91,7 @@ def _word_starts(page: Page, text: str) -> set[str]:
 
 
 def _words(text: str) -> frozenset[str]:
-    return word_set({"": text})
+    return word_set({"": split_source(text)[0]})
 
 
 def _bare(fact: str) -> str:
@@ -96,11 +110,15 @@ def _facts_in(text: str) -> list[_Fact]:
         elif indent and line.strip() and facts and facts[-1].end == offset - 1:
             facts[-1] = facts[-1]._replace(end=end)
         offset = end + 1
-    return [fact._replace(text=one_line(text[fact.start : fact.end])) for fact in facts]
+    return [fact._replace(text=_stated(text[fact.start : fact.end])) for fact in facts]
+
+
+def _stated(fact: str) -> str:
+    return one_line(split_source(fact)[0])
 
 
 def _named(path: str, facts: Sequence[_Fact], typed: str) -> _Fact:
-    wanted = fold(one_line(typed))
+    wanted = fold(_stated(typed))
     exact = [fact for fact in facts if fold(fact.text) == wanted]
     found = exact[:1] or [fact for fact in facts if wanted and wanted in fold(fact.text)]
     if len(found) > 1:

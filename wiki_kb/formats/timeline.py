@@ -34,8 +34,20 @@ _last_read: tuple[str, list[TimelineEntry]] = ("", [])
 def timeline_entry(day: date, event: str, source: str = "") -> str:
     # Escaped, so that the event's own text cannot pass for its source.
     event = _SOURCE.sub(lambda opening: "\\" + opening[0], event) if event.endswith("]") else event
-    lines = [f"**{day.isoformat()}** | {event}", *([f"[Source: {one_line(source)}]"] if source.strip() else [])]
-    return list_item("\n".join(lines))
+    return list_item(with_source(f"**{day.isoformat()}** | {event}", source))
+
+
+def with_source(text: str, source: str) -> str:
+    return f"{text}\n[Source: {one_line(source)}]" if source.strip() else text
+
+
+def split_source(text: str) -> tuple[str, str]:
+    """An event, a fact or a summary without the `[Source: ...]` that ends it, and that source."""
+    if text.endswith("]"):
+        openings = _SOURCE.finditer(text, text.rfind("\n") + 1)
+        if opening := next((match for match in openings if text[match.start() - 1 : match.start()] != "\\"), None):
+            return text[: opening.start()].rstrip(), text[opening.end() : -1].strip()
+    return text, ""
 
 
 def read_entries(timeline: str) -> list[TimelineEntry]:
@@ -64,11 +76,7 @@ def _read_entry(start: int, text: str, marker_length: int) -> TimelineEntry:
     # A paragraph that a person has added below the item does not take its source away.
     ends_in_source = text.endswith("]") and _SOURCE.search(text, text.rfind("\n") + 1)
     item, *below = [text[marker_length:]] if ends_in_source else _PARAGRAPH.split(text[marker_length:], 1)
-    event, source = item.replace("\n  ", "\n"), ""
-    if event.endswith("]"):
-        openings = _SOURCE.finditer(event, event.rfind("\n") + 1)
-        if opening := next((match for match in openings if event[match.start() - 1 : match.start()] != "\\"), None):
-            event, source = event[: opening.start()].rstrip(), event[opening.end() : -1].strip()
+    event, source = split_source(item.replace("\n  ", "\n"))
     event = "\n\n".join([event, *below])
     dated = event.lstrip("*_[")
     try:

@@ -8,11 +8,13 @@ from wiki_kb.core.call import Call, errors_about
 from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats import page_edit
+from wiki_kb.formats.citations import page_source
 from wiki_kb.formats.dates import whole_date
 from wiki_kb.formats.evidence import uncovered, with_coverage
 from wiki_kb.formats.facts import with_fact_replaced
-from wiki_kb.formats.names import fold
+from wiki_kb.formats.names import fold, one_line
 from wiki_kb.formats.page import FACTS, SUMMARY, Page
+from wiki_kb.formats.timeline import split_source, with_source
 from wiki_kb.operations.outdated import warn_of_old_facts, warn_of_unseen_events
 from wiki_kb.operations.updating import as_bullets, with_part
 from wiki_kb.storage.message import Action
@@ -38,6 +40,8 @@ class NewTruth:
     fact: str = ""
     # With no `fact`, this one is removed.
     replaces_fact: str = ""
+    # The event's, which is also that of the new summary and fact.
+    source: str = ""
 
 
 def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTruth) -> str:
@@ -47,12 +51,13 @@ def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTru
     before = edit.open(page_id)
     with errors_about(before.path):
         page = page_edit.with_entry(before, entry)
+        fact, summary = (_cited(page, text, truth.source) for text in (truth.fact, truth.summary))
         if truth.replaces_fact:
-            page = with_fact_replaced(page, truth.replaces_fact, truth.fact)
-        elif truth.fact and fold(truth.fact) not in map(fold, page.facts):
-            page = with_part(edit, page, FACTS, as_bullets([truth.fact]), append=True)
-        if truth.summary:
-            page = with_part(edit, page, SUMMARY, truth.summary, append=False)
+            page = with_fact_replaced(page, truth.replaces_fact, fact)
+        elif fact and fold(truth.fact) not in map(fold, page.facts):
+            page = with_part(edit, page, FACTS, as_bullets([fact]), append=True)
+        if summary:
+            page = with_part(edit, page, SUMMARY, summary, append=False)
             warn_of_unseen_events(edit, before)
         # `summary_holds` speaks for this event alone, so a summary that was stale stays so.
         is_covered = truth.summary or (truth.summary_holds and not uncovered(before))
@@ -62,6 +67,12 @@ def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTru
         edit.save(with_coverage(page, None) if is_covered else page)
     edit.change.record(Action.APPEND, page=page.path)
     return page.path
+
+
+def _cited(page: Page, text: str, source: str) -> str:
+    """Text with no source of its own is cited to the page's, which may say the opposite."""
+    is_needed = text and page_source(page) not in ("", one_line(source)) and not split_source(text)[1]
+    return with_source(text, source) if is_needed else text
 
 
 def warn_if_stale(call: Call, page: Page) -> bool:

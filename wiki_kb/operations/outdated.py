@@ -6,7 +6,7 @@ from wiki_kb.core.call import Call
 from wiki_kb.core.edit import Edit
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.evidence import evidence, uncovered_events
-from wiki_kb.formats.facts import facts_outdated, facts_sharing_words, quoted_facts
+from wiki_kb.formats.facts import facts_outdated, facts_restated, quoted_facts
 from wiki_kb.formats.names import one_line
 from wiki_kb.formats.page import SUMMARY, Page
 from wiki_kb.formats.timeline import TimelineEntry
@@ -33,10 +33,11 @@ def warn_of_old_facts(edit: Edit, before: Page, page: Page, news: str = "") -> N
 
     `news` is what the summary has just taken in.
     """
-    kept = set(before.facts)
-    if dropped := [fact for fact in facts_outdated(page, before.part(SUMMARY)) if fact in kept]:
+    outdated, restated = facts_outdated(page, before.part(SUMMARY)), facts_restated(page, news)
+    kept = set(before.facts).intersection(_stored(edit, before).facts) if outdated or restated else set()
+    if dropped := [fact for fact in outdated if fact in kept]:
         _warn_of_facts(edit, f"These key facts of {page.path} have words that the summary has dropped", dropped)
-    if touched := [fact for fact in facts_sharing_words(page, news) if fact in kept and fact not in dropped]:
+    if touched := [fact for fact in restated if fact in kept and fact not in dropped]:
         _warn_of_facts(edit, f"The event may touch these key facts of {page.path}", touched)
 
 
@@ -46,13 +47,17 @@ def _warn_of_facts(edit: Edit, lead: str, facts: Sequence[str]) -> None:
 
 
 def warn_of_unseen_events(edit: Edit, before: Page) -> None:
-    """For a writer who may not have read them. It knows those that it has sent in the same batch."""
+    """For a writer who may not have read them."""
     if events := uncovered_events(before):
-        origin = next((old for old, new in edit.change.renames.items() if new == before.path), before.path)
-        stored = edit.change.before[origin] or b""
-        earlier = {(event.date, event.event) for event in evidence(Page(decode(stored).text, before.path))}
+        earlier = {(event.date, event.event) for event in evidence(_stored(edit, before))}
         if unseen := [event for event in events if (event.date, event.event) in earlier]:
             edit.warn(
                 f"The new summary of {before.path} also counts as covering {len(unseen)} earlier event(s). "
                 f"Check them: {'; '.join(event_lines(unseen))}"
             )
+
+
+def _stored(edit: Edit, page: Page) -> Page:
+    """The page as it was before this batch, since a writer needs no warning of what it has just sent."""
+    text = decode(edit.change.before[edit.change.moved_from.get(page.path, page.path)] or b"").text
+    return page if text == page.text else Page(text, page.path)

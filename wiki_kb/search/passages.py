@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from wiki_kb.formats.citations import page_source
+from wiki_kb.formats.conflict_record import CONFLICTS
 from wiki_kb.formats.evidence import COVERS, is_bookkeeping, unchecked_events, uncovered_events
 from wiki_kb.formats.link_syntax import with_links_as
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder
 from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section
 from wiki_kb.formats.plugin_data import without_plugin_data
+from wiki_kb.formats.timeline import split_source
 from wiki_kb.formats.turns import turns_of
 
 # About a hundred English words. Bytes suit Chinese too, where a character says more and takes three.
@@ -34,7 +37,7 @@ _OWN_KEYS = {
     "date",
 }
 _BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities", "knowledge_type"}
-_BOOKKEEPING_KEYS |= {COVERS, "source_chunk_idx"}
+_BOOKKEEPING_KEYS |= {COVERS, CONFLICTS, "source_chunk_idx"}
 _MAY_BE_FILLER = re.compile(r"\n(?!\n|\Z|[^\W_]|[-*+] [^\W_])")
 
 
@@ -82,11 +85,12 @@ def readable(text: str) -> str:
 def passages_of(page: Page) -> Iterator[Passage]:
     """Each fact, event and turn starts a passage, and text is cut between paragraphs or sentences."""
     page = without_plugin_data(page)
-    source = (page.frontmatter.text("source") or page.frontmatter.text("source_document_id"))[:_LABEL_CHARS]
+    source = page_source(page)[:_LABEL_CHARS]
     for field, heading, whole, day, own_source, coverage, _ in _with_turns(page):
         if not whole or whole.isspace():
             continue
-        cited = own_source or source
+        # The source of a page in our format is that of its creation, and knows nothing of later events.
+        cited = own_source or ("" if field is Field.TIMELINE and page.follows_schema else source)
         listed = _link_lines(whole) if "[" in whole and field is Field.BODY else None
         for text in _pieces(readable(whole)):
             links = sum(len(line) + 1 for line in text.split("\n") if line.strip() in listed) if listed else 0
@@ -148,7 +152,8 @@ def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[
     if not text.strip() and not section.role:
         yield Passage(field, "", heading)
     for part in LIST_ITEM.split(text) if field is Field.FACTS else [text]:
-        yield Passage(field, heading, part)
+        stated, source = (part, "") if field is Field.BODY else split_source(part.rstrip())
+        yield Passage(field, heading, stated, source=source)
 
 
 def _properties(page: Page) -> Iterator[str]:

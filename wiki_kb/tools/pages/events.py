@@ -28,14 +28,15 @@ def wiki_append_timeline(
     event: Annotated[str, text_of(limits.EVENT_CHARS, 1), about("What happened. For a change, from what to what.")],
     source: Source = "",
     date: Annotated[Short, about("YYYY-MM-DD; today by default.")] = "",
-    summary_holds: Annotated[bool, about("The summary and key facts stay true.")] = False,
+    summary_holds: Annotated[bool, about("The summary stays true. May go with `fact`.")] = False,
     summary: Annotated[Content, about("Else the whole new summary.")] = "",
     fact: Annotated[Fact, about("A key fact to add.")] = "",
     replaces_fact: Annotated[Fact, about("Words of the key fact that is no longer true. It goes.")] = "",
 ) -> Appended:
     """Record something learnt: a dated event in a page's timeline, with what is now true."""
     entry = timeline_entry(event_date(edit, date), trim(event), source)
-    path = append_event(edit, page_id, event, entry, NewTruth(summary.strip(), summary_holds, fact, replaces_fact))
+    truth = NewTruth(summary.strip(), summary_holds, fact, replaces_fact, source)
+    path = append_event(edit, page_id, event, entry, truth)
     return {"page_path": path, "timeline_entry": cut(entry, ECHO_CHARS), "content_hash": edit.hash_of(path)}
 
 
