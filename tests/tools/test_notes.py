@@ -113,9 +113,15 @@ def test_our_pages_keep_the_rules_of_type_and_status(wiki, root):
     page = wiki.wiki_get(page_id=path)
     assert (page["frontmatter"]["created"], page["frontmatter"]["updated"]) == ("2020-03-04", str(date.today()))
     assert page["timeline"].startswith("- **2020-03-04**")
-    wrong = [("status", "done"), ("Status", "active"), ("type", "talk"), ("title", "X"), ("summary_covers", "9:0")]
+    wrong = [
+        ("status", "done"),
+        ("Status", "active"),
+        ("type", "talk"),
+        ("title", "x" * 201),
+        ("summary_covers", "9:0"),
+    ]
     with unchanged(root):
-        for name, value in [*wrong, ("status", None), ("type", None)]:
+        for name, value in [*wrong, ("status", None), ("type", None), ("title", None)]:
             with pytest.raises(InvalidInputError):
                 wiki.wiki_set_property(page_id=path, name=name, value=value, remove=value is None)
     wiki.wiki_set_property(page_id=path, name="aliases", values=["Oven"])
@@ -124,6 +130,17 @@ def test_our_pages_keep_the_rules_of_type_and_status(wiki, root):
     other = wiki.create("Wheel", content=SUMMARY, key_facts=FACTS)
     wiki.wiki_set_property(page_id=other, name="status", value="active")
     assert wiki.wiki_get(page_id=other)["frontmatter"]["status"] == "active"
+
+
+def test_setting_the_title_of_our_page_renames_it(wiki, root):
+    path = wiki.create("Kiln")
+    put(root, "Studio.md", "It has a [[Kiln]].\n")
+    before = (root / path).read_bytes()
+    assert wiki.wiki_set_property(page_id=path, name="title", value="Oven")["page_path"] == "entities/oven.md"
+    assert (root / "Studio.md").read_text() == "It has a [[Oven]].\n"
+    assert wiki.entity_resolve(name="Kiln")["primary_page"] == "entities/oven.md"
+    wiki.wiki_undo()
+    assert ((root / path).read_bytes(), (root / "Studio.md").read_text()) == (before, "It has a [[Kiln]].\n")
 
 
 def test_logseqs_properties_are_set_in_its_own_style(open_wiki, root):

@@ -12,13 +12,13 @@ from wiki_kb.formats.entry_paths import category_of, nesting_folder
 from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.frontmatter import is_key
 from wiki_kb.formats.markdown import list_item
-from wiki_kb.formats.names import numbered, stem_of
+from wiki_kb.formats.names import numbered, one_line, stem_of
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.page_types import page_type
 from wiki_kb.formats.yaml_values import Value, as_meant
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.keys import require_gate, with_known_key, with_property
-from wiki_kb.operations.moving import path_after_rename, rename_page
+from wiki_kb.operations.moving import destination, path_after_rename, rename_page
 from wiki_kb.operations.notes import save_verbatim
 from wiki_kb.operations.rejections import REJECTIONS
 from wiki_kb.operations.sections import KEYS
@@ -33,6 +33,8 @@ def set_property(edit: Edit, page_id: str, name: str, value: Sent) -> Page:
     """None removes it. Returns the page as it is saved, which may have moved."""
     page = edit.open(page_id)
     key = name.lower()
+    if key == "title" and page.kind == "page" and (page.follows_schema or edit.resolver.registry.of_page(page.path)):
+        return _set_title(edit, page, value)
     with errors_about(page.path):
         if _is_field(page, name):
             path = _set_field(edit, page, field_name(name), value)
@@ -72,10 +74,6 @@ def _require_free_to_set(edit: Edit, page: Page, name: str) -> None:
     if page.kind == "facet" and key in ("title", "entities", "knowledge_type"):
         tool = "kms_rename_knowledge" if key == "title" else "kms_update_knowledge"
         raise InvalidInputError(f"A facet's `{key}` is not set as a property.", NextStep(tool))
-    if key == "title" and (page.follows_schema or edit.resolver.registry.of_page(page.path)):
-        raise InvalidInputError(
-            f"The title of {page.path} is also its entity's name.", NextStep("wiki_rename", condition="To change both")
-        )
 
 
 def _typed(page: Page, name: str, value: str | list[str]) -> Value:
@@ -85,6 +83,16 @@ def _typed(page: Page, name: str, value: str | list[str]) -> Value:
     block = page.text[page.frontmatter.start : page.frontmatter.end]
     is_quoted = re.search(rf"""^{re.escape(name)}[ \t]*[:=][ \t]*["']\d""", block, re.IGNORECASE | re.MULTILINE)
     return value if is_quoted or name.lower() == "title" else as_meant(value)
+
+
+def _set_title(edit: Edit, page: Page, value: Sent) -> Page:
+    """The title is also the entity's name, and what links say, so setting it is a rename."""
+    if not (isinstance(value, str) and 0 < len(name := one_line(value)) <= limits.NAME_CHARS):
+        raise InvalidInputError(f"{page.path} needs one title, of 1 to {limits.NAME_CHARS} characters.")
+    path, title = destination(edit, page, name, "", "")
+    rename_page(edit, page, path, title)
+    edit.change.record(Action.RENAME, old=page.path, page=path)
+    return edit.page(path)
 
 
 def _set_type(edit: Edit, page: Page, value: Sent) -> str:

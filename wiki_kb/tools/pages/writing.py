@@ -190,7 +190,7 @@ def wiki_set_property(
     values: Annotated[Values | None, about("For a list.")] = None,
     remove: bool = False,
 ) -> PropertySet:
-    """Set or remove one frontmatter key, Logseq property or entry field."""
+    """Set or remove one frontmatter key, Logseq property or entry field. To rename a page, set `title`."""
     if (value is not None) + (values is not None) + remove != 1:
         raise InvalidInputError("Pass one of `value`, `values` and `remove`.")
     if value and (items := json_array(value)) is not None:
