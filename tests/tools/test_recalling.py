@@ -130,3 +130,13 @@ def test_the_brief_is_plain_text_behind_the_keys(store):
         assert reply.text == store.wiki_brief(max_tokens=300) + "\n"
         refused = server.http.get(url, headers=key, params={"max_tokens": "few"})
         assert (refused.status_code, "max_tokens" in refused.text) == (400, True)
+
+
+def test_the_brief_puts_tasks_in_order_of_their_due_dates(wiki, root):
+    dated = ["Pay, due 2027-01-04", "Fire 📅 2027-01-05", "Glaze [due:: 2027-01-06]", "付款，截止2027年1月7日"]
+    dated += ["Sell by 8 January 2027", "Rest, due on 2027-01-09"]
+    put(root, "Tasks.md", "".join(f"- [ ] {task}\n" for task in ["Sweep (asked 2026-12-01)", *reversed(dated)]))
+    put(root, "Home.md", "Welcome.\n")
+    brief = wiki.wiki_brief()
+    assert "\n".join(f"- Tasks.md: {task}" for task in [*dated, "Sweep (asked 2026-12-01)"]) in brief
+    assert "if you need one: Home.md" in brief and "Read before you write" not in brief

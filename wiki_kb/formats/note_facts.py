@@ -15,6 +15,8 @@ _TASK_SIGNS = ("[ ]", "TODO", "DOING", "NOW", "LATER")
 _OPEN_TASK = re.compile(
     r"^[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[ \]|TODO|DOING|NOW|LATER)[ \t]+(\S[^\n]*)", re.MULTILINE
 )
+# In words, or as the Tasks and Dataview plugins of Obsidian write it.
+_DUE = re.compile(r"(?:\b(?:due(?: on)?|by)\b|📅|截止(?:日期)?)[\s:：\[]*", re.IGNORECASE)
 
 
 # Several tables hold it.
@@ -45,3 +47,7 @@ def open_tasks(page: Page) -> list[str]:
     """The first line of each unticked box, and of each of Logseq's tasks that is not done."""
     tasks = _OPEN_TASK.finditer(page.text, page.body_start) if any(map(page.text.__contains__, _TASK_SIGNS)) else ()
     return [task[1].strip() for task in tasks if not page.blocks.in_code(task.start())]
+
+
+def due_date(task: str) -> date | None:
+    return next(filter(None, (_date_of(task[sign.end() :]) for sign in _DUE.finditer(task))), None)

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import islice
 from typing import NamedTuple
 
 from wiki_kb.core.call import Call
 from wiki_kb.formats.evidence import unchecked_events, uncovered_events
 from wiki_kb.formats.markdown import block_quote
 from wiki_kb.formats.names import one_line, words
-from wiki_kb.formats.note_facts import open_tasks
+from wiki_kb.formats.note_facts import due_date, open_tasks
 from wiki_kb.formats.page import SUMMARY, Page
 from wiki_kb.formats.periods import Window
 from wiki_kb.formats.timeline import TimelineEntry
@@ -32,7 +31,8 @@ DEFAULT_TOKENS = 1_500
 FEWEST_TOKENS = 100
 TITLE = "# Wiki KB brief"
 
-_RULE_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "SCHEMA.md", "index.md", "README.md", "Home.md", "tree.md")
+_RULE_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "SCHEMA.md")
+_OVERVIEW_FILES = ("index.md", "README.md", "Home.md", "tree.md")
 _LINE_TOKENS = 70
 # About what one line takes, which says how many are worth fetching.
 _USUAL_LINE_TOKENS = 25
@@ -179,24 +179,33 @@ def _recent_events(call: Call, only: Filter, most: int, pinned: Sequence[_Pinned
 
 
 def _rule_files(call: Call, folder: str) -> list[str]:
+    kinds = (("Read before you write", _RULE_FILES), ("For an overview, if you need one", _OVERVIEW_FILES))
+    return [_line(f"{lead}: {', '.join(found)}") for lead, names in kinds if (found := _existing(call, folder, names))]
+
+
+def _existing(call: Call, folder: str, names: Sequence[str]) -> list[str]:
+    """The files of these names, from the root down to the folder."""
     parts = folder.split("/") if folder else []
     folders = ["".join(f"{part}/" for part in parts[:depth]) for depth in range(len(parts) + 1)]
-    spellings = dict.fromkeys(spelling for name in _RULE_FILES for spelling in (name, name.lower(), name.capitalize()))
+    spellings = dict.fromkeys(spelling for name in names for spelling in (name, name.lower(), name.capitalize()))
     wanted = [above + name for above in folders for name in spellings]
     query = f"SELECT path FROM files WHERE path IN ({', '.join('?' * len(wanted))})"
-    found = sorted((path for (path,) in call.db.execute(query, wanted)), key=wanted.index)
-    return [_line(f"Read before you write: {', '.join(found)}")] if found else []
+    return sorted((path for (path,) in call.db.execute(query, wanted)), key=wanted.index)
 
 
 def _open_tasks(call: Call, only: Filter, most: int) -> tuple[int, list[str]]:
-    """How many there are, and a few from each of the pages that changed last."""
+    """How many there are, and some from the pages that changed last: first by due date, then a few from each page."""
     source = f"""FROM properties CROSS JOIN pages USING (doc) CROSS JOIN files ON files.id = doc
         WHERE key = '{OPEN_TASKS}' AND value > 0 AND {only.condition}"""
     count = call.db.execute(f"SELECT total(value) {source}", only.parameters).fetchone()[0]
     latest = call.db.execute(f"SELECT pages.path {source} ORDER BY changed DESC LIMIT {most:d}", only.parameters)
-    pages = readable_pages(call, (path for (path,) in latest.fetchall()))
-    tasks = (_line(f"{page.path}: {task}") for page in pages for task in open_tasks(page)[:_TASKS_OF_A_PAGE])
-    return int(count), list(islice(tasks, most))
+    dated, undated = [], []
+    for page in readable_pages(call, (path for (path,) in latest.fetchall())):
+        tasks = [(due_date(task), f"{page.path}: {task}") for task in open_tasks(page)]
+        dated += [(due, line) for due, line in tasks if due]
+        undated += [line for due, line in tasks if not due][:_TASKS_OF_A_PAGE]
+    lines = [*(line for _, line in sorted(dated)), *undated]
+    return int(count), list(map(_line, lines[:most]))
 
 
 def _folders(counts: Counter[str]) -> list[str]:

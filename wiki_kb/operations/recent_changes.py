@@ -16,6 +16,7 @@ from wiki_kb.storage.history import Commit, History
 _COMMITS = 30
 _HAND_EDITS = 5
 _PATHS = 4
+_DOORS_FOR_PEOPLE = ("cli", "web")
 
 
 def recent_changes(call: Call, folder: str, only: Filter) -> list[str]:
@@ -25,7 +26,8 @@ def recent_changes(call: Call, folder: str, only: Filter) -> list[str]:
     for day, path in _hand_edits(call, head, only):
         paths[day, "by hand, not yet committed"][path] = None
     for commit in _latest_commits(call.store.history, head):
-        who = f"by the agent {commit.author}" if commit.message.by_tool else f"by hand ({commit.author})"
+        is_agent = commit.message.by_tool and commit.author not in _DOORS_FOR_PEOPLE
+        who = f"by the agent {commit.author}" if is_agent else f"by hand ({commit.author})"
         for path in () if commit.undone or _is_baseline(commit) else commit.paths:
             if is_markdown(path) and (not folder or path.startswith(f"{folder}/")):
                 paths[str(commit.date.astimezone().date()), who][path] = None
