@@ -5,7 +5,7 @@ import json
 import pytest
 from support import FACTS, SUMMARY, Server, put, request
 
-from wiki_kb import limits
+from wiki_kb import ConflictError, limits
 from wiki_kb.catalog import call_tool
 from wiki_kb.core.call import Caller
 from wiki_kb.toolkit.lean import lean_reply
@@ -39,7 +39,7 @@ def test_a_write_is_acknowledged_with_the_lines_that_changed(wiki, lean):
     reply = lean("wiki_update", page_id=path, section="facts", content="It is blue", mode="append")
     assert reply["changed"] == {path: "+- It is blue"}
     assert (set(reply), len(to_text(reply)) < 300) == ({"result", "commit", "changed"}, True)
-    assert reply["result"]["content_hash"] == wiki.wiki_get(page_id=path)["content_hash"]
+    assert reply["result"]["content_hash"] == wiki.wiki_get(page_id=path)["content_hash"][:12]
     removed, added = lean("wiki_update", page_id=path, section="summary", old_text="gas", content="wood")["changed"][
         path
     ].split("\n")
@@ -114,4 +114,21 @@ def test_a_batch_gives_only_the_hashes_that_still_hold(wiki, lean):
     path = wiki.create()
     calls = [{"tool": "wiki_append_timeline", "arguments": {"page_id": path, "event": event}} for event in "AB"]
     hashes = [each["result"].get("content_hash") for each in lean("wiki_batch", calls=calls)["result"]]
-    assert hashes == [None, wiki.wiki_get(page_id=path)["content_hash"]]
+    assert hashes == [None, wiki.wiki_get(page_id=path)["content_hash"][:12]]
+
+
+def test_a_short_hash_and_commit_id_can_be_sent_back(wiki, lean):
+    read = lean("wiki_get", page_id=(path := wiki.create()))["result"]["content_hash"]
+    commit = lean("wiki_update", page_id=path, section="summary", content="Hot.", expected_hash=read)["commit"]
+    assert (len(read), len(commit)) == (12, 12)
+    with pytest.raises(ConflictError):
+        lean("wiki_update", page_id=path, section="summary", content="Cold.", expected_hash=read)
+    assert lean("wiki_undo", commit=commit)["result"]["count"] == 1
+
+
+def test_a_write_to_many_files_shows_what_it_replaced(wiki, lean):
+    paths = [wiki.create(f"Kiln {number}", key_facts=["Burns gas"]) for number in range(7)]
+    calls = [{"tool": "wiki_append_timeline", "arguments": {"page_id": path, "event": "Fired"}} for path in paths[:-1]]
+    change = {"page_id": paths[-1], "section": "facts", "old_text": "gas", "content": "wood"}
+    reply = lean("wiki_batch", calls=[*calls, {"tool": "wiki_update", "arguments": change}])
+    assert reply["changed"] == {paths[-1]: "-- Burns gas\n+- Burns wood"}

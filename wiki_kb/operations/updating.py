@@ -22,6 +22,8 @@ from wiki_kb.operations.sections import BODY, Target, find_target
 from wiki_kb.storage.message import Action
 
 # What a reply has room for beside the message.
+# What a lean reply gives of a hash. A whole one costs a model some forty tokens.
+SHORT_HASH_CHARS = 12
 _QUOTED_CHARS = limits.REPLY_CHARS - 4_000
 
 
@@ -54,7 +56,8 @@ def update_section(
 
 
 def require_hash(edit: Edit, page: Page, target: Target, expected: str) -> None:
-    if expected and expected.lower() != (current := edit.hash_of(page.path)):
+    """`expected` is the whole hash, or the start that a lean reply gives."""
+    if expected and expected.lower() not in (current := edit.hash_of(page.path), current[:SHORT_HASH_CHARS]):
         text = target.text(page)
         message = (
             f"Conflict: {page.path} has changed since you read it, so nothing was written. "

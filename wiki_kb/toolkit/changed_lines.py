@@ -10,31 +10,36 @@ from wiki_kb.formats.evidence import COVERS, PROMOTED
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.storage.change import Change
 
-_FILES = 5
+_FILES = 20
+# Where more files change, what was only added is left out: the writer knows it, and wants to check what has gone.
+_FILES_IN_FULL = 5
 _LINES = 6
 _LINE_CHARS = 160
 # How much of two lines' common start is shown before the place where they differ.
 _LEAD_CHARS = 30
-# With an event's source, which the writer has just sent.
-_BOOKKEEPING = ("updated:", "rejections:", "former_paths:", f"{COVERS}:", "  [Source: ")
+# With the source of an event, a fact or a summary, which the writer has just sent.
+_BOOKKEEPING = ("updated:", "rejections:", "former_paths:", f"{COVERS}:", "[Source: ", "  [Source: ")
 
 
 def changed_lines(change: Change) -> dict[str, str]:
     """By path. A file that is new or gone is left out, since the result names it and its text is known."""
-    origins = {new: old for old, new in change.renames.items()}
+    origins = change.moved_from
+    edited = {
+        path: (before, data)
+        for path, data in change.files.items()
+        if (before := change.before[origins.get(path, path)]) is not None and data is not None and is_markdown(path)
+    }
     changed: dict[str, str] = {}
-    for path, data in change.files.items():
-        before = change.before[origins.get(path, path)]
-        if before is None or data is None or not is_markdown(path):
-            continue
+    for path, versions in edited.items():
         if len(changed) == _FILES:
             return changed | {"…": "More files changed."}
-        if text := _signed(*(lines_of(decode(each).text) for each in (before, data))):
+        old, new = (lines_of(decode(each).text) for each in versions)
+        if text := _signed(old, new, with_additions=len(edited) <= _FILES_IN_FULL):
             changed[path] = text
     return changed
 
 
-def _signed(old: Sequence[str], new: Sequence[str]) -> str:
+def _signed(old: Sequence[str], new: Sequence[str], *, with_additions: bool) -> str:
     removed: list[str] = []
     added: list[str] = []
     for hunk in hunks(old, new):
@@ -43,7 +48,7 @@ def _signed(old: Sequence[str], new: Sequence[str]) -> str:
             start = Prefix.similarity(gone[0], come[0]) - _LEAD_CHARS
             gone[0], come[0] = ("…" + line[start:] if start > 0 else line for line in (gone[0], come[0]))
         removed += gone
-        added += come
+        added += come if gone or with_additions else []
     return "\n".join([*_shown("-", removed), *_shown("+", added)])
 
 

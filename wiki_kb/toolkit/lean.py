@@ -9,6 +9,7 @@ from wiki_kb import limits
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.evidence import COVERS
 from wiki_kb.formats.page import TIMELINE
+from wiki_kb.operations.updating import SHORT_HASH_CHARS
 from wiki_kb.storage.change import Change
 from wiki_kb.toolkit.changed_lines import changed_lines
 from wiki_kb.toolkit.diagnostics import Diagnostic, DiagnosticChanges
@@ -30,6 +31,7 @@ _USUAL = {
 _OF_NO_USE = {"code_description", "score", "registry_version", "timestamp"}
 # These hold the user's own keys, where an empty or usual value means something.
 _VERBATIM = {"arguments", "frontmatter", "fields"}
+_HASHES = {"commit", "later_commit", "content_hash"}
 # The text of a write, which `changed` stands for.
 _ECHOES = {"section_content", "timeline_entry", "description"}
 # Kept even where the caller has sent the same.
@@ -76,8 +78,14 @@ def _pruned(value: Any) -> Any:
         return [_pruned(item) for item in value]
     if not isinstance(value, dict):
         return value
-    kept = ((key, item if key in _VERBATIM else _pruned(item)) for key, item in value.items() if key not in _OF_NO_USE)
+    kept = ((key, _member(key, item)) for key, item in value.items() if key not in _OF_NO_USE)
     return {key: item for key, item in kept if item not in (None, "", [], {}) and item != _USUAL.get(key)}
+
+
+def _member(key: str, value: Any) -> Any:
+    if key in _HASHES and isinstance(value, str):
+        return value[:SHORT_HASH_CHARS]
+    return value if key in _VERBATIM else _pruned(value)
 
 
 def _without(item: Mapping[str, Any], *keys: str) -> Json:
@@ -104,15 +112,15 @@ def _hits(hits: list[Json]) -> list[Json]:
 
 
 def _passages(passages: list[Json]) -> list[Json]:
-    """Neighbours that differ only in their text become one. Only events repeat a source of their page."""
+    """Neighbours that differ only in their text become one. Above a timeline, a source is given where it changes."""
     joined: list[Json] = []
-    cited = set()
+    cited = None
     for common, alike in groupby(passages, lambda passage: _without(passage, "text")):
         joined.append(common | {"text": "\n".join(passage["text"] for passage in alike)})
         if common["section"] != TIMELINE:
-            if (source := (common["page_path"], common["source"])) in cited:
+            if (source := (common["page_path"], common["source"])) == cited:
                 del joined[-1]["source"]
-            cited.add(source)
+            cited = source
     return _titled_once(joined)
 
 

@@ -110,9 +110,9 @@ def _make_lean(edit: Edit, calls: list[BatchCall], results: list[CallResult]) ->
     current = {content_hash(data) for path in edit.change.before if (data := edit.change.read(path)) is not None}
     for call, each in zip(calls, results, strict=True):
         is_write = STORE_TOOLS[call.tool].effect is not Effect.READ
-        result = each["result"] = lean_result(call.tool, each["result"], call.arguments, is_write=is_write)
-        if isinstance(result, dict) and result.get("content_hash") not in current:
+        if isinstance(result := each["result"], dict) and result.get("content_hash") not in current:
             result.pop("content_hash", None)
+        each["result"] = lean_result(call.tool, result, call.arguments, is_write=is_write)
 
 
 def _allowed(edit: Edit, name: str) -> Tool:
