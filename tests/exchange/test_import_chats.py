@@ -34,7 +34,7 @@ def test_every_sample_is_found_by_its_words_and_by_its_date(wiki, samples):
         page = source(wiki, path := import_paths(wiki, kind, samples / name)["paths"][0])
         assert "ONLY-TEXT" not in page.text and "xml version" not in page.text
         assert wiki.found(words, sources=True)[0] == path
-        assert wiki.found(words) == [] and "sources=true" in wiki.warnings
+        assert wiki.found(words) == [] and "with `sources`" in wiki.warnings
         # West of Greenwich, a conversation at dawn in UTC is of the day before.
         assert (own := page.frontmatter.text("date"))[:7] == (day or own)[:7]
         assert path in wiki.found(own, sources=True)

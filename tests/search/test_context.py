@@ -84,3 +84,17 @@ def test_no_cut_falls_inside_a_link(wiki, root, shift):
     ]
     assert "celadon" in cut[0]
     assert all("…" in text and text.count("[[") == text.count("]]") > 0 for text in cut)
+
+
+def test_the_page_that_is_named_comes_before_those_that_mention_it(wiki):
+    path = wiki.create("Lot 22", content="A natural Bourbon.", key_facts=["Weighs 300 kg"])
+    for buyer in ("Bakery", "Cafe", "Hotel"):
+        wiki.create(buyer, content="Wants to taste [[Lot 22]].")
+    passages = wiki.wiki_context(query="Lot 22 score", max_tokens=100)
+    assert [each["text"] for each in passages if each["page_path"] == path] == ["A natural Bourbon.", "Weighs 300 kg"]
+
+
+def test_a_description_comes_only_if_it_has_more_of_the_question_than_the_summary(wiki):
+    wiki.wiki_create(name="Kiln", type="entity", description="A brick gas oven", content="It burns gas.")
+    assert [each["text"] for each in wiki.wiki_context(query="gas")] == ["It burns gas."]
+    assert "A brick gas oven" in [each["text"] for each in wiki.wiki_context(query="brick gas")]

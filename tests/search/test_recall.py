@@ -35,7 +35,7 @@ def test_sources_are_searched_on_request_and_a_weak_result_points_to_them(wiki, 
     put(root, "raw/manual.md", "---\ndate: 2026-02-03\n---\nThe kiln's thermocouple is of type K.")
     for tool in (wiki.wiki_search, wiki.wiki_context):
         assert paths(tool(query="kiln")) == ["Kiln.md"] and not wiki.warnings
-        assert tool(query="thermocouple") == [] and "sources=true" in wiki.warnings
+        assert tool(query="thermocouple") == [] and "with `sources`" in wiki.warnings
         assert tool(query="zebra") == [] and not wiki.warnings
         assert (
             paths(tool(query="kiln thermocouple", sources=True)) == ["raw/manual.md", "Kiln.md"] and not wiki.warnings
@@ -79,3 +79,10 @@ def test_a_page_that_is_worded_like_the_best_hit_rises(wiki, root):
     for thing in ("house", "boat", "bicycle", "kettle"):
         put(root, f"{thing}.md", f"I own a {thing}.")
     assert paths(wiki.wiki_search(query="Which instruments do I own?"))[:2] == ["best.md", "z.md"]
+
+
+def test_a_guess_at_a_word_does_not_hide_the_source_that_has_it(wiki, root):
+    put(root, "Android.md", "Launch the app from the side panel.")
+    put(root, "raw/chat.md", "We named it LaunchPanel.")
+    wiki.wiki_search(query="named", sources=True)
+    assert paths(wiki.wiki_search(query="LaunchPanel")) == ["Android.md"] and "with `sources`" in wiki.warnings

@@ -72,7 +72,7 @@ def test_many_sources_put_there_by_hand_are_indexed_behind_a_weak_search(open_wi
     for number in range(120):
         put(root, f"raw/{number:03}.md", "Tenmoku" if number == 119 else "Celadon")
     wiki = open_wiki()
-    eventually(lambda: wiki.found("tenmoku") == [] and "sources=true" in wiki.warnings)
+    eventually(lambda: wiki.found("tenmoku") == [] and "with `sources`" in wiki.warnings)
 
 
 def test_the_compile_prompt_names_only_tools_and_arguments_of_the_core_profile(wiki):

@@ -119,7 +119,8 @@ class Search:
         if found.ahead:
             self._call.warn(
                 f"The summary and facts of {', '.join(found.ahead[:5])} are today's, and may know of later events. "
-                "For that day, go by the dated passages."
+                "For that day, go by the dated passages.",
+                NextStep("wiki_timeline", "and `page_id`", lead="See what has changed since with"),
             )
         return found.passages, found.left_out
 
@@ -173,7 +174,7 @@ class Search:
     def _warn_of_sources(self) -> None:
         if not self._call.db.execute("SELECT 1 FROM sources").fetchone():
             return
-        if not self._is_chronicle and any(own[0].strength >= _WEAK for own in self._rankings):
+        if not self._is_chronicle and any(_is_answered(own[0]) for own in self._rankings):
             return
         try:
             with self._call.store.sources.database(self._call.db, wait=False) as db:
@@ -181,13 +182,18 @@ class Search:
         except StorageError:
             return  # The search must not fail for the sake of this advice.
         if matches:
-            self._call.warn("Sources in raw/ match this too. Search again with sources=true.")
+            self._call.warn("Sources in raw/ match this too. Search again with `sources`.")
 
     def _sources_match(self, db: Database) -> bool:
         if self._is_chronicle:
             return bool(pages_dated(db, self._rankings[0][0].timeframe.window, 1))
         only = self._only & within(self._timeframe)
         return any(has_words(db, own[0].query.rarest_words, only) for own in self._rankings)
+
+
+def _is_answered(ranking: Ranking) -> bool:
+    """A page that has only a guess at a word, such as a part of it, does not outweigh a source that has the word."""
+    return ranking.strength >= _WEAK and not ranking.query.guessed_words
 
 
 def _hit(page: Candidate) -> Hit:

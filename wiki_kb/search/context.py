@@ -18,6 +18,7 @@ _WORTH_KEEPING = 0.12
 # What a passage is worth without a word of the question: it tells what the page is about.
 _BACKGROUND = {Field.SUMMARY: 0.5, Field.FACTS: 0.3, Field.TIMELINE: 0.2, Field.BODY: 0.15, Field.USER: 0.15}
 _OPENING = 0.4
+_NAMED = 1.0
 # Each further passage of a page is worth less, so that one long page does not crowd out the others.
 _DECAY = 0.9
 _ASSISTANT = 0.7
@@ -223,11 +224,16 @@ def _choices(page: Candidate) -> Iterator[_Choice]:
         yield _Choice(score * (1 + _OPENING), page, 0, _item(page, record))
         return
     worths = {}
+    # A page that matches by its name alone seldom repeats it, and would lose to the passages that mention it.
+    by_name = _NAMED if page.matched and not page.beyond_name(page.matched) else 0.0
     for position, passage in _readable(page):
         background = max(_BACKGROUND.get(passage.field, 0.0), _OPENING if position == 1 else 0.0)
         if passage.field == Field.SUMMARY and not passage.heading and position > 1:
+            if not _adds_to_summary(page, position):
+                continue
             background = 0.0  # The description, which the summary has outgrown.
-        worths[position] = (min(page.fits.get(position, 0.0), 1.5) + background) * _substance(passage)
+        fit = max(page.fits.get(position, 0.0), by_name if passage.field in (Field.SUMMARY, Field.FACTS) else 0.0)
+        worths[position] = (min(fit, 1.5) + background) * _substance(passage)
     if page.best_position in worths and passages[page.best_position].date:
         worths[page.best_position] = max(worth for at, worth in worths.items() if passages[at].date)
     seen: set[Passage] = set()
@@ -236,6 +242,12 @@ def _choices(page: Candidate) -> Iterator[_Choice]:
         if (passage := passages[position]) not in seen:
             yield _Choice(score * worths[position] * _DECAY ** len(seen), page, position, _item(page, passage))
             seen.add(passage)
+
+
+def _adds_to_summary(page: Candidate, position: int) -> bool:
+    summary = "".join(page.terms_at(at) for at in range(1, position) if page.fields[at] == Field.SUMMARY)
+    own = page.terms_at(position)
+    return any(term.run in own and term.run not in summary for term in page.beyond_name(page.matched))
 
 
 def _substance(passage: Passage) -> float:

@@ -47,6 +47,6 @@ def _merged(views: list[Candidate]) -> Candidate:
         share = other.score / page.score
         best = max(other.passage_scores.values(), default=1.0)
         for position, score in other.passage_scores.items():
-            page.singled_out[position] = page.singled_out.get(position, 0.0) + share * score / best / 2
+            page.singled_out[position] = page.singled_out.get(position, 0.0) + share * score / best
     page.score += _AGREEMENT * sum(other.score for other in others)
     return page

@@ -70,6 +70,8 @@ class Query:
         self.words = query_words(text)
         unranked = STOP_WORDS | function_words(self.words)
         content = [word for word in self.words if word not in unranked] or self.words
+        # Those that no page has, and that are taken for a start, a typo or a compound of words that pages do have.
+        self.guessed_words: list[str] = []
         self._variants = Variants(db, self.totals.revision, text)
         self.content = list(dict.fromkeys(content))[:_MOST_TERMS]
         # A page that has only these is no match.
@@ -126,6 +128,7 @@ class Query:
         met = {variant.typed for variant in variants} | STOP_WORDS
         unknown = [term.word for term in typed if not term.pages and term.word not in met]
         guesses = [guess for word in unknown[:_MOST_GUESSES] if (guess := self._guess(word))]
+        self.guessed_words = [guess[0].typed for guess in guesses]
         if not known and not variants and len(guesses) * 2 <= len(unknown):
             return []  # Of several nonsense words, one is often near a real one by chance.
         found = [*known, *variants, *(term for guess in guesses for term in guess)]

@@ -10,7 +10,7 @@ from wiki_kb.core.call import Call
 from wiki_kb.formats.frontmatter import split_names
 from wiki_kb.formats.names import stem_of
 from wiki_kb.formats.sources import in_source_folder
-from wiki_kb.operations.filters import page_filter
+from wiki_kb.operations.filters import filter_path, page_filter
 from wiki_kb.operations.queries import PageRow, list_pages
 from wiki_kb.toolkit.argument_types import Cursor, Limit, OptionalPath, Short, about, or_list, text_of
 from wiki_kb.toolkit.declare import Effect, tool
@@ -53,7 +53,7 @@ def wiki_list(
 ) -> Reply[list[ListedPage]]:
     """List pages by their properties, in order of path or of `sort`. To find a page by its subject, use wiki_search."""
     only = page_filter(call, type, status, tag, path, where)
-    sources = in_source_folder(path.removeprefix("./").strip("/"))
+    sources = in_source_folder(filter_path(path))
     rows, total = list_pages(call, only, offset_of(cursor), limit + 1, sort, fields, sources=sources)
     return paged((_listed(*row) for row in rows), limit, cursor, total, skipped=True)
 

@@ -9,7 +9,7 @@ from wiki_kb import limits
 from wiki_kb.core.call import Call
 from wiki_kb.formats.sources import in_source_folder
 from wiki_kb.next_steps import NextStep
-from wiki_kb.operations.filters import page_filter
+from wiki_kb.operations.filters import filter_path, page_filter
 from wiki_kb.operations.searching import Hit, Question, searching
 from wiki_kb.search.context import ContextPassage
 from wiki_kb.toolkit.argument_types import Cursor, Limit, OptionalPath, Short, about, or_list, text_of
@@ -27,7 +27,7 @@ _Also = Annotated[
 ]
 _Since = Annotated[Short, about("2026-04-12, 2026-04, last week.")]
 _AsOf = Annotated[Short, about("Ignore what is dated later.")]
-_Sources = Annotated[bool, about("Also search raw/.")]
+_Sources = Annotated[bool, about("Also search raw/: documents and imported chats.")]
 # A token is estimated at no more than three and a half characters, so this many fit a reply.
 _MOST_TOKENS = RESULT_CHARS * 2 // 7
 
@@ -50,7 +50,7 @@ def wiki_search(
     sources: _Sources = False,
 ) -> Reply[list[Hit]]:
     """Search all pages, best first. Do this before answering from memory, and before creating a page."""
-    question = Question(also, since, until, as_of, sources or _is_in_sources(path))
+    question = Question(also, since, until, as_of, sources or in_source_folder(filter_path(path)))
     with searching(call, query, page_filter(call, type, status, tag, path, where), question) as search:
         page = paged(search.hits(offset_of(cursor)), limit, cursor, skipped=True)
         if not cursor:
@@ -72,17 +72,13 @@ def wiki_context(
     until: Short = "",
     as_of: Short = "",
     also: _Also = (),
-    sources: bool = False,
+    sources: _Sources = False,
 ) -> Reply[list[ContextPassage]]:
     """Get the passages that answer a question, with paths and sources. Newer events overrule a `stale` one."""
-    question = Question(also, since, until, as_of, sources or _is_in_sources(path))
+    question = Question(also, since, until, as_of, sources or in_source_folder(filter_path(path)))
     with searching(call, query, page_filter(call, type, status, tag, path, where), question) as search:
         passages, left_out = search.passages(min(max_tokens, _MOST_TOKENS))
         search.advise(found=bool(passages or left_out))
     if left_out and not passages:
         call.warn("No passage fits in max_tokens. Raise it.", NextStep("wiki_search", lead="Or use"))
     return Reply(passages, total=len(passages) + left_out, backend=search.backend, window=search.window)
-
-
-def _is_in_sources(path: str) -> bool:
-    return in_source_folder(path.removeprefix("./").strip("/"))
