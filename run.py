@@ -10,6 +10,7 @@ The first run installs the pinned libraries into .venv. WIKI_EXTRAS=semantic,tui
 
 import hashlib
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -54,6 +55,8 @@ def main(arguments: list[str]) -> int:
     if task == "lint":
         return max(subprocess.call([str(BIN / program), *rest], cwd=HERE) for program, *rest in LINTERS)
     command = [str(BIN / task), *arguments[1:]] if task == "knowledge" else [str(BIN / "wiki-kb"), *arguments]
+    # `wiki-kb` is not on PATH, so help and advice must spell the command as it was typed.
+    os.environ["WIKI_KB_PROGRAM"] = shlex.join([sys.orig_argv[0], sys.argv[0]])
     if os.name == "posix":
         os.execv(command[0], command)  # So that signals reach the server itself.
     return subprocess.call(command)

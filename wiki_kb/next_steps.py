@@ -1,7 +1,11 @@
 """Advice on which tool to call next, as data, so that each door can word it for its own callers."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+# A page's property may have an argument's name, and is told apart by its place: "`author` in a.md".
+_ARGUMENT = re.compile(r"`(\w+)`(?! in )")
 
 
 @dataclass(frozen=True)
@@ -17,13 +21,16 @@ class NextStep:
 
 @dataclass(frozen=True)
 class Wording:
-    """How a door names tools. A step whose tool has no name there is left out."""
+    """How a door names tools and their arguments. A step whose tool has no name there is left out."""
 
     # None where every tool goes by its own name.
     names: Mapping[str, str] | None = None
     verb: str = "call"
+    # Those that go by another name there, such as a flag.
+    arguments: Mapping[str, str] = field(default_factory=dict)
 
     def phrase(self, message: str, *steps: NextStep) -> str:
+        message = _ARGUMENT.sub(lambda found: self.arguments.get(found[1], found[0]), message)
         return " ".join(filter(None, [message, *map(self._sentence, steps)]))
 
     def _sentence(self, step: NextStep) -> str:

@@ -255,3 +255,20 @@ def test_committing_hand_edits_changes_no_file(pair, monkeypatch):
     assert nas.text() == original and not untitled.exists() and (nas.root / "folder").is_dir()
     converge(*pair)
     assert sorted(files(pair[1].root)) == ["Named.md", "entities/kiln.md", "registry.json"]
+
+
+def test_each_machine_is_told_of_open_conflicts_and_one_settled_by_hand_loses_its_record(pair):
+    nas, laptop = pair
+    for texts in (("It is grey.",), ("It is red.", "It is blue.")):
+        for machine, text in zip(pair, texts, strict=False):
+            put(machine.root, "note.md", f"# Note\r\n\r\n{text}\r\n")
+        converge(nas, laptop)
+    for machine in pair:
+        said = cli("sync", "--root", machine.root).stderr
+        assert "1 page(s) have open conflicts" in said and f"check --code page.conflict --root {machine.root}`" in said
+    note = nas.root / "note.md"
+    note.write_bytes(note.read_bytes().rpartition(b"# Note")[0] + b"# Note\r\n\r\nIt is purple.\r\n")
+    assert cli("sync", "--root", nas.root).stderr.endswith("No page has an open conflict.\n")
+    laptop.sync()
+    arrived = (laptop.root / "note.md").read_bytes()
+    assert arrived.removeprefix(b"---\r\n---\r\n") == b"# Note\r\n\r\nIt is purple.\r\n"

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from support import Agent, put
-from web_support import link_named, links_in, text_of, visiting, write_pottery
+from support import Agent, Server, put
+from web_support import Visitor, link_named, links_in, text_of, visiting, write_pottery
 
 PLAN = "# Plan\n\n## Timeline\n\n### Phase 1\n\n- Dig\n- Pour\n\n### Phase 2\n\n- Build\n\n## Budget\n\nSmall\n"
 
@@ -117,3 +117,20 @@ def test_one_cause_is_listed_once_and_one_button_mends_it_everywhere(root):
         assert listing.text.count('class="finding"') == 1 and "in 2 other page(s)" in text_of(listing)
         visitor.submit(listing, "fix")
     assert all("[[Celadon glaze" in note.read_text() for note in notes)
+
+
+def test_search_leads_to_the_sources_with_a_link(root):
+    put(root, "raw/chat.md", "# A chat\n\nTenmoku breaks to rust on a rim.\n")
+    with visiting(root) as visitor:
+        visitor.get("sources", q="rim")  # The advice does not wait for the sources to be indexed.
+        pages = visitor.get("search", q="tenmoku")
+        assert "Nothing found" in text_of(pages) and "Search again" not in text_of(pages)
+        found = visitor.follow(pages, "Include them")
+        assert "/ui/page?id=raw/chat.md" in links_in(found) and 'name="sources"' in found.text
+        assert link_named(found, "Pages only") == "/ui/search?q=tenmoku"
+
+
+def test_the_folder_is_named_only_after_the_login(root):
+    with Server(root, env={"MCP_API_KEY": "a-long-enough-key"}) as server:
+        assert str(root) not in Visitor(server).get().text
+        assert str(root) in text_of(Visitor(server, "a-long-enough-key").get())

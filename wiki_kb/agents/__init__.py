@@ -10,4 +10,7 @@ _LIBRARIES = ("pydantic_ai", "openai", "anthropic")
 
 def require_extra() -> None:
     if not all(map(find_spec, _LIBRARIES)):
-        raise InvalidInputError(f"The built-in agents are not installed. {how_to_install('agents')}.")
+        raise InvalidInputError(
+            f"The built-in agents are not installed. {how_to_install('agents')}. "
+            "They also need a language model, of your own or a provider's."
+        )

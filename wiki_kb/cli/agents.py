@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wiki_kb.cli.common import AsJson, Root, as_person, open_store, say, show_outcome
+from wiki_kb.cli.common import PROGRAM, AsJson, Root, as_person, open_store, say, show_outcome
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.extras import how_to_install
 
@@ -25,7 +25,12 @@ def _ready_providers(root: Path | None) -> "Providers":
     from wiki_kb.settings import load_settings
 
     require_extra()
-    return require_providers(load_settings(root=root))
+    try:
+        return require_providers(load_settings(root=root))
+    except InvalidInputError as error:
+        if not find_spec("textual"):
+            error.add_note(f"`wiki-kb tui` is not installed yet. {how_to_install('tui')}.")
+        raise
 
 
 @app.command()
@@ -35,7 +40,7 @@ def ingest(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Keep files in raw/, and have agents file their knowledge in the tree."""
+    """Have a language model file documents in the tree. The files themselves are kept in raw/."""
     from wiki_kb.agents.ingest import read_source
     from wiki_kb.agents.ingest_job import prepare_ingestion
     from wiki_kb.core.running import Outcome
@@ -61,7 +66,7 @@ def ingest(
     if any(each.status in ("failed", "cancelled") for each in record.subtasks):
         lines.append("Run the same command again for the parts that did not finish.")
     if any(each.staging or each.entities for each in record.subtasks):
-        lines.append("To take it back: wiki-kb undo --author {author} --since {since}".format_map(record.undo))
+        lines.append("To take it back: {0} undo --author {author} --since {since}".format(PROGRAM, **record.undo))
     show_outcome(Outcome(record.reply()), as_json, lambda _: "\n".join(lines))
     if merged < len(fresh):
         raise typer.Exit(_INTERRUPTED if record.status == "cancelled" else 1)
@@ -81,12 +86,21 @@ def _follow(job: "Job") -> None:
 
 @app.command()
 def ask(
-    question: Annotated[list[str], typer.Argument(metavar="QUESTION")], root: Root = None, as_json: AsJson = False
+    question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="In your own words.")],
+    root: Root = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Answer a question from the wiki, with its sources."""
+    """Have a language model answer a question from the wiki.
+
+    It needs the extra `agents`, and a model of your own or a provider's. `search` needs neither.
+    """
     if not (asked := " ".join(question).strip()):
         raise InvalidInputError("The question is empty.")
-    providers = _ready_providers(root)
+    try:
+        providers = _ready_providers(root)
+    except InvalidInputError as error:
+        error.add_note("`wiki-kb search` finds pages without a model.")
+        raise
 
     import asyncio
 

@@ -31,14 +31,15 @@ def check(
     with open_store(root) as store:
         if fix:
             _fix(store, path, code)
-        findings = run_read(store, as_person(), lambda call: current_findings(call, path, code)).value
+        places = run_read(store, as_person(), lambda call: current_findings(call, path, code)).value
     # A script gets every place, and a reader each cause once.
-    if not as_json:
-        findings = [cause.finding for cause in by_cause(findings, as_person().may_call)]
+    findings = places if as_json else [cause.finding for cause in by_cause(places, as_person().may_call)]
     found = [diagnostic(finding, as_person()) for finding in findings]
     counts = Counter(each["severity"].lower() for each in found)
     summary = ", ".join(f"{severity}: {count}" for severity, count in counts.items()) or "No diagnostics."
     show({"result": found}, as_json, lambda _: "\n".join([*map(diagnostic_line, found), summary]))
+    if len(found) < len(places):
+        say(f"These {len(found):,} cause(s) cover {len(places):,} places. --json lists every place.", err=True)
     sys.exit(1 if counts["error"] else 0)
 
 
@@ -58,7 +59,7 @@ def _fix(store: "Store", path: str, code: str) -> None:
 
 @app.command("report")
 def write_report(root: Root = None, as_json: AsJson = False) -> None:
-    """Write system/wiki-health.md: counts, quality, stale pages and diagnostics."""
+    """Write system/wiki-health.md. It has counts, quality, stale pages and diagnostics."""
     from wiki_kb.operations.health_report import write_health_report
 
     with open_store(root) as store:

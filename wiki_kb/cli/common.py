@@ -2,6 +2,9 @@
 
 import json
 import logging
+import os
+import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -11,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wiki_kb.cli.progress import show_progress_bars
-from wiki_kb.errors import WikiError
+from wiki_kb.errors import NotFoundError, WikiError
 from wiki_kb.formats.characters import for_terminal
 from wiki_kb.next_steps import Wording
 
@@ -28,12 +31,37 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the tool's reply as 
 
 # A tool's advice names tools, where a person at the command line needs commands.
 _COMMANDS = {"wiki_log": "log", "wiki_search": "search", "wiki_get": "get", "wiki_undo": "undo"}
-_IN_COMMANDS = Wording({tool: f"`wiki-kb {command}`" for tool, command in _COMMANDS.items()}, "run")
+# For each command, the tool's arguments that messages may name, as the command takes them.
+_FLAGS = {
+    "search": {"sources": "--sources", "limit": "--limit"},
+    "log": {"limit": "--limit"},
+    "undo": {"n": "a number", "commit": "--commit", "author": "--author", "since": "--since", "partial": "--partial"},
+    "brief": {"max_tokens": "--max-tokens"},
+    "dedup": {"threshold": "--threshold"},
+    "prune": {"days": "--days"},
+}
+# Set by run.py.
+PROGRAM = os.environ.get("WIKI_KB_PROGRAM", "wiki-kb")
+_LONG_COMMIT_ID = re.compile(r"(?<=[Cc]ommit )([0-9a-f]{10})[0-9a-f]{30,}")
 
 
 def _wording() -> Wording:
     """Whoever uses `wiki-kb call` has every tool, by its own name."""
-    return Wording() if sys.argv[1:2] == ["call"] else _IN_COMMANDS
+    if (running := "".join(sys.argv[1:2])) == "call":
+        return Wording()
+    return Wording(
+        {tool: f"`wiki-kb {command}`" for tool, command in _COMMANDS.items()}, "run", _FLAGS.get(running, {})
+    )
+
+
+def for_person(message: str) -> str:
+    """One of our own messages, with commands as they are typed here, and commit ids as short as the log's."""
+    return _LONG_COMMIT_ID.sub(r"\1", message).replace("`wiki-kb ", f"`{PROGRAM} ")
+
+
+def command_line(arguments: str, root: Path | None) -> str:
+    """A command to suggest, for the same wiki as the one that is running."""
+    return f"`{PROGRAM} {arguments}{f' --root {shlex.quote(str(root))}' if root else ''}`"
 
 
 def new_app(help: str) -> typer.Typer:
@@ -42,16 +70,16 @@ def new_app(help: str) -> typer.Typer:
     )
 
 
-def run(app: typer.Typer) -> None:
+def run(app: typer.Typer, name: str | None = None) -> None:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8")
     logging.basicConfig(level=logging.WARNING, format="%(message)s")
     show_progress_bars(True)
     try:
-        app()
+        app(prog_name=name)
     except WikiError as error:
-        say(f"Error: {error.worded(_wording())}", err=True)
+        say("\n".join([f"Error: {error.worded(_wording())}", *getattr(error, "__notes__", ())]), err=True)
         sys.exit(1)
 
 
@@ -62,14 +90,21 @@ def root_of(root: Path | None) -> Path:
 
 
 def say(text: str, *, err: bool = False) -> None:
-    typer.echo(for_terminal(text), err=err)
+    """Standard error has only our own messages, while standard output may have the wiki's text."""
+    typer.echo(for_terminal(for_person(text) if err else text), err=err)
 
 
-def open_store(root: Path | None) -> "closing[Store]":
+@contextmanager
+def open_store(root: Path | None) -> Iterator["Store"]:
     from wiki_kb.core.store import Store
     from wiki_kb.settings import load_settings
 
-    return closing(Store(load_settings(root=root)))
+    with closing(Store(load_settings(root=root))) as store:
+        try:
+            yield store
+        except NotFoundError as error:
+            error.add_note(f"This is the wiki in {store.settings.root}. For another, pass --root or set WIKI_ROOT.")
+            raise
 
 
 def as_person() -> "Caller":
@@ -115,4 +150,4 @@ def show_outcome(outcome: "Outcome[object]", as_json: bool, readable: Callable[[
 
 
 def diagnostic_line(diagnostic: "Diagnostic") -> str:
-    return "{location}: {0}: {message} [{code}]".format(diagnostic["severity"].lower(), **diagnostic)
+    return for_person("{location}: {0}: {message} [{code}]".format(diagnostic["severity"].lower(), **diagnostic))

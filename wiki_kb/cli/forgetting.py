@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wiki_kb.cli.common import Root, open_store, root_of, say
+from wiki_kb.cli.common import Root, for_person, open_store, root_of, say
 from wiki_kb.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def forget(
     else:
         say("It was not found in any page or commit. The caches were cleared.")
     for place in still_held:
-        say(f"- {place}")
+        say(f"- {for_person(place)}")
     if text and found.anywhere:
         say("If it is a key or a password, revoke it: whoever has read it still knows it.")
 

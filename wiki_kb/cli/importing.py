@@ -4,15 +4,27 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from wiki_kb.cli import importing_sources
 from wiki_kb.cli.common import AsJson, Root, as_person, new_app, open_store, say, show_outcome
 from wiki_kb.errors import NotFoundError
 
+
+class _Kinds(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in self.commands and not args[0].startswith("-"):
+            ctx.fail(
+                f"Name the kind before the path, as in `{ctx.command_path} chatgpt export.zip`. "
+                f"The kinds: {', '.join(sorted(self.commands))}."
+            )
+        return super().resolve_command(ctx, args)
+
+
 app = typer.Typer()
 importers = new_app("Bring in chats, documents or another program's store.")
 importers.add_typer(importing_sources.app)
-app.add_typer(importers, name="import")
+app.add_typer(importers, name="import", cls=_Kinds, subcommand_metavar="KIND PATH...")
 
 
 @importers.command("knowledge-db")
@@ -38,6 +50,7 @@ def knowledge_db(
         as_json,
         "Imported {imported}; already present {already_present}; skipped {skipped}.".format_map,
     )
+    importing_sources.say_where(root)
 
 
 @importers.command()
@@ -46,7 +59,7 @@ def dendrite(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Copy in a Dendrite database's entities, knowledge and index tree, as one commit."""
+    """Copy in a Dendrite database, as one commit. It brings the entities, the knowledge and the index tree."""
     from wiki_kb.exchange.dendrite import import_dendrite
     from wiki_kb.exchange.dendrite_database import read_database
 
@@ -65,3 +78,4 @@ def dendrite(
     source = read_database(database.expanduser())
     with open_store(root) as store:
         show_outcome(import_dendrite(store, as_person(), source, progress), as_json, readable)
+    importing_sources.say_where(root)

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wiki_kb.cli.common import AsJson, Root, as_person, open_store, root_of, say, show_outcome
+from wiki_kb.cli.common import AsJson, Root, as_person, command_line, open_store, root_of, say, show_outcome
 from wiki_kb.cli.upkeep import DryRun
 from wiki_kb.errors import InvalidInputError, WikiError
+from wiki_kb.formats.sources import SOURCE_FOLDER
 
 if TYPE_CHECKING:
     from wiki_kb.core.running import Outcome
@@ -23,11 +24,11 @@ if TYPE_CHECKING:
 app = typer.Typer()
 _HELP = {
     "chatgpt": "Keep each conversation of a ChatGPT export as a source.",
-    "claude": "Keep each conversation, project and memory of a claude.ai export as a source.",
-    "claude-code": "Keep each Claude Code session, as in ~/.claude/projects, as a source.",
-    "codex": "Keep each Codex session, as in ~/.codex/sessions, as a source.",
+    "claude": "Keep a claude.ai export as sources. Each conversation, project and memory becomes one.",
+    "claude-code": "Keep each Claude Code session as a source. They are in ~/.claude/projects.",
+    "codex": "Keep each Codex session as a source. They are in ~/.codex/sessions.",
     "files": "Keep PDF, DOCX, EPUB, HTML and text files as sources.",
-    "server-memory": "Make pages of the graph in the MCP memory server's memory.jsonl.",
+    "server-memory": "Make pages of the MCP memory server's graph. It is in memory.jsonl.",
 }
 
 
@@ -47,6 +48,15 @@ def _import(
     if unlisted := report["skipped"] - len(report["problems"]):
         say(f"Skipped {unlisted} more.", err=True)
     show_outcome(outcome, as_json, _readable)
+    if not dry_run and (report["imported"] or report["updated"] or report["already_present"]):
+        say_where(root, as_sources=context.info_name != "server-memory")
+
+
+def say_where(root: Path | None, *, as_sources: bool = False) -> None:
+    """How every import ends."""
+    folder = root_of(root) / SOURCE_FOLDER if as_sources else root_of(root)
+    search = command_line("search --sources WORDS" if as_sources else "search WORDS", root)
+    say(f"The files are in {folder}. Search them with {search}.", err=True)
 
 
 for _kind, _help in _HELP.items():

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from wiki_kb.operations.entry_queries import Found
 
 app = new_app("Entries that file themselves: jot down `## field` notes, and read or search them by category.")
+Category = Annotated[str, typer.Argument(help="Such as pitfalls.")]
+MountFolder = Annotated[Path, typer.Argument(help="The folder for the copies.")]
 OptionalCategory = Annotated[str, typer.Argument(help="Default: all categories.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen.")]
 # Content and queries may start with a dash, as `--memory` does.
@@ -29,7 +31,7 @@ _POLL_SECONDS = 0.5
 
 @app.command(context_settings=_FREE_TEXT)
 def append(
-    category: str,
+    category: Category,
     content: Annotated[str, typer.Argument(help="Default: standard input. On one line, \\n breaks the line.")] = "-",
     root: Root = None,
     as_json: AsJson = False,
@@ -54,7 +56,7 @@ def _piped_text() -> str:
 
 @app.command()
 def read(
-    category: str,
+    category: Category,
     path: Annotated[str, typer.Argument(help="Only this part, such as docker/high.")] = "",
     root: Root = None,
 ) -> None:
@@ -65,7 +67,10 @@ def read(
 
 
 @app.command(context_settings=_FREE_TEXT)
-def search(terms: Annotated[list[str], typer.Argument(metavar="[CATEGORY] QUERY")], root: Root = None) -> None:
+def search(
+    terms: Annotated[list[str], typer.Argument(metavar="[CATEGORY] QUERY", help="Words, and field:value.")],
+    root: Root = None,
+) -> None:
     """Print the entries that match every word and field:value. A query alone searches all categories."""
     from wiki_kb.operations.entry_queries import search_entries
 
@@ -155,8 +160,8 @@ def prune(
 
 
 @app.command()
-def mount(folder: Path, root: Root = None) -> None:
-    """Copy the entries into an empty folder, or refresh an earlier mount."""
+def mount(folder: MountFolder, root: Root = None) -> None:
+    """Copy the entries into an empty folder, or refresh a mount."""
     from wiki_kb.exchange import mount as mounts
 
     with open_store(root) as store:
@@ -165,7 +170,7 @@ def mount(folder: Path, root: Root = None) -> None:
 
 
 @app.command()
-def unmount(folder: Path, root: Annotated[Path | None, typer.Option("--root", hidden=True)] = None) -> None:
+def unmount(folder: MountFolder, root: Annotated[Path | None, typer.Option("--root", hidden=True)] = None) -> None:
     """Remove what mount made, and nothing else."""
     from wiki_kb.exchange import mount as mounts
 

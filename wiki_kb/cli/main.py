@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from wiki_kb.cli import agents, brief, checking, forgetting, importing, pages, reindex, serving, syncing, upkeep
-from wiki_kb.cli.common import new_app, run
+from wiki_kb.cli.common import PROGRAM, new_app, run
 
 app = new_app("Memory for AI agents: an MCP server over one folder of Markdown in git.")
 for commands in (serving, pages, brief, agents, checking, reindex, importing, upkeep, syncing, forgetting):
@@ -33,4 +33,4 @@ def show_help(context: typer.Context, command: Annotated[list[str] | None, typer
 
 
 def main() -> None:
-    run(app)
+    run(app, PROGRAM)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from wiki_kb.cli.common import AsJson, Root, call_once, opened, root_of, say, show
+from wiki_kb.cli.common import AsJson, Root, call_once, for_person, opened, root_of, say, show
 from wiki_kb.errors import InvalidInputError
 
 app = typer.Typer()
@@ -41,12 +41,13 @@ def _tool_list() -> str:
 
 @app.command()
 def search(
-    query: list[str],
-    type: str = "",
-    status: str = "",
-    tag: str = "",
-    path: str = "",
-    limit: int = 10,
+    query: Annotated[list[str], typer.Argument(help="Words, or a whole question.")],
+    type: Annotated[str, typer.Option(help="Only pages of this type, such as concept.")] = "",
+    status: Annotated[str, typer.Option(help="Only pages with this status, such as draft.")] = "",
+    tag: Annotated[str, typer.Option(help="Only pages with this tag.")] = "",
+    path: Annotated[str, typer.Option(help="Only this folder.")] = "",
+    sources: Annotated[bool, typer.Option("--sources", help="Also the imported chats and documents in raw/.")] = False,
+    limit: Annotated[int, typer.Option(help="The most hits to show.")] = 10,
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
@@ -56,14 +57,14 @@ def search(
         lines = (f"{hit['title']}  ({hit['page_path']})\n    {hit['snippet']}" for hit in hits)
         return "\n".join(lines) or f"No matches in {root_of(root)}."
 
-    filters = {"type": type, "status": status, "tag": tag, "path": path}
+    filters = {"type": type, "status": status, "tag": tag, "path": path, "sources": sources}
     show(call_once(root, "wiki_search", query=" ".join(query), limit=limit, **filters), as_json, readable)
 
 
 @app.command()
 def get(
-    page: list[str],
-    section: str = "",
+    page: Annotated[list[str], typer.Argument(help="A title, alias or path.")],
+    section: Annotated[str, typer.Option(help="Only this heading, or a part such as summary or timeline.")] = "",
     as_of: Annotated[str, typer.Option(help="A date, time or commit.")] = "",
     root: Root = None,
     as_json: AsJson = False,
@@ -90,15 +91,19 @@ def _log_line(item: dict[str, Any]) -> str:
 @app.command()
 def log(
     page: Annotated[str, typer.Argument(help="Only this page.")] = "",
-    author: str = "",
+    author: Annotated[str, typer.Option(help="Only this agent's or person's changes.")] = "",
     since: Annotated[str, typer.Option(help="A date, a time, or an age such as 2h.")] = "",
-    limit: Annotated[int, typer.Option("--limit", "-n")] = 10,
+    limit: Annotated[int, typer.Option("--limit", "-n", help="The most changes to show.")] = 10,
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the changes, newest first."""
+    """List what tools and commands wrote, newest first.
+
+    Hand edits and your own git commits are left out. Once committed, they show for one page or one --author.
+    """
 
     def readable(items: list[dict[str, Any]]) -> str:
+        say(f"In {root_of(root)}:", err=True)
         return "\n".join(_log_line(item) + ("  (undone)" if item["undone"] else "") for item in items) or "No changes."
 
     show(call_once(root, "wiki_log", page_id=page, author=author, since=since, limit=limit), as_json, readable)
@@ -123,7 +128,7 @@ def undo(
         dangling = [f"Dangling {item['kind']}: {item['target']} in {item['page_path']}" for item in result["dangling"]]
         more = [f"And {result[key]} more {key[5:]}." for key in ("more_kept", "more_dangling") if key in result]
         diff = [result["diff"]] if dry_run else []
-        return "\n".join([heading, *map(_log_line, result["undone"]), *kept, *dangling, *more, *diff])
+        return "\n".join([heading, *map(_log_line, result["undone"]), *map(for_person, kept), *dangling, *more, *diff])
 
     choice = {"n": n, "commit": commit, "author": author, "since": since}
     show(call_once(root, "wiki_undo", **choice, dry_run=dry_run, partial=partial), as_json, readable)

@@ -13,7 +13,7 @@ _REPORT_SECONDS = 5.0
 
 @app.command()
 def reindex(root: Root = None) -> None:
-    """Rebuild the cache from the files, and bring the embeddings and OpenViking up to date."""
+    """Rebuild the cache from the files. The embeddings and OpenViking are brought up to date too."""
     from wiki_kb.operations.reindexing import rebuild_cache
 
     with open_store(root) as store:

@@ -61,7 +61,7 @@ def connect(
     hooks: Annotated[bool, typer.Option("--hooks", help="Print instead a start hook that fetches the brief.")] = False,
     capture: Annotated[bool, typer.Option("--capture", help="Also print a hook that imports each session.")] = False,
 ) -> None:
-    """Print the configuration for a client, with its key if one is set."""
+    """Print the configuration for a client. It has the key, if one is set."""
     from wiki_kb.server import hooks as client_hooks
     from wiki_kb.server.clients import HOSTED, WHERE, configuration
     from wiki_kb.server.hosted import steps

@@ -24,7 +24,7 @@ def backup(
     keep: Annotated[int | None, typer.Option(min=1, help="How many to keep. Default: MAX_BACKUPS, or 10.")] = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Archive the wiki and its history, without .env, and print the archive's path. The server may keep running."""
+    """Archive the wiki and its history. It leaves out .env, and prints the archive's path. The server may run on."""
     from wiki_kb.exchange.backup import back_up
     from wiki_kb.settings import load_settings
 
@@ -36,7 +36,7 @@ def backup(
 
 
 @app.command()
-def restore(archive: Path, root: Root = None) -> None:
+def restore(archive: Annotated[Path, typer.Argument(help="A file that `backup` made.")], root: Root = None) -> None:
     """Unpack a backup into a new or empty folder."""
     from wiki_kb.exchange import restore
     from wiki_kb.settings import load_settings

@@ -9,11 +9,13 @@ from wiki_kb.errors import DamagedFileError, NotFoundError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.conflict_copies import originals_of
 from wiki_kb.formats.conflict_markers import COPY, MARKERS, Marked, marked_versions
-from wiki_kb.formats.conflict_record import Rivals, recorded, with_record, with_value
+from wiki_kb.formats.conflict_record import Rivals, recorded, with_record, with_value, without_settled
 from wiki_kb.formats.encoding import decode
+from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.next_steps import NextStep
+from wiki_kb.storage.folder import Folder
 from wiki_kb.storage.message import Action
 from wiki_kb.storage.syncing.files import by_meaning
 
@@ -88,3 +90,16 @@ def settle_marked_registry(edit: Edit) -> None:
     if marked and (merged := by_meaning(REGISTRY_PATH, None, marked.second.encode(), marked.first.encode())):
         edit.change.write(REGISTRY_PATH, merged[0])
         edit.change.record(Action.MEND, page=REGISTRY_PATH)
+
+
+def has_settled_record(folder: Folder, path: str) -> bool:
+    """Whether a page still records a conflict that a person has settled by editing its text."""
+    if not (is_markdown(path) and folder.is_listed(path)):
+        return False
+    page = Page(decode(folder.read(path) or b"").text, path)
+    return not all(each.is_open(page) for each in recorded(page))
+
+
+def drop_settled_records(edit: Edit, path: str) -> None:
+    edit.save(without_settled(edit.editable(path)))
+    edit.change.record(Action.MEND, page=path)

@@ -1,7 +1,9 @@
 """Syncing with the remote: commit the hand edits, fetch, merge, and push."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from filelock import FileLock
 
@@ -9,7 +11,7 @@ from wiki_kb.core.call import Caller
 from wiki_kb.core.running import run_write
 from wiki_kb.core.store import Store
 from wiki_kb.errors import ConflictError, DamagedFileError, StorageError, UnavailableError, WikiError
-from wiki_kb.operations.settling import settle_marked_registry
+from wiki_kb.operations.settling import drop_settled_records, has_settled_record, settle_marked_registry
 from wiki_kb.storage.forgotten import forgotten_commits, forgotten_in
 from wiki_kb.storage.syncing.hand_edits import HandEdits
 from wiki_kb.storage.syncing.merging import Merged, Repository, build_merge
@@ -19,6 +21,7 @@ from wiki_kb.storage.syncing.status import count_commits, record_sync
 
 # How often to start over, when another machine has pushed or a person has saved in the meantime.
 _ATTEMPTS = 5
+_SYNC = Caller("sync", is_person=True)
 
 
 @dataclass
@@ -92,12 +95,16 @@ class Sync:
         """Says whether there were any. A damaged registry would stop the other machines' writes, so it stays here."""
         store = self._store
         if store.registry_file.current().problem:
-            run_write(store, Caller("sync", is_person=True), settle_marked_registry)
+            run_write(store, _SYNC, settle_marked_registry)
         if problem := store.registry_file.current().problem:
             raise DamagedFileError(f"Nothing was synced: {problem}")
         edits = HandEdits(store.git, store.objects, store.committer)
         if store.advance(edits.build, self.result.warnings.append):
             self.result.committed += edits.paths
+        for path in edits.paths:
+            with suppress(WikiError):  # A record that stays does no harm, and the page's next write drops it.
+                if has_settled_record(store.folder, path):
+                    run_write(store, _SYNC, partial(drop_settled_records, path=path))
         return bool(edits.paths)
 
     def _fetch(self, upstream: Upstream) -> str | None:

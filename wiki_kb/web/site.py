@@ -106,6 +106,7 @@ class Site:
             "admitted": access is not None,
             "may_write": access is not None and access.may_write and self.server_writes,
             "logged_in": self.sessions.access(request) is not None,
+            "root": self.store.settings.root,
             "oauth": self.authority is not None,
             "token": self.sessions.form_token(request),
             "screen": _screen_name(request),

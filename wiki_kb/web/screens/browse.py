@@ -37,11 +37,17 @@ _KEYS = 200
 _ENTRIES = 20
 _GRANDCHILDREN = 8
 _FILTER_CHARS = 40
+_SOURCES_MATCH = "Sources in raw/ match"
 
 
 def search(call: Call, asked: Parameters) -> View:
-    hits = listed(call, "wiki_search", asked, _HITS, query=asked["q"]) if asked["q"] else None
-    return View("search", {"hits": hits and hits.each(lambda hit: hit | {"title": _title(call, hit)})})
+    arguments = {"query": asked["q"], "sources": bool(asked["sources"])}
+    hits = listed(call, "wiki_search", asked, _HITS, **arguments) if asked["q"] else None
+    # The tool's advice names its argument, where the screen has a link.
+    if advice := next((warning for warning in call.warnings if warning.startswith(_SOURCES_MATCH)), None):
+        call.warnings.remove(advice)
+    shown = hits and hits.each(lambda hit: hit | {"title": _title(call, hit)})
+    return View("search", {"hits": shown, "sources_match": advice is not None})
 
 
 def _title(call: Call, hit: Hit) -> str:

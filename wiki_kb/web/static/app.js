@@ -30,7 +30,7 @@ let shownAddress = location.pathname + location.search;
 async function search() {
   latest?.abort();
   const request = (latest = new AbortController());
-  const address = `${box.form.action}?${new URLSearchParams({ q: box.value })}`;
+  const address = `${box.form.action}?${new URLSearchParams(new FormData(box.form))}`;
   let found;
   try {
     const reply = await fetch(address, { signal: request.signal });
