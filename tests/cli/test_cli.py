@@ -147,3 +147,18 @@ def test_check_says_how_many_places_its_causes_cover(root):
         put(root, f"{name}.md", "[[Nowhere]]\n")
     done = cli("check", "--code", "page.broken_link", "--root", root)
     assert done.stdout.endswith("warning: 1\n") and "1 cause(s) cover 3 places" in done.stderr
+
+
+def test_a_root_inside_a_wiki_or_at_a_file_is_explained(wiki, root):
+    note = put(root, "Plugins/Tasks.md", "Kiln")
+    nested = cli("log", "--root", note.parent).stderr
+    assert f"inside the wiki at {root}." in nested and f"delete .git and .wiki-kb in {note.parent}." in nested
+    done = cli("log", "--root", note)
+    assert done.returncode == 1 and f"{note} is a file" in done.stderr
+
+
+def test_undo_names_a_whole_page_by_its_path(wiki, root):
+    wiki.create()
+    created = wiki.commit
+    wiki.append("Fired")
+    assert "because entities/kiln.md was changed again" in cli("undo", "--commit", created, "--root", root).stderr

@@ -1,6 +1,7 @@
 """Syncing as people run it: the command, the server, git's driver, and the stops before a push."""
 
 import json
+import re
 
 import pytest
 from machines import clones, converge
@@ -272,3 +273,13 @@ def test_each_machine_is_told_of_open_conflicts_and_one_settled_by_hand_loses_it
     laptop.sync()
     arrived = (laptop.root / "note.md").read_bytes()
     assert arrived.removeprefix(b"---\r\n---\r\n") == b"# Note\r\n\r\nIt is purple.\r\n"
+
+
+def test_the_advice_works_in_a_clone_of_a_remote_whose_default_branch_is_another(pair, remote, tmp_path):
+    git(remote, "symbolic-ref", "HEAD", "refs/heads/master")
+    git(tmp_path, "clone", str(remote), "clone")
+    clone = tmp_path / "clone"
+    advice = cli("sync", "--root", clone).stderr.partition("To start")[0]
+    for command in re.findall(r"`git (.+?)`", advice):
+        git(clone, *command.split())
+    assert cli("sync", "--root", clone).returncode == 0 and files(clone) == files(pair[0].root)

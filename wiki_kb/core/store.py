@@ -71,6 +71,10 @@ class Store:
                     f"There is no wiki at {settings.root}, and WIKI_REQUIRE_EXISTING forbids starting one. "
                     "If it is on a share or a disk, mount that first."
                 )
+            if settings.root.is_file():
+                raise StorageError(
+                    f"{settings.root} is a file. A wiki is a folder: name the one that holds your notes."
+                )
             settings.root.mkdir(parents=True, exist_ok=True)
             cache_folder = self._prepare()
             self.git = Git(settings.root)

@@ -11,7 +11,7 @@ from wiki_kb.formats.page import FOLDERS
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.storage import disk
 from wiki_kb.storage.attributes import Attributes
-from wiki_kb.storage.folder import Folder
+from wiki_kb.storage.folder import STATE_FOLDER, Folder
 from wiki_kb.storage.git import Git, failure
 from wiki_kb.storage.objects import BASELINE_AUTHOR
 from wiki_kb.storage.ownership import hand_over
@@ -54,7 +54,11 @@ def create_repository(folder: Folder) -> None:
     disk.sync([folder.root])
     progress.info("Started a wiki, with a git repository of its own, in %s.", folder.root)
     if outer := next((parent for parent in folder.root.parents if os.path.exists(parent / ".git")), None):
-        progress.warning("It lies inside the repository at %s, which should ignore it.", outer)
+        if os.path.isdir(outer / STATE_FOLDER):
+            progress.warning("It lies inside the wiki at %s. If you meant that one, give it as the root.", outer)
+        else:
+            progress.warning("It lies inside the repository at %s, which should ignore it.", outer)
+        progress.warning("To take the new wiki away again, delete .git and %s in %s.", STATE_FOLDER, folder.root)
 
 
 def _import_files(folder: Folder, git: Git) -> None:

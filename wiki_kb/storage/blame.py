@@ -40,7 +40,8 @@ class Kept:
             by = "by a person who amended that commit"
         else:
             by = f"by commit {later.id} ({later.message.summary[:200]}, by {later.author[:100]})"
-        return f"{self.what} in {self.path} was changed again {by}"
+        part = self.path if self.what in ("the page", "the file") else f"{self.what} in {self.path}"
+        return f"{part} was changed again {by}"
 
 
 def conflicting_commit(

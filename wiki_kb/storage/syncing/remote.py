@@ -87,7 +87,8 @@ class Network:
             other = next(iter(tips)).removeprefix("refs/heads/")
             raise ConflictError(
                 f"{upstream.remote} has no branch {upstream.branch}, but it has {other}. To sync with that, run "
-                f"`git branch --move {other}`. To start a branch of its own, run `git push -u {upstream.remote} HEAD`."
+                f"`git branch --move {other}` and `git config branch.{other}.merge refs/heads/{other}` in "
+                f"{self._git.root}. To start a branch of its own, run `git push -u {upstream.remote} HEAD` there."
             )
         return tips.get(upstream.ref)
 
