@@ -77,7 +77,8 @@ def test_a_person_is_led_from_an_import_to_its_hits(root, tmp_path):
     assert "Name the kind before the path" in cli("import", notes).stderr
     done = cli("import", "files", notes, "--root", root)
     assert done.stderr.endswith(f"in {root}/raw. Search them with `wiki-kb search --sources WORDS --root {root}`.\n")
-    assert "Search again with --sources." in cli("search", "tenmoku", "--root", root).stderr
+    advice = cli("search", "tenmoku", "--root", root).stderr
+    assert "Sources in raw/ match" in advice and "`sources`" not in advice
     assert "(raw/" in cli("search", "--sources", "tenmoku", "--root", root).stdout
 
 

@@ -14,9 +14,10 @@ from wiki_kb.errors import NotFoundError
 class _Kinds(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] not in self.commands and not args[0].startswith("-"):
+            kinds = sorted(name for name, command in self.commands.items() if not command.hidden)
             ctx.fail(
                 f"Name the kind before the path, as in `{ctx.command_path} chatgpt export.zip`. "
-                f"The kinds: {', '.join(sorted(self.commands))}."
+                f"The kinds: {', '.join(kinds)}."
             )
         return super().resolve_command(ctx, args)
 
