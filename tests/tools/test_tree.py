@@ -296,3 +296,17 @@ def test_a_facet_is_not_filed_beside_one_that_only_mentions_its_entity(wiki):
     assert "also stays in /Publish" in wiki.warnings
     with pytest.raises(NotFoundError, match=r"Sync, Waypoint\..*kms_create_entity"):
         wiki.kms_create_knowledge(title="Sync · Plans", entities=["Sync", "Publish", "Waypoint"], **facet)
+
+
+def test_children_are_found_by_title_after_every_kind_of_edit():
+    tree = Tree("- A\n  - x\n- B\n")
+    root, (a, b) = tree.root, tree.root.children
+    assert root.children_titled("a") == [a] and not b.children_titled("x")
+    twin = tree.add(root, "A", 0)
+    assert root.children_titled("a") == [twin, a] and a.path == "/A[2]"
+    tree.move(twin, b)
+    assert (root.children_titled("a"), b.children_titled("a")) == ([a], [twin])
+    tree.retype(twin, "C")
+    assert (b.children_titled("a"), b.children_titled("c")) == ([], [twin])
+    tree.remove(a)
+    assert not root.children_titled("a") and [node.path for node in root.children_titled("X")] == ["/x"]

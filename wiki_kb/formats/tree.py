@@ -12,12 +12,13 @@ from wiki_kb.errors import DamagedFileError, InvalidInputError
 from wiki_kb.formats.blocks import Blocks
 from wiki_kb.formats.frontmatter import read_frontmatter
 from wiki_kb.formats.link_syntax import escaped_address, fits_wikilink, link_at
-from wiki_kb.formats.names import stem_of, without_extension
+from wiki_kb.formats.names import fold, stem_of, without_extension
 
 TREE_PATH = "tree.md"
 ROOT_TITLE = "Root"
 _ITEM = re.compile(r"([ \t]*)((?:[-*+]|\d{1,9}[.)])[ \t\u00a0\u3000]+)(\S.*)")
 _RULE = re.compile(r"[-* \t]+")
+_NEARBY = 16
 
 
 @dataclass(eq=False, slots=True)
@@ -35,6 +36,9 @@ class Node:
     notes: list[str] = field(default_factory=list)
     parent: "Node | None" = None
     items: list["Node"] = field(default_factory=list)
+    # The children by folded title, once somebody has asked for one.
+    _by_title: dict[str, list["Node"]] | None = None
+    _last_position: int = 0
 
     @property
     def children(self) -> list["Node"]:
@@ -49,8 +53,40 @@ class Node:
     def path(self) -> str:
         if self.parent is None:
             return "/"
-        twins = [sibling for sibling in self.parent.children if sibling.title == self.title]
+        twins = [sibling for sibling in self.parent.children_titled(self.title) if sibling.title == self.title]
         return child_path(self.parent.path, self.title, twins.index(self) + 1)
+
+    def children_titled(self, title: str) -> list["Node"]:
+        """Those whose title is the same name, in order."""
+        if (by_title := self._by_title) is None:
+            by_title = {}
+            for child in self.children:
+                by_title.setdefault(fold(child.title), []).append(child)
+            self._by_title = by_title
+        return by_title.get(fold(title), [])[:]
+
+    def position_of(self, item: "Node") -> int:
+        """Its index in `items`. A run of edits goes from one neighbour to the next, so those are tried first."""
+        start = max(self._last_position - _NEARBY, 0)
+        nearby = self.items[start : start + 2 * _NEARBY]
+        self._last_position = start + nearby.index(item) if item in nearby else self.items.index(item)
+        return self._last_position
+
+    def insert(self, position: int, child: "Node") -> None:
+        self.items.insert(position, child)
+        child.parent = self
+        if self._by_title is not None:
+            namesakes = self._by_title.setdefault(fold(child.title), [])
+            namesakes.append(child)
+            if len(namesakes) > 1:
+                self._by_title = None  # Their order is not known here.
+
+    def detach(self) -> None:
+        assert self.parent
+        del self.parent.items[self.parent.position_of(self)]
+        if self.parent._by_title is not None:
+            self.parent._by_title[fold(self.title)].remove(self)
+        self.parent = None
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, in the file's order."""
@@ -82,10 +118,15 @@ class Node:
         link = link_at(typed) if typed[0] == "[" else None
         if link and link.target and link.label is not None and not link.external:
             self.target, self.anchor, self.remark = link.target, link.anchor, typed[link.closing :]
-            self.title = link.label.strip() or stem_of(link.target) + link.name[len(link.target) :]
+            self.set_title(link.label.strip() or stem_of(link.target) + link.name[len(link.target) :])
         else:
             self.target = self.anchor = ""
-            self.title = typed[1:] if typed[0] == "\\" and typed[1:2] and typed[1] in string.punctuation else typed
+            self.set_title(typed[1:] if typed[0] == "\\" and typed[1:2] and typed[1] in string.punctuation else typed)
+
+    def set_title(self, title: str) -> None:
+        self.title = title
+        if self.parent:
+            self.parent._by_title = None
 
 
 def _copied(node: Node, parent: Node | None) -> Node:
@@ -188,23 +229,21 @@ class Tree:
         return node
 
     def move(self, node: Node, parent: Node, position: int | None = None) -> None:
-        assert node.parent
-        node.parent.items.remove(node)
+        node.detach()
         self._attach(node, parent, position)
 
     def remove(self, node: Node) -> None:
         """Take one node out. Its children, and any note that a person wrote under it, stay in its place."""
         assert node.parent
         for child in list(node.items):
-            self.move(child, node.parent, node.parent.children.index(node))
-        siblings = node.parent.items
+            self.move(child, node.parent, node.parent.position_of(node))
+        siblings, position = node.parent.items, node.parent.position_of(node)
         if any(line.strip() for line in node.notes):
-            above = list(siblings[siblings.index(node) - 1].walk())[-1] if siblings[0] is not node else node.parent
+            above = list(siblings[position - 1].walk())[-1] if position else node.parent
             if above is self.root:
                 siblings.insert(0, above := Node(parent=self.root))
             above.notes += node.notes
-        siblings.remove(node)
-        node.parent = None
+        node.detach()
         self.changed = True
 
     def retype(self, node: Node, text: str) -> None:
@@ -213,16 +252,17 @@ class Tree:
         self.edited.append(node)
 
     def _attach(self, node: Node, parent: Node, position: int | None) -> None:
-        """`position` counts among the parent's children; None is the end."""
-        siblings = parent.children
-        if position is not None and position < len(siblings):
-            index, indent = parent.items.index(siblings[position]), siblings[position].indent
-        elif siblings:
-            index, indent = parent.items.index(siblings[-1]) + 1, siblings[-1].indent
+        """It goes above the first child at or after `position` in the parent's items, or else below the last."""
+        items = parent.items
+        numbers = range(len(items))
+        position = len(items) if position is None else position
+        if (index := next((n for n in numbers[position:] if items[n].marker), None)) is not None:
+            indent = items[index].indent
+        elif (last := next((n for n in reversed(numbers) if items[n].marker), None)) is not None:
+            index, indent = last + 1, items[last].indent
         else:
-            index, indent = len(parent.items), self._indent_below(parent) if parent.parent else ""
-        parent.items.insert(index, node)
-        node.parent = parent
+            index, indent = len(items), self._indent_below(parent) if parent.parent else ""
+        parent.insert(index, node)
         self._reindent(node, indent, len(node.lineage))
         self.changed = True
 

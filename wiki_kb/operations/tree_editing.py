@@ -83,7 +83,7 @@ def _show_the_same(edit: Edit, node: Node, other: Node) -> bool:
 
 
 def _fuse(edit: Edit, source: Node, target: Node) -> None:
-    source.title = ""  # It is leaving, so it cannot be the twin of a child that moves up beside it.
+    source.set_title("")  # It is leaving, so it cannot be the twin of a child that moves up beside it.
     title, twins = source.text, {fold(child.title): child for child in reversed(target.children)}
     for child in list(source.children):
         twin = twins.get(fold(child.title))

@@ -49,11 +49,11 @@ def add_missing_groups(tree: Tree, path: str) -> list[Node]:
 
 
 def child_titled(tree: Tree, parent: Node, title: str) -> Node:
-    exact = (child for child in parent.children if child.title == title)
+    exact = (child for child in parent.children_titled(title) if child.title == title)
     if found := next(exact, None) or sibling_titled(parent, title):
         return found
     if repeat := re.fullmatch(r"(.+)\[([1-9][0-9]{0,5})\]", title):
-        twins = [child for child in parent.children if child.title == repeat[1]]
+        twins = [child for child in parent.children_titled(repeat[1]) if child.title == repeat[1]]
         if len(twins) >= int(repeat[2]):
             return twins[int(repeat[2]) - 1]
     if parent is tree.root and title == ROOT_TITLE:
@@ -93,8 +93,7 @@ def _not_found(tree: Tree, wanted: str, title: str) -> NotFoundError:
 
 
 def sibling_titled(parent: Node, title: str) -> Node | None:
-    wanted = fold(title)
-    return next((child for child in parent.children if fold(child.title) == wanted), None)
+    return next(iter(parent.children_titled(title)), None)
 
 
 def require_group(node: Node) -> Node:

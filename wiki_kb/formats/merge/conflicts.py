@@ -24,11 +24,15 @@ class Conflicts:
 
     def __init__(self, strategy: Strategy = Strategy.REFUSE) -> None:
         self.strategy = strategy
-        # Each in words, such as "the section 'Notes'".
-        self.found: list[str] = []
+        self._found: dict[str, None] = {}
         # The pairs of texts that were both kept.
         self.rivals: list[Rivals] = []
         self._part = ""
+
+    @property
+    def found(self) -> list[str]:
+        """Each in words, such as "the section 'Notes'"."""
+        return list(self._found)
 
     @property
     def keeps_both(self) -> bool:
@@ -38,8 +42,7 @@ class Conflicts:
         what = self._part or what
         if self.strategy is Strategy.REFUSE:
             raise MergeConflictError(what)
-        if what not in self.found:
-            self.found.append(what)
+        self._found[what] = None
 
     @contextmanager
     def within(self, part: str) -> Iterator[None]:

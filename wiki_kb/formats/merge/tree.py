@@ -1,5 +1,7 @@
 """Merging tree.md, node by node."""
 
+from itertools import pairwise
+
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.merge.conflicts import Conflicts
 from wiki_kb.formats.tree import Node, Tree
@@ -23,11 +25,15 @@ class _TreeMerge:
         self._tree = tree
         self._conflicts = conflicts
         self._old, self._new, self._now = base.root.paths(), target.root.paths(), tree.root.paths()
+        self._above = {node: above for own in self._new.values() for above, node in pairwise(own.children)}
         # By their text, the nodes that the current side has added or moved.
         self._unmatched: dict[str, list[Node]] = {}
+        # The same, by their parent's text and their own.
+        self._unmatched_under: dict[tuple[str, str], list[Node]] = {}
         for path, node in self._now.items():
-            if path not in self._old and path not in self._new:
+            if node.parent and path not in self._old and path not in self._new:
                 self._unmatched.setdefault(node.text, []).append(node)
+                self._unmatched_under.setdefault((node.parent.text, node.text), []).append(node)
         # Each node of `target`, as the node of `tree` that stands for it.
         self._placed = {node: self._now[path] for path, node in self._new.items() if path in self._now}
         self._leaving: dict[str, list[Node]] = {}
@@ -59,7 +65,7 @@ class _TreeMerge:
         """Find a node whose whole group has been moved since. One that was itself moved is a conflict."""
         if not (namesakes := self._unmatched.get(node.text)) or node.parent is None:
             return None
-        same = [each for each in namesakes if each.parent and each.parent.text == node.parent.text]
+        same = self._unmatched_under.get((node.parent.text, node.text), [])
         if len(same) == 1 and node.parent.path not in self._now:
             return same[0]
         self._conflicts.add(f"the node {node.path}")
@@ -85,20 +91,25 @@ class _TreeMerge:
         if (parent := self._parent_for(node.parent)) is None:
             del leaving[:1]  # With nowhere to go, it stays where it is.
             return
-        movable = [candidate for candidate in leaving if candidate not in parent.lineage]
-        moved = next((each for each in movable if each.parent is parent), movable[0] if movable else None)
+        movable = next((each for each in leaving if each not in parent.lineage), None)
+        moved = next((each for each in leaving if each.parent is parent), movable)
         if moved:
             leaving.remove(moved)
         if moved is None or moved.parent is not parent:
-            siblings = node.parent.children
-            earlier = (self._placed.get(sibling) for sibling in reversed(siblings[: siblings.index(node)]))
-            above = next((sibling for sibling in earlier if sibling and sibling.parent is parent), None)
-            position = parent.children.index(above) + 1 if above else 0
+            position = self._position_for(node, parent)
             if moved:
                 self._tree.move(moved, parent, position)
             else:
                 moved = self._tree.add(parent, node.text, position)
         self._placed[node] = moved
+
+    def _position_for(self, node: Node, parent: Node) -> int:
+        """Below the nearest of its earlier siblings that `parent` holds, or else at the top."""
+        while node in self._above:
+            node = self._above[node]
+            if (own := self._placed.get(node)) and own.parent is parent:
+                return parent.position_of(own) + 1
+        return 0
 
     def _carry_notes(self) -> None:
         """The lines that a person has typed under a node."""
