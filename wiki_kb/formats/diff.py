@@ -2,11 +2,15 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 from rapidfuzz.distance import LCSseq
 
+T = TypeVar("T")
+# The numbers of lines that match, old and new, in order.
+Pairs = Iterator[tuple[int, int]]
 # Comparing two stretches takes a bit for each pair of lines. Past this, one simply replaces the other.
 _MOST_PAIRS = 400_000_000
 
@@ -25,7 +29,7 @@ def lines_of(text: str) -> list[str]:
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
     start = new_start = 0
-    for end, new_end in [*matching_lines(old, new).items(), (len(old), len(new))]:
+    for end, new_end in chain(_with_common_ends(old, new, _between_anchors), [(len(old), len(new))]):
         if start < end or new_start < new_end:
             yield Hunk(start, end, new[new_start:new_end])
         start, new_start = end + 1, new_end + 1
@@ -33,17 +37,29 @@ def hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
 
 def matching_lines(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
     """Map the number of each unchanged old line to its number among the new, in order."""
+    return dict(_with_common_ends(old, new, _between_anchors))
+
+
+def _with_common_ends(old: Sequence[T], new: Sequence[T], match: Callable[[Sequence[T], Sequence[T]], Pairs]) -> Pairs:
+    """Pair the lines with which both start and end, and leave those in between to `match`, which costs far more."""
+    shortest = min(len(old), len(new))
+    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
+    tail = next((n for n in range(shortest - head) if old[-1 - n] != new[-1 - n]), shortest - head)
+    yield from enumerate(range(head))
+    yield from ((head + a, head + b) for a, b in match(old[head : len(old) - tail], new[head : len(new) - tail]))
+    yield from enumerate(range(len(new) - tail, len(new)), len(old) - tail)
+
+
+def _between_anchors(old: Sequence[str], new: Sequence[str]) -> Pairs:
     codes: dict[str, int] = {}
     left, right = ([codes.setdefault(line, len(codes)) for line in lines] for lines in (old, new))
-    matches: dict[int, int] = {}
     start = new_start = 0
     for end, new_end in [*_anchors(left, right), (len(old), len(new))]:
-        for number, new_number in _common(left[start:end], right[new_start:new_end]):
-            matches[start + number] = new_start + new_number
-        matches[end] = new_end
+        for number, new_number in _with_common_ends(left[start:end], right[new_start:new_end], _longest_common):
+            yield start + number, new_start + new_number
+        if end < len(old):
+            yield end, new_end
         start, new_start = end + 1, new_end + 1
-    del matches[len(old)]
-    return matches
 
 
 def _anchors(old: list[int], new: list[int]) -> list[tuple[int, int]]:
@@ -64,16 +80,10 @@ def _anchors(old: list[int], new: list[int]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def _common(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
-    shortest = min(len(old), len(new))
-    head = next((n for n in range(shortest) if old[n] != new[n]), shortest)
-    tail = next((n for n in range(shortest - head) if old[-1 - n] != new[-1 - n]), shortest - head)
-    left, right = old[head : len(old) - tail], new[head : len(new) - tail]
-    yield from ((n, n) for n in range(head))
-    if 0 < len(left) * len(right) <= _MOST_PAIRS:
-        for block in LCSseq.editops(left, right).as_matching_blocks():
-            yield from ((head + block.a + n, head + block.b + n) for n in range(block.size))
-    yield from ((len(old) - n, len(new) - n) for n in range(tail, 0, -1))
+def _longest_common(old: Sequence[int], new: Sequence[int]) -> Pairs:
+    if 0 < len(old) * len(new) <= _MOST_PAIRS:
+        for block in LCSseq.editops(old, new).as_matching_blocks():
+            yield from ((block.a + n, block.b + n) for n in range(block.size))
 
 
 def with_context(old: Sequence[str], new: Sequence[str], context: int) -> Iterator[tuple[str, list[tuple[str, str]]]]:

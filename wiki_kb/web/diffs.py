@@ -73,17 +73,9 @@ def compare(old_path: str, old: bytes | None, new_path: str, new: bytes | None, 
         shorter = [_without_bookkeeping(text, whole_block=old is None or new is None) for text in texts]
         texts = shorter if shorter[0] != shorter[1] else texts
     lines: list[Line] = []
-    for _, signed in with_context(*_from_first_change(lines_of(texts[0]), lines_of(texts[1])), _CONTEXT):
+    for _, signed in with_context(lines_of(texts[0]), lines_of(texts[1]), _CONTEXT):
         lines += [*([(GAP, "")] if lines else []), *((_KINDS[sign], text) for sign, text in signed)]
     return FileDiff("" if old is None else old_path, "" if new is None else new_path, _in_rows(lines))
-
-
-def _from_first_change(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
-    """A large registry changes near its end, and matching the lines before that would take most of a second."""
-    shortest = min(len(old), len(new))
-    first = next((number for number in range(shortest) if old[number] != new[number]), shortest)
-    start = max(first - _CONTEXT, 0)
-    return old[start:], new[start:]
 
 
 def _without_bookkeeping(text: str, whole_block: bool) -> str:
