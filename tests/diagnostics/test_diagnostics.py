@@ -396,3 +396,14 @@ def test_the_fuller_of_two_namesakes_stays_and_a_profile_gets_actions_that_it_ca
             return (await client.call_tool("wiki_diagnostics", {})).structured_content["result"][0]
 
     assert [action["tool"] for action in anyio.run(listed)["suggested_actions"]] == ["wiki_update"] * 2
+
+
+def test_a_repeated_listing_follows_a_change_that_keeps_the_count(wiki, open_wiki, root):
+    other = open_wiki()
+    for target in ("Anagama", "Bisque"):
+        put(root, "a.md", f"See [[{target}]].\n")
+        other.wiki_diagnostics()
+        for _ in range(2):
+            (listed,) = wiki.wiki_diagnostics(code="page.broken_link")
+            assert target in listed["message"]
+    assert wiki.wiki_diagnostics(code="page.broken_link", severity="hint") == []

@@ -78,6 +78,11 @@ def _totals(db: Database, enabled: set[str]) -> dict[str, int]:
     return counts
 
 
+def findings_version(db: Database) -> list[int]:
+    """It differs whenever any finding does, whichever process changed it."""
+    return [row[0] for row in db.execute("SELECT version FROM totals ORDER BY code")]
+
+
 def stored_findings(
     db: Database, codes: set[str], subjects: set[str] | None = None, prefix: str = ""
 ) -> list[StoredFinding]:

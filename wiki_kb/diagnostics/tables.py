@@ -28,11 +28,13 @@ class DiagnosticTables:
                 subject TEXT, code TEXT, key TEXT, severity INTEGER, name TEXT, location TEXT, message TEXT,
                 fixes TEXT, cause TEXT, wider_cause TEXT, UNIQUE (subject, code, key))""",
             "CREATE INDEX findings_in_order ON findings (severity, subject, code, key)",
-            "CREATE TABLE totals (code TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID",
+            # A rule's version changes with its findings. It is random, so that a rebuilt cache repeats none.
+            "CREATE TABLE totals (code TEXT PRIMARY KEY, count INTEGER, version INTEGER) WITHOUT ROWID",
             """CREATE TRIGGER count_in AFTER INSERT ON findings BEGIN
-                INSERT INTO totals VALUES (new.code, 1) ON CONFLICT DO UPDATE SET count = count + 1; END""",
+                INSERT INTO totals VALUES (new.code, 1, random())
+                ON CONFLICT DO UPDATE SET count = count + 1, version = random(); END""",
             """CREATE TRIGGER count_out AFTER DELETE ON findings BEGIN
-                UPDATE totals SET count = count - 1 WHERE code = old.code; END""",
+                UPDATE totals SET count = count - 1, version = random() WHERE code = old.code; END""",
             # Other files are no subjects and export nothing, so their names wake the rules that looked for them.
             f"CREATE TRIGGER file_in AFTER INSERT ON other_files BEGIN "
             f"{_WAKE} WHERE key IN (new.key, '{ANY_FILE}'); END",

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import TypedDict
+from weakref import WeakKeyDictionary
 
 from wiki_kb.core.call import Call, Caller
 from wiki_kb.core.running import run_read
@@ -13,12 +14,15 @@ from wiki_kb.diagnostics.causes import Cause, by_cause
 from wiki_kb.diagnostics.context import ENTITY, FILE, GROUP
 from wiki_kb.diagnostics.enabled import codes_matching
 from wiki_kb.diagnostics.rule import RULES, Fix
-from wiki_kb.diagnostics.stored import Identity, StoredFinding, still_stands, stored_findings
+from wiki_kb.diagnostics.stored import Identity, StoredFinding, findings_version, still_stands, stored_findings
 from wiki_kb.errors import WikiError
 from wiki_kb.formats.registry import REGISTRY_PATH
 from wiki_kb.formats.tree import TREE_PATH
 from wiki_kb.index.mounts import mounted_page
 from wiki_kb.operations.tree_paths import node_at
+
+# Each store's latest causes, after what they were made from. Paging and polling ask for the same ones again.
+_latest_causes: WeakKeyDictionary[Store, tuple[object, list[Cause]]] = WeakKeyDictionary()
 
 
 class RuleCount(TypedDict):
@@ -30,7 +34,15 @@ class RuleCount(TypedDict):
 
 
 def current_causes(call: Call, path: str = "", code: str = "", severity: str = "") -> list[Cause]:
-    return by_cause(current_findings(call, path, code, severity), call.caller.may_call)
+    """The list may be shared, so it must not be changed."""
+    selection = _selection(call, path, code, severity)
+    call.update_diagnostics()
+    wanted = selection, call.caller.tools, findings_version(call.db)
+    made_from, causes = _latest_causes.get(call.store, (None, []))
+    if made_from != wanted:
+        causes = by_cause(stored_findings(call.db, *selection), call.caller.may_call)
+        _latest_causes[call.store] = wanted, causes
+    return causes
 
 
 def counts_by_rule(causes: list[Cause]) -> list[RuleCount]:
@@ -44,11 +56,14 @@ def counts_by_rule(causes: list[Cause]) -> list[RuleCount]:
 
 
 def current_findings(call: Call, path: str = "", code: str = "", severity: str = "") -> list[StoredFinding]:
-    codes = call.store.enabled_rules & set(codes_matching(code) if code else RULES)
-    codes = {each for each in codes if severity in ("", RULES[each].severity.label.lower())}
-    subjects, prefix = _scope(call, path)
+    selection = _selection(call, path, code, severity)
     call.update_diagnostics()
-    return stored_findings(call.db, codes, subjects, prefix)
+    return stored_findings(call.db, *selection)
+
+
+def _selection(call: Call, path: str, code: str, severity: str) -> tuple[set[str], set[str] | None, str]:
+    codes = call.store.enabled_rules & set(codes_matching(code) if code else RULES)
+    return {each for each in codes if severity in ("", RULES[each].severity.label.lower())}, *_scope(call, path)
 
 
 def _scope(call: Call, path: str) -> tuple[set[str] | None, str]:

@@ -73,10 +73,12 @@ def _registry(call: Call) -> CheckResult:
 
 
 def _entity_pages(call: Call) -> CheckResult:
+    # Nearly every page is where its entity says, so only the others need a lookup.
+    paths = {row["path"] for row in call.db.execute("SELECT path FROM pages")}
     lost = [
         f"{entity.name} ({entity.primary_page})"
         for entity in call.resolver.registry
-        if entity.primary_page and not call.resolver.pages_of(entity)
+        if entity.primary_page and entity.primary_page not in paths and not call.resolver.pages_of(entity)
     ]
     return ("warning", f"The pages of these entities are gone: {_some(lost)}") if lost else ("ok", "No page is missing")
 
