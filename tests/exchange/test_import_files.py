@@ -151,6 +151,9 @@ def test_a_graph_adds_to_the_pages_that_exist_and_leaves_notes_alone(wiki, root)
         ("<ul><li>a<li>b<ul><li>c<li>d</ul><li>e</ul>", "- a\n- b\n  - c\n  - d\n- e"),
         ("<table><thead><tr><th>a<th>b<tbody><tr><td>1<td><p>2</table>", "| a | b |\n| --- | --- |\n| 1 | 2 |"),
         pytest.param("<p><b>a</b>" * 1000, "\n\n".join(["**a**"] * 1000), id="many unclosed paragraphs"),
+        ('<ol start="9"><li>a<ol><li>b<li>c</ol><li>d</ol>', "9. a\n   1. b\n   2. c\n10. d"),
+        ('<ol start="²"><li>a</ol>', "1. a"),
+        ("<table><tbody><tr><td>a<tbody><tr><td>b</table>", "| a |\n| --- |\n| b |"),
     ],
 )
 def test_html_keeps_its_meaning(wiki, html, markdown):

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from typing import Any
 
 from bs4 import BeautifulSoup
@@ -34,6 +35,11 @@ class _Soup(BeautifulSoup):
 
 
 class _Converter(MarkdownConverter):
+    def __init__(self) -> None:
+        super().__init__(heading_style="ATX", bullets="-", table_infer_header=True)
+        # By the id of each numbered list, since equal tags have equal hashes.
+        self._items_seen: Counter[int] = Counter()
+
     def escape(self, text: str, parent_tags: set[str]) -> str:
         """The library's own escapes the underscores in keys, which would then not be known as secrets."""
         return as_plain_text(text) if text else ""
@@ -45,6 +51,21 @@ class _Converter(MarkdownConverter):
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """An image would be fetched by whatever shows the source, or be megabytes of base64."""
         return as_plain_text(" ".join(str(el.get("alt", "")).split()))
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """The library's own counts the earlier items for each one, so it gets a list of one with the right start."""
+        if (parent := el.parent) is not None and parent.name == "ol":
+            start = int(typed) if re.fullmatch(r"\d{1,9}", typed := str(parent.get("start"))) else 1
+            alone = Tag(name="ol", attrs={"start": str(start + self._items_seen[id(parent)])})
+            alone.append(el := Tag(name="li"))
+            self._items_seen[id(parent)] += 1
+        return super().convert_li(el, text, parent_tags)  # type: ignore[misc]
+
+    def convert_tr(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """Only the first row can be a header. The library's own searches the whole table for the others too."""
+        if (table := el.find_parent("table")) and table.find("tr") is not el:
+            return f"|{text}\n"
+        return super().convert_tr(el, text, parent_tags)  # type: ignore[misc]
 
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """The fence must be longer than any that the code holds."""
@@ -70,6 +91,6 @@ def to_markdown(root: Tag) -> str:
     for tag in [*root.find_all(_UNREAD_TAGS), *declarations]:
         tag.extract()
     try:
-        return str(_Converter(heading_style="ATX", bullets="-", table_infer_header=True).convert_soup(root)).strip()
+        return str(_Converter().convert_soup(root)).strip()
     except RecursionError:
         return as_plain_text(re.sub(r"\n{3,}", "\n\n", root.get_text("\n"))).strip()
