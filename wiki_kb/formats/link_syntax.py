@@ -74,9 +74,20 @@ def is_external(address: str) -> bool:
     return _EXTERNAL.match(address) is not None
 
 
-def links_in(text: str, masked: str | None = None) -> Iterator[Link]:
-    """`masked` is the same text with whatever cannot hold a link blanked out."""
-    return (_read(text, match) for match in _LINK.finditer(text if masked is None else masked))
+def links_in(text: str) -> Iterator[Link]:
+    """The outermost links, which never overlap."""
+    return (_read(text, match) for match in _LINK.finditer(text))
+
+
+def all_links_in(text: str, masked: str) -> Iterator[Link]:
+    """Those in another link's label too, as in `[![a](i.png)](b.md)`, in the order in which their targets are typed.
+
+    `masked` is the same text with whatever cannot hold a link blanked out.
+    """
+    for match in _LINK.finditer(masked):
+        if match["label"]:
+            yield from (_read(text, inner) for inner in _LINK.finditer(masked, *match.span("label")))
+        yield _read(text, match)
 
 
 def link_at(text: str, start: int = 0, end: int | None = None) -> Link | None:
@@ -95,7 +106,8 @@ def fits_wikilink(path: str) -> bool:
 
 def escaped_address(path: str, *, angled: bool) -> str:
     """A path as the target of a Markdown link, bare or between `<` and `>`."""
-    unsafe = r"%(?=[0-9a-fA-F]{2})|[<>#:]" if angled else r"[\s()<>\[\]%#:]"
+    # A backtick could open a code span, and a pipe would end a table's cell.
+    unsafe = r"%(?=[0-9a-fA-F]{2})|[<>#:`|]" if angled else r"[\s()<>\[\]%#:`|]"
     return re.sub(unsafe, lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), path)
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from wiki_kb import limits
-from wiki_kb.formats.link_syntax import Link, links_in
+from wiki_kb.formats.link_syntax import Link, all_links_in
 from wiki_kb.formats.markdown import LIST_ITEM, table_cells
 from wiki_kb.formats.names import fold, without_extension
 from wiki_kb.formats.splicing import spliced
@@ -29,7 +29,7 @@ def meant_path(source: str, target: str, wikilink: bool) -> str:
 
 def find_links(text: str, body_start: int, code: list[tuple[int, int]]) -> Iterator[Link]:
     """`code` holds the spans of the text's code blocks."""
-    for link in links_in(text, _without_code(text, body_start, code)):
+    for link in all_links_in(text, _without_code(text, body_start, code)):
         if 0 < len(link.target) <= limits.PATH_CHARS and not link.external and "\0" not in link.target:
             yield link
 

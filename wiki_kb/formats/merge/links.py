@@ -24,13 +24,20 @@ def relinked_alike(data: bytes | None, old: bytes | None, new: bytes | None, *, 
     pairs = [(a, b) for a, b in pairs if a.target != b.target]
     targets = {(a.wikilink, a.target): b.target for a, b in pairs}
     spellings = {_spelling(before, a): _spelling(after, b)[0] for a, b in pairs}
-    links = (link for link in page.links if not page.in_timeline(link.start))
-    splices = ((k.opening, k.closing, spellings[key]) for k in links if (key := _spelling(page, k)) in spellings)
+    splices = ((k.opening, k.closing, spellings[key]) for k in _links(page) if (key := _spelling(page, k)) in spellings)
     page = Page(spliced(page.text, splices))
     if not exactly:
-        links = (link for link in page.links if not page.in_timeline(link.start))
-        page = retargeted(page, {k: targets[name] for k in links if (name := (k.wikilink, k.target)) in targets})
+        page = retargeted(page, {k: targets[name] for k in _links(page) if (name := (k.wikilink, k.target)) in targets})
     return data if page.text == file.text or file.problem else file.encode(page.text)
+
+
+def _links(page: Page) -> Iterator[Link]:
+    """Those outside the timeline. A link around an image counts from the image's end, so that no two overlap."""
+    end = 0
+    for link in page.links:
+        if not page.in_timeline(link.start):
+            yield link._replace(opening=max(link.opening, end))
+        end = link.closing
 
 
 def _spelling(page: Page, link: Link) -> tuple[str, bool]:
@@ -41,9 +48,8 @@ def _spelling(page: Page, link: Link) -> tuple[str, bool]:
 def _lines(page: Page) -> Iterator[tuple[tuple[str, ...], list[Link]]]:
     """Each line that has links: the words between them, which relinking leaves alone, and the links."""
     by_line: dict[int, list[Link]] = {}
-    for link in page.links:
-        if not page.in_timeline(link.start):
-            by_line.setdefault(page.text.rfind("\n", 0, link.opening) + 1, []).append(link)
+    for link in _links(page):
+        by_line.setdefault(page.text.rfind("\n", 0, link.opening) + 1, []).append(link)
     seen: dict[tuple[str, ...], int] = {}
     for start, links in by_line.items():
         end = page.text.find("\n", links[-1].closing)
