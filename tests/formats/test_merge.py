@@ -3,6 +3,7 @@
 import pytest
 
 from wiki_kb.formats.merge import Conflicts, MergeConflictError, Strategy, merge_file
+from wiki_kb.formats.merge.links import relinked_alike
 from wiki_kb.formats.merge.page import under_names_of
 
 
@@ -61,3 +62,30 @@ def test_an_empty_bullet_stays_and_keeps_its_children():
 def test_a_logseq_page_that_takes_another_name_keeps_its_aliases():
     renamed = under_names_of(b"alias:: Oven\n\n- Hot\n", "pages/Kiln.md", b"- Hot\n", "pages/Furnace.md")
     assert renamed == b"alias:: Oven, Kiln\nformer_paths:: pages/Kiln.md\n\n- Hot\n"
+
+
+def test_a_merge_above_the_first_heading_adds_no_blank_line():
+    assert merged("Old.\n## A\nOne.\n", "New.\n## A\nOne.\n", "Old.\n## A\nTwo.\n") == "New.\n## A\nTwo.\n"
+
+
+def test_a_toml_array_comes_back_as_it_was_typed():
+    typed = "+++\ntags = [\n  'a', # Why\n  'b'\n]\n+++\n"
+    flat = '+++\ntags = ["c"]\n+++\n'
+    assert merged(f"{flat}One.\n", f"{typed}One.\n", f"{flat}Two.\n") == f"{typed}Two.\n"
+
+
+@pytest.mark.parametrize("new", ["[![a](j.png)](b.md)", "[![a](i.png)](c.md)", "[![a](j.png)](c.md)"])
+def test_an_image_and_the_link_around_it_are_each_relinked_alike(new):
+    old = "[![a](i.png)](b.md)"
+    assert (
+        relinked_alike(f"See {old}.\n".encode(), f"{old}\n".encode(), f"{new}\n".encode()) == f"See {new}.\n".encode()
+    )
+
+
+@pytest.mark.parametrize("indent", ["", "  "])
+def test_many_siblings_come_and_go_in_their_order(indent):
+    def tree(numbers, more=""):
+        return ("- Group\n" + "".join(f"{indent}- {number}\n" for number in numbers) + more).encode()
+
+    old, new = [*range(0, 100, 2), 200], [*range(1, 50), 200]
+    assert merge_file("tree.md", tree(old), tree(new), tree(old, "- Later\n")) == tree(new, "- Later\n")

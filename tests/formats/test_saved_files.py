@@ -8,6 +8,9 @@ import pytest
 from support import git, put, subjects, unchanged
 
 from wiki_kb import ConflictError, DamagedFileError, InvalidInputError, WikiError, limits
+from wiki_kb.formats.frontmatter_edit import set_key
+from wiki_kb.formats.link_syntax import escaped_address
+from wiki_kb.formats.markdown import table_cells
 from wiki_kb.formats.page import Page
 
 PAGE = """---
@@ -295,3 +298,38 @@ def test_a_list_in_brackets_keeps_the_comments_of_the_items_that_stay(wiki, root
     page = put(root, "a.md", "---\nkinds: [\n  a, # why\n  b,\n  c\n]\n---\nText\n")
     wiki.wiki_set_property(page_id="a", name="kinds", values=kept)
     assert page.read_text() == f"---\nkinds: {expected}\n---\nText\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "items", "expected"),
+    [
+        ('[\n  "a",\n]', ["a", "b"], '[\n  "a",\n  "b",\n]'),
+        ("[\n  'a' # \"Why\"\n]", ["a", "b", "c"], '[\n  \'a\', # "Why"\n  "b",\n  "c"\n]'),
+        ('[\n  "a",\n  "b # ]", # Why\n  "c",\n]', ["b # ]", "c"], '[\n  "b # ]", # Why\n  "c",\n]'),
+        ("[ 1, 'a' ]", ["1", "b"], '[ 1, "b" ]'),
+        ('["""a""", "b"]', ["b"], '["b"]'),
+    ],
+)
+def test_a_toml_array_keeps_its_layout(typed, items, expected):
+    assert set_key(f"+++\ntags = {typed}\n+++\n", "tags", items) == f"+++\ntags = {expected}\n+++\n"
+
+
+def test_mending_a_value_leaves_an_alias_that_has_its_anchor(wiki, root):
+    sound = "---\na: &x [1, 2]\nb: &y\n  - *x\nc: *y\n"
+    put(root, "a.md", f"{sound}d: *z\ntitle: Kiln: gas\n---\nText\n")
+    wiki.wiki_mend(page_id="a.md")
+    assert (root / "a.md").read_text(encoding="utf-8") == f'{sound}d: "*z"\ntitle: "Kiln: gas"\n---\nText\n'
+
+
+def test_an_image_inside_a_link_still_shows_after_its_page_moves(wiki, root):
+    text = '[![a]({0}i.png)]({0}b.md) [<img src="{0}i.png">](https://example.com)\n'
+    for path, content in {"a.md": text.format(""), "b.md": "Text\n", "i.png": "image"}.items():
+        put(root, path, content)
+    wiki.wiki_rename(page_id="a.md", path="old/")
+    assert (root / "old/a.md").read_text(encoding="utf-8").endswith(text.format("../"))
+
+
+@pytest.mark.parametrize("form", ["[a]({})", "[a](<{}>)"])
+def test_an_address_opens_no_code_span_and_ends_no_cell(form):
+    row = "| {0} | {0} |".format(form.format(escaped_address("a`|b.md", angled="<" in form)))
+    assert [link.target for link in Page(row).links] == ["a`|b.md"] * 2 and len(table_cells(row)) == 2

@@ -176,12 +176,11 @@ def test_toml_is_edited_in_toml_and_json_is_only_read(wiki, root):
     wiki.wiki_set_property(page_id="a", name="title", value='The "Pond"')
     wiki.wiki_set_property(page_id="a", name="draft", value=False)
     wiki.wiki_set_property(page_id="a", name="date", remove=True)
-    edited = (
-        '+++\ntitle = "The \\"Pond\\"" # why\ntags = ["a", "b"]\ndraft = false\n\n[extra]\ndraft = true\n+++\nText\n'
-    )
+    tags = 'tags = [\n  "a",\n  "b",\n]\n'
+    edited = f'+++\ntitle = "The \\"Pond\\"" # why\n{tags}draft = false\n\n[extra]\ndraft = true\n+++\nText\n'
     assert text_of(wiki, "a.md") == edited
     wiki.wiki_undo(commit=tagging)
-    assert text_of(wiki, "a.md") == edited.replace(', "b"', "")
+    assert text_of(wiki, "a.md") == edited.replace('  "b",\n', "")
     with unchanged(root), pytest.raises(DamagedFileError, match="JSON"):
         wiki.wiki_update(page_id="Shed", section="tags", content="b")
 

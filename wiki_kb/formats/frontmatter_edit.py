@@ -7,6 +7,7 @@ import yaml
 
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats import yaml_values
+from wiki_kb.formats.bracketed_lists import with_items
 from wiki_kb.formats.frontmatter import Frontmatter, KeySpan, as_text, key_spans, read_frontmatter
 from wiki_kb.formats.toml_edit import toml_entry, with_toml_key
 from wiki_kb.formats.yaml_values import Value as Value
@@ -56,9 +57,6 @@ def copy_key(text: str, key: str, source: str) -> str:
         return set_key(text, key, None)
     if wanted.language == "TOML" and not read_frontmatter(text).body_start:
         text = f"+++\n+++\n{text}"
-    value = wanted.values[key]
-    if wanted.language != "YAML" and isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return set_key(text, key, value)
     # An empty value makes a place for the key.
     before = read_frontmatter(text := set_key(text, key, ""))
     spelling = before.spelling(key) or key
@@ -66,7 +64,7 @@ def copy_key(text: str, key: str, source: str) -> str:
     if place and typed and before.language == wanted.language:
         edited = text[: place.start] + source[typed] + text[place.stop :]
         others = {name: other for name, other in before.values.items() if name != spelling}
-        if read_frontmatter(edited).values == others | {key: value}:
+        if read_frontmatter(edited).values == others | {key: wanted.values[key]}:
             return edited
     raise DamagedFileError(f"`{key}` cannot be copied into its {before.language} frontmatter; set it by hand")
 
@@ -117,20 +115,8 @@ def _typed_items(node: yaml.SequenceNode) -> list[str]:
 
 
 def _edit_flow_list(entry: str, node: yaml.SequenceNode, items: Sequence[str]) -> str:
-    old = _typed_items(node)
-    if list(items[: len(old)]) == old:
-        end = node.value[-1].end_mark.index
-        return entry[:end] + "".join(f", {render(item)}" for item in items[len(old) :]) + entry[end:]
-    starts, ends = [n.start_mark.index for n in node.value], [n.end_mark.index for n in node.value]
-    typed = {text: entry[start:end] for text, start, end in zip(old, starts, ends, strict=True)}
-    # Each item keeps what follows it: its comma, and any comment and line break.
-    gaps = {text: entry[end:start] for text, end, start in zip(old, ends, starts[1:], strict=False)}
-    *others, last = items
-    joined = "".join((typed.get(item) or render(item)) + gaps.get(item, ", ") for item in others)
-    closing = entry[ends[-1] :]
-    if "#" in gaps.get(last, ""):
-        closing = gaps[last] + closing.lstrip(", \n")
-    return entry[: starts[0]] + joined + (typed.get(last) or render(last)) + closing
+    typed = zip(_typed_items(node), node.value, strict=True)
+    return with_items(entry, [(text, n.start_mark.index, n.end_mark.index) for text, n in typed], items, render)
 
 
 def _edit_block_list(entry: str, node: yaml.SequenceNode, items: Sequence[str]) -> str:

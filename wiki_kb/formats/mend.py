@@ -6,6 +6,7 @@ from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats import page_edit, yaml_values
 from wiki_kb.formats.frontmatter import as_text, key_spans
 from wiki_kb.formats.page import SKELETON, TIMELINE, Page
+from wiki_kb.formats.splicing import spliced
 
 
 def skeleton_faults(page: Page) -> list[str]:
@@ -34,14 +35,22 @@ def with_sound_frontmatter(page: Page) -> Page:
         raise DamagedFileError(f"{frontmatter.problem}. A person has to mend this one")
     if frontmatter.end == frontmatter.body_start:
         text = text[: frontmatter.end].removesuffix("\n") + "\n---\n" + text[frontmatter.end :]
-    for span in reversed(list(key_spans(text, frontmatter.start, frontmatter.end))):
-        if span.key in frontmatter.values and not _is_sound(text[span.start : span.end]):
+    # An alias is sound only below its anchor, and has no value of its own until the whole block reads.
+    anchors, aliases, splices = "", set(), []
+    for span in key_spans(text, frontmatter.start, frontmatter.end):
+        entry = text[span.start : span.end]
+        if "*" in entry and not _is_sound(entry) and _is_sound(anchors + entry):
+            aliases.add(span.key)
+        if span.key in aliases or _is_sound(entry):
+            anchors += entry if "&" in entry else ""
+        elif span.key in frontmatter.values:
             value = frontmatter.values[span.key]
             typed = value if isinstance(value, list) else as_text(value)
             line = f"{span.key}: {yaml_values.render([*map(as_text, typed)] if isinstance(typed, list) else typed)}\n"
-            text = text[: span.start] + line + text[span.end :]
-    mended = Page(text, page.path)
-    if mended.frontmatter.problem or as_text(mended.frontmatter.values) != as_text(frontmatter.values):
+            splices.append((span.start, span.end, line))
+    mended = Page(spliced(text, splices), page.path)
+    before, after = ({k: v for k, v in each.frontmatter.values.items() if k not in aliases} for each in (page, mended))
+    if mended.frontmatter.problem or as_text(after) != as_text(before):
         raise DamagedFileError(f"{frontmatter.problem}. A person has to mend this one")
     return mended
 

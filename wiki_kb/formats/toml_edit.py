@@ -6,11 +6,15 @@ import tomllib
 from itertools import islice
 from typing import NamedTuple
 
+from wiki_kb.formats.bracketed_lists import with_items
+from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.yaml_values import Bare, Value
 
 _TABLE = re.compile(r"^[ \t]*\[\[?[\w.\" -]+\]\]?[ \t]*(?:#.*)?$", re.MULTILINE)
 _VALUE_END = re.compile(r"[ \t]*[#\n]")
 _ENDS_TRIED = 2_000
+# A comment is matched too, so that nothing in it passes for an item.
+_ITEM = re.compile(r"""#.*|("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s,\[\]#]+)""")
 
 
 class TomlEntry(NamedTuple):
@@ -36,10 +40,21 @@ def with_toml_key(block: str, key: str, value: Value | None) -> str:
     if value is None:
         return block[: entry.start] + block[entry.end :] if entry else block
     if entry:
-        return block[: entry.value_start] + _render(value) + block[entry.value_end :]
+        edited = _edited(block[entry.value_start : entry.value_end], value)
+        return block[: entry.value_start] + edited + block[entry.value_end :]
     end = len(above) + 1 if (above := block[: _tables_start(block)].rstrip("\n")) else 0
     name = key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _render(key)
     return f"{block[:end]}{name} = {_render(value)}\n{block[end:]}"
+
+
+def _edited(typed: str, value: Value) -> str:
+    """An array of simple items keeps its layout. Any other value is written afresh."""
+    old = tomllib.loads(f"key = {typed}")["key"]
+    if isinstance(old, list) and isinstance(value, list) and old and value:
+        spans = [item.span() for item in _ITEM.finditer(typed) if item[1]]
+        if len(spans) == len(old) and not any(isinstance(item, list | dict) for item in old):
+            return with_items(typed, [(as_text(o), *span) for o, span in zip(old, spans, strict=True)], value, _render)
+    return _render(value)
 
 
 def _tables_start(block: str) -> int:

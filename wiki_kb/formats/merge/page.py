@@ -154,7 +154,7 @@ def _merge_section(
 
 
 def _rendered(page: Page, section: Section | None, new: _SectionText | None) -> str:
-    if section and new and new.content and page.text.startswith(f"{new.heading}\n", section.start):
+    if section and new and new.content and (not new.heading or page.text.startswith(f"{new.heading}\n", section.start)):
         first, last = trimmed_span(page.text, section.content_start, section.end)
         if first < last:
             return page.text[section.start : first] + new.content + page.text[last : section.end]
