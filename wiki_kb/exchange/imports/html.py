@@ -59,13 +59,13 @@ class _Converter(MarkdownConverter):
             alone = Tag(name="ol", attrs={"start": str(start + self._items_seen[id(parent)])})
             alone.append(el := Tag(name="li"))
             self._items_seen[id(parent)] += 1
-        return super().convert_li(el, text, parent_tags)  # type: ignore[misc]
+        return str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]
 
     def convert_tr(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """Only the first row can be a header. The library's own searches the whole table for the others too."""
         if (table := el.find_parent("table")) and table.find("tr") is not el:
             return f"|{text}\n"
-        return super().convert_tr(el, text, parent_tags)  # type: ignore[misc]
+        return str(super().convert_tr(el, text, parent_tags))  # type: ignore[misc]
 
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """The fence must be longer than any that the code holds."""
