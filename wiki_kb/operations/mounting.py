@@ -36,6 +36,7 @@ def mount_pages(edit: Edit, references: Sequence[str], chosen: Node | None) -> l
     paths = [mountable(edit, reference).path for reference in references] or all_facets(edit.reader)
     homes = {path: _homes_of(edit, path) for path in paths}
     groups = {fold(node.title): node for node in reversed(list(edit.tree.root.walk())) if not node.target}
+    neighbours: dict[str, list[str]] = {}
     placed = []
     for path, already in list(homes.items()):
         if already and (chosen is None or not references or chosen in already):
@@ -48,7 +49,7 @@ def mount_pages(edit: Edit, references: Sequence[str], chosen: Node | None) -> l
                 NextStep("kms_move_index", condition="To move a mount instead"),
             )
         page = edit.page(path)
-        parent = chosen or _best_home(edit, page, homes, groups)
+        parent = chosen or _best_home(edit, page, homes, groups, neighbours)
         require_free(parent, page.title)
         placed.append(edit.tree.add(parent, mount_text(path, page.title)))
         already.append(parent)
@@ -60,15 +61,21 @@ def _homes_of(edit: Edit, path: str) -> list[Node]:
     return [node.parent for node in edit.mounts_of(path) if node.parent]
 
 
-def _best_home(edit: Edit, page: Page, homes: dict[str, list[Node]], groups: dict[str, Node]) -> Node:
+def _best_home(
+    edit: Edit, page: Page, homes: dict[str, list[Node]], groups: dict[str, Node], neighbours: dict[str, list[str]]
+) -> Node:
     """The group with most that is mainly about its entities; else one named for the first of them, made if need be.
 
     `groups` holds the tree's first group of each folded title, and gains the one that is made.
+    `neighbours` remembers the pages that are mainly about each entity, by its id.
     """
     entities = list(filter(None, map(edit.resolver.entity, entity_references(page) or [page.title])))
     votes: Counter[Node] = Counter()
     for rank, entity in enumerate(entities):
-        for path in [*edit.resolver.pages_of(entity), *facets_mainly_about(edit.reader, entity)[:_NEIGHBOURS]]:
+        if entity.id not in neighbours:
+            facets = facets_mainly_about(edit.reader, entity)[:_NEIGHBOURS]
+            neighbours[entity.id] = [*edit.resolver.pages_of(entity), *facets]
+        for path in neighbours[entity.id]:
             if path not in homes:
                 homes[path] = _homes_of(edit, path)
             for home in homes[path]:
