@@ -22,6 +22,20 @@ def test_an_attachment_goes_under_its_earlier_names_too(wiki, root):
     assert "zeugma" not in git(root, "log", "--patch")
 
 
+def test_the_files_of_a_folder_go_under_their_earlier_names_too(wiki, root):
+    put(root, "diary/may.md", "A zeugma in May")
+    put(root, "June.md", "A zeugma in June")
+    commit_all(root)
+    git(root, "mv", "diary", "private")
+    commit_all(root)
+    wiki.wiki_rename(page_id="June", path="private/")
+    put(root, "diary/may.md", "Another page, under the name that is free again")
+    commit_all(root)
+    forget(wiki.wiki._store, "", "private")
+    assert "zeugma" not in git(root, "log", "--patch")
+    assert git(root, "show", "HEAD:diary/may.md").startswith("Another page")
+
+
 @pytest.mark.parametrize(("text", "path"), [("zeugma", ""), ("", "inner")])
 def test_a_repository_inside_the_wiki_is_named(wiki, root, text, path):
     put(root, "inner/deep/note.md", "zeugma")

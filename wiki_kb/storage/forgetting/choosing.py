@@ -88,9 +88,17 @@ def file_target(typed: str, repository: Repository, history: History, objects: O
         raise NotFoundError(f"The wiki has never held {path}. Give its whole path within the wiki.")
     former: dict[str, list[str]] = {}
     history = history.with_every_file()
-    for number, (commit, name) in enumerate(history.of_page(path) if path in repository.paths else ()):
-        if number == 0 and commit.paths.get(path) == "D" and (new := history.renames(commit).get(path)):
-            raise InvalidInputError(f"{path} was renamed to {new}. Forget that, and its earlier names go with it.")
-        if name != path and (entry := CommitBuilder(objects, commit.id).entry(name)):
-            former.setdefault(name, []).append(entry.object_id)
+    for file in [path] if path in repository.paths else _moved_into(Target(path=path), history):
+        for number, (commit, name) in enumerate(history.of_page(file)):
+            if number == 0 and commit.paths.get(path) == "D" and (new := history.renames(commit).get(path)):
+                raise InvalidInputError(f"{path} was renamed to {new}. Forget that, and its earlier names go with it.")
+            if name != file and (entry := CommitBuilder(objects, commit.id).entry(name)):
+                former.setdefault(name, []).append(entry.object_id)
     return Target(path=path, former=former)
+
+
+def _moved_into(folder: Target, history: History) -> set[str]:
+    """The paths in the folder at which files arrived from elsewhere, as all do when the folder is renamed."""
+    commits = (commit for commit in history.walk() if any(map(folder.covers, commit.paths)))
+    moves = (move for commit in commits for move in history.renames(commit).items())
+    return {new for old, new in moves if folder.covers(new) and not folder.covers(old)}
