@@ -6,7 +6,7 @@ from made_up_secrets import TOKEN
 from mcp import Client
 from support import eventually, files, put, unchanged
 
-from wiki_kb import InvalidInputError, ReadOnlyError
+from wiki_kb import InvalidInputError, NotFoundError, ReadOnlyError
 from wiki_kb.catalog import offered
 from wiki_kb.index import source_cache
 from wiki_kb.server.protocol import create_server
@@ -86,3 +86,9 @@ def test_the_compile_prompt_names_only_tools_and_arguments_of_the_core_profile(w
     arguments = {name for tool in core.tools.values() for name in tool.arguments.schema["properties"]}
     assert given == "raw/sync.md" and set(re.findall(r"wiki_\w+", prompt)) <= core.tools.keys()
     assert set(re.findall(r"`(\w+)[`:]", prompt)) <= arguments
+
+
+def test_a_source_is_suggested_by_its_title(wiki, root):
+    put(root, "raw/chatgpt/2026-08-07-glazes.md", "---\ntitle: Celadon recipes\n---\nIron.\n")
+    with pytest.raises(NotFoundError, match=r"Did you mean: raw/chatgpt/2026-08-07-glazes\.md"):
+        wiki.wiki_get(page_id="Celadon recipes")

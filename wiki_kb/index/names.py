@@ -120,7 +120,8 @@ class Resolver:
 
     def suggest(self, name: str) -> list[str]:
         rows = self.reader.rows("SELECT key, path FROM names JOIN pages USING (doc) WHERE tier BETWEEN 1 AND 3")
-        paths = {row["key"]: row["path"] for row in rows}
+        sources = self.reader.rows("SELECT title AS key, path FROM sources")
+        paths = {row["key"]: row["path"] for row in [*sources, *rows]}
         return [paths[key] for key in near_matches(without_extension(name.rpartition("/")[2] or name), paths)]
 
     def _at(self, path: str, *tiers: Tier) -> list[str]:
