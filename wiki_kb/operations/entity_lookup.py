@@ -16,7 +16,7 @@ from wiki_kb.formats.registry import Registry
 from wiki_kb.formats.suggestions import did_you_mean, near_matches
 from wiki_kb.index.name_tables import Tier
 from wiki_kb.next_steps import NextStep
-from wiki_kb.search.analysis import is_cjk, plain
+from wiki_kb.search.analysis import is_unspaced, plain
 
 _FUZZY_SCORE = 80
 # A whole word of a name ("Kafka" for "Apache Kafka") is a fair suggestion, and no more.
@@ -87,7 +87,7 @@ def _pages_named_like(call: Call, name: str) -> Iterator[str]:
     query = "SELECT key, path FROM names JOIN pages USING (doc) WHERE tier BETWEEN ? AND ? AND kind = 'page'"
     rows = call.db.execute(query, (Tier.STEM, Tier.ALIAS)).fetchall()
     wanted, keys = plain(fold(name)), [plain(row["key"]) for row in rows]
-    starts_word = re.compile(("" if is_cjk(wanted) else r"(?<![^\W_])") + re.escape(wanted)).search
+    starts_word = re.compile(("" if is_unspaced(wanted) else r"(?<![^\W_])") + re.escape(wanted)).search
     holding = [number for number, key in enumerate(keys) if wanted in key and starts_word(key)]
     yield from (rows[number]["path"] for number in sorted(holding, key=lambda number: len(keys[number])))
     near = process.extract(wanted, keys, scorer=fuzz.token_sort_ratio, score_cutoff=_FUZZY_SCORE)

@@ -89,7 +89,7 @@ def plain(text: str) -> str:
     return _LOOK_ALIKE.sub(lambda sign: _LOOK_ALIKES.get(sign[0]) or str(int(sign[0])), text)
 
 
-def is_cjk(word: str) -> bool:
+def is_unspaced(word: str) -> bool:
     """Whether it is in a script without spaces, which Thai and its neighbours are too."""
     return word >= "\u0e00" and _UNSPACED_RUN.match(word) is not None
 
@@ -174,7 +174,9 @@ def query_words(text: str) -> list[str]:
     """
     folded, words = plain(text), list[str]()
     for number, stretch in enumerate(_SOUTHEAST_ASIAN_RUN.split(folded)):
-        words += [stretch] if number % 2 else [word for word in tokens(stretch) if len(word) > 1 or not is_cjk(word)]
+        words += (
+            [stretch] if number % 2 else [word for word in tokens(stretch) if len(word) > 1 or not is_unspaced(word)]
+        )
     pieces = [*_CJK_RUN.findall(folded), *cjk_pieces(folded), *_BEFORE_ENDING.findall(folded)]
     return words + [piece for piece in pieces if len(piece) == 1]
 
@@ -197,7 +199,7 @@ def spaced(words: Iterable[str]) -> str:
 
 def run_of(words: list[str]) -> str:
     """What to look for in a spaced text. A last CJK character may there be the first of a pair."""
-    return spaced(words)[: -1 if words and len(words[-1]) == 1 and is_cjk(words[-1]) else None]
+    return spaced(words)[: -1 if words and len(words[-1]) == 1 and is_unspaced(words[-1]) else None]
 
 
 def holds(text: str, part: str) -> bool:

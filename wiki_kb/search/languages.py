@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Set
 from functools import lru_cache
 
-from wiki_kb.search.analysis import is_cjk, plain, tokens
+from wiki_kb.search.analysis import is_unspaced, plain, tokens
 from wiki_kb.search.stemming import snowball
 
 # Latin letters, in too few words to tell the language.
@@ -123,7 +123,7 @@ def languages_of_word(word: str) -> set[str]:
     """What a word's own letters say."""
     if word[0] < "\u0250" or "\u1e00" <= word[0] < "\u1f00":
         return {language for letter in word for language in _BY_LETTER.get(letter, ())}
-    if is_cjk(word):
+    if is_unspaced(word):
         return set()
     return {SEMITIC if "\u0590" <= word[0] < "\u0780" else SUFFIXING}
 

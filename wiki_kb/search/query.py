@@ -13,7 +13,7 @@ from wiki_kb.search import spelling
 from wiki_kb.search.analysis import (
     STOP_WORDS,
     cjk_pieces,
-    is_cjk,
+    is_unspaced,
     plain,
     query_words,
     run_of,
@@ -85,7 +85,7 @@ class Query:
         self.pairs = [
             (by_word[first], by_word[second])
             for first, second in dict.fromkeys(pairwise(self.words))
-            if first in by_word and second in by_word and not is_cjk(first)
+            if first in by_word and second in by_word and not is_unspaced(first)
         ]
         self.phrases = [phrase for pair in _QUOTED.findall(self.text) if (phrase := "".join(pair).strip())][:_KEYWORDS]
         unquoted = _QUOTED.sub(" ", self.text)
@@ -101,7 +101,9 @@ class Query:
         """Those that no page has in any form. In CJK text, the stretches that no known pair of characters touches."""
         known = {part for term in self.terms for part in (term.typed, *term.typed.split("-"))}
         known |= self._time_words | set(query_words(" ".join(_HOW_MUCH.findall(self.text))))
-        words = [word for word in self.content if word not in known and word not in STOP_WORDS and not is_cjk(word)]
+        words = [
+            word for word in self.content if word not in known and word not in STOP_WORDS and not is_unspaced(word)
+        ]
         text = plain(self.text)
         covered = {at + step for at in range(len(text)) if text[at : at + 2] in known for step in (0, 1)}
         rest = "".join(" " if at in covered else sign for at, sign in enumerate(text))
@@ -145,7 +147,7 @@ class Query:
         """Together they are one word, so a rare form of a common word is not taken for a rare word."""
         variants = {run_of_word(variant.word): variant for variant in self._variants.of(term.word, term.pages > 0)}
         counts = {run: self._count(as_match(run)) for run in variants if run != term.run}
-        in_all = 0 if is_cjk(term.word) else term.pages + sum(counts.values())
+        in_all = 0 if is_unspaced(term.word) else term.pages + sum(counts.values())
         return [
             Term(variants[run].word, run, pages, variants[run].share * self.rarity(max(in_all, pages)), term.word)
             for run, pages in counts.items()

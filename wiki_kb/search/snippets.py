@@ -2,7 +2,7 @@
 
 from wiki_kb.formats.link_syntax import links_in
 from wiki_kb.formats.names import one_line
-from wiki_kb.search.analysis import is_cjk, plain
+from wiki_kb.search.analysis import is_unspaced, plain
 from wiki_kb.search.passages import SENTENCE_END, Field
 from wiki_kb.search.pool import Candidate
 
@@ -83,7 +83,12 @@ def why(page: Candidate) -> str:
     words: list[str] = []
     for term in page.matched:
         # Pairs of CJK characters that overlap in the query are shown as the one word that they make.
-        if words and is_cjk(term.word) and words[-1][:-1] + term.word in query.text and words[-1][-1] == term.word[0]:
+        if (
+            words
+            and is_unspaced(term.word)
+            and words[-1][:-1] + term.word in query.text
+            and words[-1][-1] == term.word[0]
+        ):
             words[-1] += term.word[1:]
         else:
             words.append(term.word if term.word == term.typed else f"{term.word} (for {term.typed})")

@@ -15,7 +15,7 @@ from wiki_kb.formats.page import SKELETON, Page
 from wiki_kb.index.cache import Database
 from wiki_kb.index.recording import WordList
 from wiki_kb.search import word_forms
-from wiki_kb.search.analysis import inner_words, is_cjk, run_of, spaced, stems, terms, tokens
+from wiki_kb.search.analysis import inner_words, is_unspaced, run_of, spaced, stems, terms, tokens
 from wiki_kb.search.passages import Coverage, Field, Passage, passages_of
 
 FIELD_WEIGHTS = (3.0, 1.5, 1.2, 1.0, 0.8, 1.0, 0.12, 1.5, 1.5)
@@ -181,7 +181,7 @@ def _names(page: Page) -> Iterator[tuple[str, str, str, bool]]:
     for name in dict.fromkeys([*whole, *(_QUALIFIER.sub("", name) for name in whole)]):
         if found := terms(name):
             # A text is looked up by its terms and pairs of terms. A CJK term is a pair already.
-            head = found[0] if is_cjk(found[0]) or any(map(is_cjk, found[1:2])) else " ".join(found[:2])
+            head = found[0] if is_unspaced(found[0]) or any(map(is_unspaced, found[1:2])) else " ".join(found[:2])
             yield run_of(found), head, name, name in whole
 
 

@@ -7,7 +7,7 @@ from wiki_kb.errors import InvalidInputError
 from wiki_kb.formats.periods import Phrase, Window, day_of, time_phrases, window_of
 from wiki_kb.index.cache import Database
 from wiki_kb.index.event_tables import WHOLE_NOTE
-from wiki_kb.search.analysis import STOP_WORDS, cjk_pieces, is_cjk, plain, stems, tokens
+from wiki_kb.search.analysis import STOP_WORDS, cjk_pieces, is_unspaced, plain, stems, tokens
 from wiki_kb.search.query import quoted_spans, run_for
 from wiki_kb.search.text_index import as_match, count_pages
 
@@ -95,7 +95,7 @@ def note_date_of(db: Database, doc: int) -> str:
 
 
 def _has_no_subject(text: str) -> bool:
-    words = [word for word in tokens(text) if word not in STOP_WORDS and not is_cjk(word)]
+    words = [word for word in tokens(text) if word not in STOP_WORDS and not is_unspaced(word)]
     text = plain(text)
     for word in _ANY_CHINESE_EVENT.split():
         text = text.replace(word, " ")

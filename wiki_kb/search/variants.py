@@ -4,7 +4,7 @@ import unicodedata
 from typing import NamedTuple
 
 from wiki_kb.index.cache import Database
-from wiki_kb.search.analysis import accented_words, identifiers, is_cjk, is_southeast_asian, plain, tokens
+from wiki_kb.search.analysis import accented_words, identifiers, is_southeast_asian, is_unspaced, plain, tokens
 from wiki_kb.search.languages import has_english
 from wiki_kb.search.word_forms import Vocabulary
 
@@ -37,7 +37,7 @@ class Variants:
             return [] if is_one_word else [Variant(stretch, _STRETCH) for stretch in _stretches(word)]
         found = [Variant(" ".join(parts), _FORM)] if (parts := self._identifiers.get(word)) else []
         typed = self._accented.get(word, "")
-        if typed and not is_cjk(word) and not (self._is_english and is_known and typed.isascii()):
+        if typed and not is_unspaced(word) and not (self._is_english and is_known and typed.isascii()):
             found += (Variant(form, _FORM) for form in self._vocabulary.forms(typed))
             found += (Variant(compound, _COMPOUND) for compound in self._vocabulary.compounds(typed))
         return found

@@ -18,7 +18,7 @@ from wiki_kb.formats.frontmatter import as_text
 from wiki_kb.formats.link_syntax import Link, is_attachment, with_links_as
 from wiki_kb.formats.names import words
 from wiki_kb.formats.sources import SOURCE_FOLDER
-from wiki_kb.search.analysis import STOP_WORDS, is_cjk, query_words, stems
+from wiki_kb.search.analysis import STOP_WORDS, is_unspaced, query_words, stems
 from wiki_kb.web.vault_syntax import shown_name
 from wiki_kb.web.view import View, url
 
@@ -99,7 +99,7 @@ def marked(text: str, query: str) -> Markup:
     """Mark the words of a query, in whatever form they take."""
     asked = [word for word in query_words(query) if word not in STOP_WORDS][:20]
     forms = sorted({*asked, *(stem for stem in stems(asked) if len(stem) > 2)}, key=len, reverse=True)
-    patterns = [re.escape(form) if is_cjk(form) else rf"(?<![a-z0-9]){re.escape(form)}[a-z]*" for form in forms]
+    patterns = [re.escape(form) if is_unspaced(form) else rf"(?<![a-z0-9]){re.escape(form)}[a-z]*" for form in forms]
     parts = re.split(f"({'|'.join(patterns)})", text, flags=re.IGNORECASE) if patterns else [text]
     return Markup().join(Markup("<mark>{}</mark>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
