@@ -271,8 +271,7 @@ def test_each_machine_is_told_of_open_conflicts_and_one_settled_by_hand_loses_it
     note.write_bytes(note.read_bytes().rpartition(b"# Note")[0] + b"# Note\r\n\r\nIt is purple.\r\n")
     assert cli("sync", "--root", nas.root).stderr.endswith("No page has an open conflict.\n")
     laptop.sync()
-    arrived = (laptop.root / "note.md").read_bytes()
-    assert arrived.removeprefix(b"---\r\n---\r\n") == b"# Note\r\n\r\nIt is purple.\r\n"
+    assert (laptop.root / "note.md").read_bytes() == b"# Note\r\n\r\nIt is purple.\r\n"
 
 
 def test_the_advice_works_in_a_clone_of_a_remote_whose_default_branch_is_another(pair, remote, tmp_path):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from wiki_kb.formats.encoding import content_hash
 from wiki_kb.formats.frontmatter_edit import copy_key
 from wiki_kb.formats.page import Page
+from wiki_kb.formats.page_edit import without_empty_frontmatter
 
 CONFLICTS = "conflicts"
 
@@ -51,7 +52,7 @@ def with_record(page: Page, rivals: list[Rivals]) -> Page:
         f"  - {_yaml(item)}\n" for item, each in zip(items, rivals, strict=True) if each.is_open(page)
     )
     text = copy_key(page.text, CONFLICTS, f"---\n{CONFLICTS}:\n{''.join(lines)}---\n" if lines else "")
-    return Page(text, page.path)
+    return without_empty_frontmatter(Page(text, page.path))
 
 
 def without_settled(page: Page) -> Page:

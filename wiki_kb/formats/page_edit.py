@@ -234,3 +234,9 @@ def retargeted(page: Page, targets: dict[Link, str]) -> Page:
 
     links = sorted(targets, key=lambda link: link.start)
     return Page(spliced(page.text, ((link.start, link.end, typed(link)) for link in links)), page.path)
+
+
+def without_empty_frontmatter(page: Page) -> Page:
+    """It stays where the text below it would pass for frontmatter."""
+    bare = Page(page.text[page.body_start :], page.path)
+    return bare if page.frontmatter.start == page.frontmatter.end and not bare.body_start else page

@@ -90,7 +90,7 @@ def plain(text: str) -> str:
 
 
 def is_unspaced(word: str) -> bool:
-    """Whether it is in a script without spaces, which Thai and its neighbours are too."""
+    """Whether it is in a script without spaces: Chinese, Japanese and Korean, or Thai and its neighbours."""
     return word >= "\u0e00" and _UNSPACED_RUN.match(word) is not None
 
 

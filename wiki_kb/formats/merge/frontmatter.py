@@ -11,6 +11,7 @@ from wiki_kb.formats.frontmatter_edit import copy_key
 from wiki_kb.formats.merge.conflicts import Conflicts
 from wiki_kb.formats.merge.sequences import ABSENT, merge_sets
 from wiki_kb.formats.page import SUMMARY, Page
+from wiki_kb.formats.page_edit import without_empty_frontmatter
 
 # Any later write may touch these, and that must not stand in an undo's way.
 BOOKKEEPING = ("updated", "content_hash", COVERS)
@@ -42,13 +43,7 @@ def merge_frontmatter(base: Page, target: Page, current: Page, conflicts: Confli
     page = _with_new_comments(base, current, page)
     if conflicts.keeps_both:
         page = _with_new_comments(base, target, page)
-    return _without_empty_block(page) if base.body_start and not target.body_start else page
-
-
-def _without_empty_block(page: Page) -> Page:
-    """It stays where the text below it would pass for frontmatter."""
-    bare = Page(page.text[page.body_start :], page.path)
-    return bare if page.frontmatter.start == page.frontmatter.end and not bare.body_start else page
+    return without_empty_frontmatter(page) if base.body_start and not target.body_start else page
 
 
 def _takes_target(key: str, versions: tuple[Page, Page, Page], conflicts: Conflicts) -> bool:

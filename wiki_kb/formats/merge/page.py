@@ -114,7 +114,7 @@ def _merge_sections(base: Page, target: Page, page: Page, conflicts: Conflicts) 
         offset = section.end if section else offset
         old, new = _section_text(base, old_sections.get(key)), _section_text(target, new_sections.get(key))
         now = _section_text(page, section)
-        with conflicts.within(f"the section {named.title!r}"):
+        with conflicts.within(named.title if key == _PREAMBLE else f"the section {named.title!r}"):
             merged = _merge_section(old, new, now, named.role, conflicts)
         if merged != now:
             splices.append((section.start if section else offset, offset, _rendered(page, section, merged)))
