@@ -11,8 +11,6 @@ from wiki_kb.formats.names import is_markdown
 from wiki_kb.storage.change import Change
 
 _FILES = 20
-# Where more files change, what was only added is left out: the writer knows it, and wants to check what has gone.
-_FILES_IN_FULL = 5
 _LINES = 6
 _LINE_CHARS = 160
 # How much of two lines' common start is shown before the place where they differ.
@@ -22,7 +20,10 @@ _BOOKKEEPING = ("updated:", "rejections:", "former_paths:", f"{COVERS}:", "[Sour
 
 
 def changed_lines(change: Change) -> dict[str, str]:
-    """By path. A file that is new or gone is left out, since the result names it and its text is known."""
+    """By path. A file that is new or gone is left out, since the result names it and its text is known.
+
+    Where several files are edited, so is text that was only added: the writer wants to check what has gone.
+    """
     origins = change.moved_from
     edited = {
         path: (before, data)
@@ -34,7 +35,7 @@ def changed_lines(change: Change) -> dict[str, str]:
         if len(changed) == _FILES:
             return changed | {"…": "More files changed."}
         old, new = (lines_of(decode(each).text) for each in versions)
-        if text := _signed(old, new, with_additions=len(edited) <= _FILES_IN_FULL):
+        if text := _signed(old, new, with_additions=len(edited) == 1):
             changed[path] = text
     return changed
 

@@ -88,7 +88,7 @@ def wiki_create(
     edit: Edit,
     name: Name,
     type: Annotated[
-        PageType, about("entity (a product, tool or organisation), concept (all else), or person if allowed.")
+        PageType, about("entity (a thing, organisation or person) or concept (all else). person is off by default.")
     ],
     description: Annotated[str, text_of(limits.DESCRIPTION_CHARS), about("One line on what it is.")],
     content: Annotated[Content, about("The summary: the best present understanding.")] = "",
@@ -190,7 +190,7 @@ def wiki_set_property(
     values: Annotated[Values | None, about("For a list.")] = None,
     remove: bool = False,
 ) -> PropertySet:
-    """Set or remove one frontmatter key, Logseq property or entry field. To rename a page, set `title`."""
+    """Set or remove one frontmatter key, Logseq property or entry field. `title` renames a page; old names resolve."""
     if (value is not None) + (values is not None) + remove != 1:
         raise InvalidInputError("Pass one of `value`, `values` and `remove`.")
     if value and (items := json_array(value)) is not None:
