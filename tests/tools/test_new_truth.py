@@ -176,3 +176,26 @@ def test_a_section_above_the_timeline_comes_with_the_newer_events(wiki, atlas, s
     read = wiki.wiki_get(page_id=atlas, section=section)
     expected = (None, None) if section == "timeline" else (True, ["2026-03-01 Moved to Fly.io"])
     assert (read.get("stale"), read.get("newer_events")) == expected
+
+
+def test_a_source_does_not_become_a_row_of_the_summary(wiki, root):
+    path = wiki.create("Atlas", content=OLD, key_facts=FACTS, source="handbook")
+    table = "| Host | Price |\n|---|---|\n| Fly.io | 5 |"
+    wiki.wiki_append_timeline(page_id=path, event="Moved", source="invoice", summary=f"{NEW}\n\n{table}")
+    assert f"{table}\n\n[Source: invoice]\n" in (root / path).read_text()
+
+
+def test_a_source_holds_when_text_follows_it(wiki):
+    path = wiki.create("Atlas", content=OLD, key_facts=["Written in Go\n- Built with cgo", "Free"], source="handbook")
+    change = {"summary": NEW, "fact": "Written in Rust", "replaces_fact": "in Go"}
+    wiki.wiki_append_timeline(page_id=path, event="Rewritten", source="release notes", **change)
+    wiki.wiki_update(page_id=path, section="summary", content=f"{NEW}\n\n[Source: release notes]\n\nIt has a cache.")
+    cited = {each["text"]: each["source"] for each in wiki.wiki_context(query="Atlas")}
+    assert (cited[NEW], cited["Written in Rust"]) == ("release notes", "release notes")
+    assert (cited["It has a cache."], cited["- Built with cgo"]) == ("handbook", "handbook")
+
+
+def test_a_short_summary_with_a_long_source_is_offered_the_fix(wiki):
+    path = wiki.create("Atlas", content=NEW + NEW, key_facts=FACTS, source="handbook", status="active")
+    wiki.wiki_append_timeline(page_id=path, event="B", source="x" * 60, summary="Maps.")
+    assert "Write a fuller summary." in str(wiki.wiki_diagnostics(code="page.below_quality_gate"))

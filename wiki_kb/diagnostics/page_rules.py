@@ -8,9 +8,9 @@ from wiki_kb.diagnostics.rule import DOCUMENTS, Finding, Fix, Severity, rule, up
 from wiki_kb.diagnostics.subjects import competes_for_its_name
 from wiki_kb.errors import DamagedFileError
 from wiki_kb.formats.frontmatter import read_frontmatter
-from wiki_kb.formats.gate import KEY_FACTS, SUMMARY_CHARS, gate_failures
+from wiki_kb.formats.gate import KEY_FACTS, SUMMARY_CHARS, gate_failures, summary_length
 from wiki_kb.formats.mend import skeleton_faults, with_sound_frontmatter
-from wiki_kb.formats.names import one_line, without_extension
+from wiki_kb.formats.names import without_extension
 from wiki_kb.formats.page import FACTS, SUMMARY, Page
 from wiki_kb.storage.folder import top_folder
 
@@ -52,7 +52,7 @@ def below_quality_gate(context: RuleContext, page: Page) -> Iterator[Finding]:
     has_sections = page.section(SUMMARY) and page.section(FACTS)
     if page.follows_schema and page.status == "active" and has_sections and (missing := gate_failures(page)):
         fixes = []
-        if len(one_line(page.part(SUMMARY))) < SUMMARY_CHARS:
+        if summary_length(page) < SUMMARY_CHARS:
             fixes.append(update(page, "Write a fuller summary.", "summary"))
         if len(page.facts) < KEY_FACTS:
             fixes.append(update(page, "Add facts.", "facts", mode="append"))

@@ -51,7 +51,9 @@ def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTru
     before = edit.open(page_id)
     with errors_about(before.path):
         page = page_edit.with_entry(before, entry)
-        fact, summary = (_cited(page, text, truth.source) for text in (truth.fact, truth.summary))
+        fact = _cited(page, truth.fact, truth.source)
+        # Without a blank line, the source would join a table, a list or a quotation that ends the summary.
+        summary = _cited(page, truth.summary, truth.source, gap="\n")
         if truth.replaces_fact:
             page = with_fact_replaced(page, truth.replaces_fact, fact)
         elif fact and fold(truth.fact) not in map(fold, page.facts):
@@ -69,10 +71,10 @@ def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTru
     return page.path
 
 
-def _cited(page: Page, text: str, source: str) -> str:
+def _cited(page: Page, text: str, source: str, gap: str = "") -> str:
     """Text with no source of its own is cited to the page's, which may say the opposite."""
     is_needed = text and page_source(page) not in ("", one_line(source)) and not split_source(text)[1]
-    return with_source(text, source) if is_needed else text
+    return with_source(text + gap, source) if is_needed and source.strip() else text
 
 
 def warn_if_stale(call: Call, page: Page) -> bool:

@@ -38,6 +38,7 @@ _OWN_KEYS = {
 }
 _BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities", "knowledge_type"}
 _BOOKKEEPING_KEYS |= {COVERS, CONFLICTS, "source_chunk_idx"}
+_SOURCE_LINE = re.compile(r"\n *\[Source: .*\](?=\n)")
 _MAY_BE_FILLER = re.compile(r"\n(?!\n|\Z|[^\W_]|[-*+] [^\W_])")
 
 
@@ -152,8 +153,17 @@ def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[
     if not text.strip() and not section.role:
         yield Passage(field, "", heading)
     for part in LIST_ITEM.split(text) if field is Field.FACTS else [text]:
-        stated, source = (part, "") if field is Field.BODY else split_source(part.rstrip())
-        yield Passage(field, heading, stated, source=source)
+        for stated, source in [(part, "")] if field is Field.BODY else _by_source(part):
+            yield Passage(field, heading, stated, source=source)
+
+
+def _by_source(text: str) -> Iterator[tuple[str, str]]:
+    """A source speaks for the text above it, even where a nested fact or an added paragraph follows."""
+    start = 0
+    for line in _SOURCE_LINE.finditer(text := text.rstrip()):
+        yield split_source(text[start : line.end()].strip())
+        start = line.end()
+    yield split_source(text[start:].lstrip() if start else text)
 
 
 def _properties(page: Page) -> Iterator[str]:
