@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 # A page's property may have an argument's name, and is told apart by its place: "`author` in a.md".
-_ARGUMENT = re.compile(r"`(\w+)`(?! in )")
+# What a message quotes is the user's own text. It is matched too, so that nothing in it passes for an argument.
+_ARGUMENT = re.compile(r"""(?<![\w`])(?:'[^'\n]*'|"[^"\n]*")|`(\w+)`(?! in )""")
 
 
 @dataclass(frozen=True)

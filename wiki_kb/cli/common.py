@@ -42,7 +42,8 @@ _FLAGS = {
 }
 # Set by run.py.
 PROGRAM = os.environ.get("WIKI_KB_PROGRAM", "wiki-kb")
-_LONG_COMMIT_ID = re.compile(r"(?<=[Cc]ommit )([0-9a-f]{10})[0-9a-f]{30,}")
+# One in a file's name, a link or quotes is the user's own text.
+_LONG_COMMIT_ID = re.compile(r"""(?<=[Cc]ommit )(?<!['"\[/].{7})([0-9a-f]{10})[0-9a-f]{30,}\b(?!\.\w|['"\]])""")
 
 
 def _wording() -> Wording:
