@@ -16,7 +16,7 @@ _OPEN_TASK = re.compile(
     r"^[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[ \]|TODO|DOING|NOW|LATER)[ \t]+(\S[^\n]*)", re.MULTILINE
 )
 # In words, or as the Tasks and Dataview plugins of Obsidian write it.
-_DUE = re.compile(r"(?:\b(?:due(?: on)?|by)\b|📅|截止(?:日期)?)[\s:：\[]*", re.IGNORECASE)
+_DUE = re.compile(r"(?:\b(?:due(?: on| date)?|by)\b|📅|截止(?:日期)?)[\s:：\[*]*", re.IGNORECASE)
 
 
 # Several tables hold it.
