@@ -98,3 +98,16 @@ def test_a_description_comes_only_if_it_has_more_of_the_question_than_the_summar
     wiki.wiki_create(name="Kiln", type="entity", description="A brick gas oven", content="It burns gas.")
     assert [each["text"] for each in wiki.wiki_context(query="gas")] == ["It burns gas."]
     assert "A brick gas oven" in [each["text"] for each in wiki.wiki_context(query="brick gas")]
+
+
+def test_an_event_never_comes_without_the_later_one_that_overrules_it(wiki):
+    path = wiki.create("Contract", content="Covers our clay.")
+    events = ["Ann pays the deposit, which rises to USD 4,275", "Signed", "It falls from USD 4,275 to 4,203"]
+    for day, event in enumerate(events, 1):
+        wiki.wiki_append_timeline(page_id=path, event=event, date=f"2026-03-0{day}", summary_holds=True)
+    for name in ("Tasks", "Bank", "Diary"):
+        wiki.create(name, content="Who pays the deposit? Ann pays it.")
+    for max_tokens in range(150, 600, 25):
+        texts = [each["text"] for each in wiki.wiki_context(query="who pays the deposit", max_tokens=max_tokens)]
+        assert events[2] in texts or events[0] not in texts
+    assert events[0] in texts

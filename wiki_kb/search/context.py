@@ -75,7 +75,10 @@ def gather(hits: Iterable[Candidate], max_tokens: int) -> Context:
     worthwhile = list(takewhile(lambda choice: choice.worth >= _WORTH_KEEPING * choices[0].worth, choices))
     budget = _Budget(max_tokens)
     for choice in worthwhile:
-        budget.take(choice, is_leading=choice.worth >= choices[0].worth / 2)
+        if choice.page.dates[choice.position]:
+            budget.take_event(choice, is_best=choice is choices[0])
+        else:
+            budget.take(choice, is_leading=choice.worth >= choices[0].worth / 2)
     passages = [
         budget.items[page, position]
         for page in pages
@@ -147,6 +150,19 @@ class _Budget:
             for positions, each in _fitted(page, events if page.uncovered else [], min(self._room, self._event_room)):
                 self._add(page, positions, each)
 
+    def take_event(self, choice: _Choice, *, is_best: bool) -> None:
+        """Add an event with the newest on its subject, which may overrule it. Only the best of all may come alone."""
+        _, page, position, item = choice
+        if (page, position) in self.included:
+            return
+        later = self.not_included(page, _later_event_about(page, position))
+        items = {position: item} | {at: _item(page, page.passages[at]) for at in later}
+        if sum(map(_cost, items.values())) <= self._room:
+            for at, each in items.items():
+                self._add(page, [at], each)
+        elif is_best:
+            self.take(choice, is_leading=True)
+
     def _add(self, page: Candidate, positions: list[int], item: ContextPassage) -> None:
         self.items[page, positions[0]] = item
         self.included.update((page, at) for at in positions)
@@ -155,7 +171,7 @@ class _Budget:
     def _later_events(self, page: Candidate, position: int) -> list[int]:
         """The newest, and then those with most in common with the question and with the passage."""
         events = self.not_included(
-            page, page.uncovered or list(dict.fromkeys([*_event_about_fact(page, position), *page.unchecked]))
+            page, page.uncovered or list(dict.fromkeys([*_later_event_about(page, position), *page.unchecked]))
         )
         stated = {term for term in page.terms_at(position).split() if len(term) > 3 or not term.isascii()}
 
@@ -165,12 +181,12 @@ class _Budget:
         return [*events[:1], *sorted(events[1:], key=lambda at: -bearing(at))]
 
 
-def _event_about_fact(page: Candidate, position: int) -> list[int]:
-    """The newest event about what a fact states. To rewrite a summary is not to check every fact."""
-    if page.fields[position] != Field.FACTS:
+def _later_event_about(page: Candidate, position: int) -> list[int]:
+    """The newest event about what a fact or an older event states. To rewrite a summary is not to check every fact."""
+    if page.fields[position] != Field.FACTS and not page.dates[position]:
         return []
     stated = set(page.terms_at(position).split()) - FUNCTION_TERMS - set(page.terms_at(0).split())
-    events = (at for at, day in enumerate(page.dates) if day)
+    events = (at for at, day in enumerate(page.dates) if day and (day, at) > (page.dates[position], position))
     about = (at for at in events if len(stated.intersection(page.terms_at(at).split())) >= max(len(stated) / 4, 1))
     return sorted(about, key=lambda at: (page.dates[at], at))[-1:]
 
