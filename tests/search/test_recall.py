@@ -86,3 +86,11 @@ def test_a_guess_at_a_word_does_not_hide_the_source_that_has_it(wiki, root):
     put(root, "raw/chat.md", "We named it LaunchPanel.")
     wiki.wiki_search(query="named", sources=True)
     assert paths(wiki.wiki_search(query="LaunchPanel")) == ["Android.md"] and "with `sources`" in wiki.warnings
+
+
+def test_a_source_that_has_no_more_of_the_question_than_the_best_hit_is_not_pointed_to(wiki, root):
+    put(root, "Cafe.md", "Callum takes deliveries on Tuesdays.")
+    put(root, "raw/meeting.md", "Callum takes deliveries on Tuesdays, before eight.")
+    wiki.wiki_search(query="meeting", sources=True)
+    assert paths(wiki.wiki_search(query="Callum deliveries window")) == ["Cafe.md"] and "raw/" not in wiki.warnings
+    assert paths(wiki.wiki_search(query="Callum eight window")) == ["Cafe.md"] and "raw/" in wiki.warnings

@@ -188,12 +188,17 @@ class Search:
         if self._is_chronicle:
             return bool(pages_dated(db, self._rankings[0][0].timeframe.window, 1))
         only = self._only & within(self._timeframe)
-        return any(has_words(db, own[0].query.rarest_words, only) for own in self._rankings)
+        return any(has_words(db, own[0].query.rarest_words, _words_found(own[0]), only) for own in self._rankings)
 
 
 def _is_answered(ranking: Ranking) -> bool:
     """A page that has only a guess at a word, such as a part of it, does not outweigh a source that has the word."""
     return ranking.strength >= _WEAK and not ranking.query.guessed_words
+
+
+def _words_found(ranking: Ranking) -> set[str]:
+    """Those of the query that the best hit has as typed. A source that has no others is not worth a second search."""
+    return {term.typed for page in ranking.best[:1] for term in page.matched if term.word == term.typed}
 
 
 def _hit(page: Candidate) -> Hit:

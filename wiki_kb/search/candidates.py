@@ -67,13 +67,12 @@ def matching(db: Database, match: str, only: Filter, count: int = -1) -> Iterato
         yield from (row[0] for row in db.execute(query, (match, *only.parameters, count)).fetchall())
 
 
-def has_words(db: Database, words: list[str], only: Filter) -> bool:
-    """Whether some page has all of one or two words, or all but one of more."""
-    wanted = [as_match(run_for(word)) for word in words]
-    groups = combinations(wanted, len(wanted) - (len(wanted) > 2))
-    match = " OR ".join(f"({' AND '.join(group)})" for group in groups)
+def has_words(db: Database, words: list[str], besides: set[str], only: Filter) -> bool:
+    """Whether some page has all of one or two words, or all but one of more, and not only those in `besides`."""
+    groups = (group for group in combinations(words, len(words) - (len(words) > 2)) if not besides.issuperset(group))
+    match = " OR ".join(f"({' AND '.join(as_match(run_for(word)) for word in group)})" for group in groups)
     query = f"SELECT 1 FROM text CROSS JOIN pages ON doc = text.rowid WHERE text MATCH ? AND {only.condition}"
-    return bool(words) and db.execute(query, (match, *only.parameters)).fetchone() is not None
+    return bool(match) and db.execute(query, (match, *only.parameters)).fetchone() is not None
 
 
 def latest(db: Database, window: Window, only: Filter, count: int = -1) -> list[int]:
