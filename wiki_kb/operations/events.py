@@ -12,7 +12,7 @@ from wiki_kb.formats.citations import page_source
 from wiki_kb.formats.dates import whole_date
 from wiki_kb.formats.evidence import uncovered, with_coverage
 from wiki_kb.formats.facts import with_fact_replaced
-from wiki_kb.formats.names import fold, one_line
+from wiki_kb.formats.names import fold, one_line, words
 from wiki_kb.formats.page import FACTS, SUMMARY, Page
 from wiki_kb.formats.timeline import split_source, with_source
 from wiki_kb.operations.outdated import warn_of_old_facts, warn_of_unseen_events
@@ -73,7 +73,7 @@ def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTru
 
 def _cited(page: Page, text: str, source: str, gap: str = "") -> str:
     """Text with no source of its own is cited to the page's, which may say the opposite."""
-    is_needed = text and page_source(page) not in ("", one_line(source)) and not split_source(text)[1]
+    is_needed = words(text) and page_source(page) not in ("", one_line(source)) and not split_source(text)[1]
     return with_source(text + gap, source) if is_needed and source.strip() else text
 
 
