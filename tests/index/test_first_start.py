@@ -33,7 +33,9 @@ def rows(root, table):
 
 
 def everything(root):
-    tables = ("findings", "exports", "depends", "backlinks", "totals WHERE count", "backlink_counts WHERE count")
+    tables = ("findings", "exports", "depends", "backlinks", "backlink_counts WHERE count")
+    # A total's version is random.
+    tables += ("(SELECT code, count FROM totals WHERE count)",)
     return cache_rows(root), [rows(root, table) for table in tables]
 
 

@@ -32,7 +32,8 @@ def test_an_error_names_no_tool_outside_the_callers_profile(root):
 def test_python_has_every_step_and_the_command_line_has_commands(wiki, root):
     with pytest.raises(NotFoundError, match=r"with wiki_search\. Find facets with kms_search_subtree\.$"):
         wiki.wiki_get(page_id="nothing")
-    assert cli("undo", "--commit", "abcdef", "--root", root).stderr.endswith("Run `wiki-kb log` to see the commits.\n")
+    error, _ = cli("undo", "--commit", "abcdef", "--root", root).stderr.splitlines()
+    assert error.endswith("Run `wiki-kb log` to see the commits.")
 
 
 def test_a_page_that_reads_like_advice_is_named_as_it_is(wiki, root):

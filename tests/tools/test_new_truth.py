@@ -48,6 +48,7 @@ def test_a_new_fact_or_summary_is_cited_to_its_own_event(wiki, root):
 def test_a_citation_is_not_repeated_and_does_not_count_towards_the_gate(wiki):
     path = wiki.create("Atlas", content=OLD, key_facts=FACTS, source="handbook")
     wiki.wiki_append_timeline(page_id=path, event="A", source="handbook", fact="Has a cache")
+    wiki.wiki_append_timeline(page_id=path, event="No fact", source="chat", fact="- ")
     wiki.wiki_append_timeline(page_id=path, event="B", source="x" * 60, fact="Is fast [Source: test]", summary="Maps.")
     assert wiki.wiki_get(page_id=path)["key_facts"].endswith("- Has a cache\n- Is fast [Source: test]")
     assert not wiki.wiki_review(page_id=path)["passed"]
