@@ -16,6 +16,7 @@ from wiki_kb.operations.keys import with_property
 from wiki_kb.operations.naming import free_path, merging_step
 from wiki_kb.operations.paths import inside_path, is_folder, note_path, refuse_path_as_name, require_vacant
 from wiki_kb.operations.relinking import Redirect, relink_moved, relink_others
+from wiki_kb.storage.message import Action
 
 
 class DanglingLink(TypedDict):
@@ -30,7 +31,7 @@ def path_after_rename(edit: Edit, page: Page, title: str, new_type: str = "") ->
     return page.path if stays else free_path(edit, folder, title, page.path)
 
 
-def destination(edit: Edit, page: Page, new_name: str, new_type: str, typed_path: str) -> tuple[str, str]:
+def _destination(edit: Edit, page: Page, new_name: str, new_type: str, typed_path: str) -> tuple[str, str]:
     """The path and the title that a rename asks for. `typed_path` is a file's, a folder's, or empty."""
     title = new_name or page.title
     if not typed_path:
@@ -45,6 +46,16 @@ def destination(edit: Edit, page: Page, new_name: str, new_type: str, typed_path
         require_vacant(edit, path, page.path)
     # A note that goes by its file's name goes by the new one.
     return path, new_name or Page(page.text, path).title
+
+
+def rename(
+    edit: Edit, page: Page, new_name: str, new_type: str = "", typed_path: str = ""
+) -> tuple[str, str, list[str]]:
+    """A rename as a caller asks for it. Returns the new path and title, and the other pages whose links changed."""
+    path, title = _destination(edit, page, new_name, new_type, typed_path)
+    rewritten = rename_page(edit, page, path, title, new_type)
+    edit.change.record(Action.RENAME, old=page.path, page=path)
+    return path, title, rewritten
 
 
 def rename_page(edit: Edit, page: Page, path: str, title: str, new_type: str = "") -> list[str]:

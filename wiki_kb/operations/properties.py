@@ -18,7 +18,7 @@ from wiki_kb.formats.page_types import page_type
 from wiki_kb.formats.yaml_values import Value, as_meant
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.keys import require_gate, with_known_key, with_property
-from wiki_kb.operations.moving import destination, path_after_rename, rename_page
+from wiki_kb.operations.moving import path_after_rename, rename, rename_page
 from wiki_kb.operations.notes import save_verbatim
 from wiki_kb.operations.rejections import REJECTIONS
 from wiki_kb.operations.sections import KEYS
@@ -89,9 +89,7 @@ def _set_title(edit: Edit, page: Page, value: Sent) -> Page:
     """The title is also the entity's name, and what links say, so setting it is a rename."""
     if not (isinstance(value, str) and 0 < len(name := one_line(value)) <= limits.NAME_CHARS):
         raise InvalidInputError(f"{page.path} needs one title, of 1 to {limits.NAME_CHARS} characters.")
-    path, title = destination(edit, page, name, "", "")
-    rename_page(edit, page, path, title)
-    edit.change.record(Action.RENAME, old=page.path, page=path)
+    path, _, _ = rename(edit, page, name)
     return edit.page(path)
 
 

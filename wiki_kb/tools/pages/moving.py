@@ -6,7 +6,7 @@ from wiki_kb import limits
 from wiki_kb.core.edit import Edit
 from wiki_kb.errors import InvalidInputError
 from wiki_kb.operations.merging import merge_pages
-from wiki_kb.operations.moving import DanglingLink, delete_page, destination, rename_page
+from wiki_kb.operations.moving import DanglingLink, delete_page, rename
 from wiki_kb.storage.message import Action
 from wiki_kb.toolkit.argument_types import Name, OptionalPath, PageId, PageType, about, text_of
 from wiki_kb.toolkit.declare import Effect, tool
@@ -47,9 +47,7 @@ def wiki_rename(
     if not (new_name or type or path):
         raise InvalidInputError("Pass `new_name`, `type` or `path`.")
     page = edit.open(page_id)
-    path, title = destination(edit, page, new_name, type, path)
-    rewritten = rename_page(edit, page, path, title, type)
-    edit.change.record(Action.RENAME, old=page.path, page=path)
+    path, title, rewritten = rename(edit, page, new_name, type, path)
     return {
         "page_path": path,
         "old_path": page.path,
