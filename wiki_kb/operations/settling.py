@@ -9,7 +9,7 @@ from wiki_kb.errors import DamagedFileError, NotFoundError
 from wiki_kb.formats import page_edit
 from wiki_kb.formats.conflict_copies import originals_of
 from wiki_kb.formats.conflict_markers import COPY, MARKERS, Marked, marked_versions
-from wiki_kb.formats.conflict_record import Rivals, recorded, with_record, with_value, without_settled
+from wiki_kb.formats.conflict_record import CONFLICTS, Rivals, recorded, with_record, with_value, without_settled
 from wiki_kb.formats.encoding import decode
 from wiki_kb.formats.names import is_markdown
 from wiki_kb.formats.page import Page
@@ -96,7 +96,10 @@ def has_settled_record(folder: Folder, path: str) -> bool:
     """Whether a page still records a conflict that a person has settled by editing its text."""
     if not (is_markdown(path) and folder.is_listed(path)):
         return False
-    page = Page(decode(folder.read(path) or b"").text, path)
+    # A sync asks this of every hand edit, and most need not be parsed.
+    if CONFLICTS not in (text := decode(folder.read(path) or b"").text):
+        return False
+    page = Page(text, path)
     return not all(each.is_open(page) for each in recorded(page))
 
 

@@ -187,8 +187,10 @@ def _later_event_about(page: Candidate, position: int) -> list[int]:
         return []
     stated = set(page.terms_at(position).split()) - FUNCTION_TERMS - set(page.terms_at(0).split())
     events = (at for at, day in enumerate(page.dates) if day and (day, at) > (page.dates[position], position))
-    about = (at for at in events if len(stated.intersection(page.terms_at(at).split())) >= max(len(stated) / 4, 1))
-    return sorted(about, key=lambda at: (page.dates[at], at))[-1:]
+    newest_first = sorted(events, key=lambda at: (page.dates[at], at), reverse=True)
+    enough = max(len(stated) / 4, 1)
+    about = (at for at in newest_first if len(stated.intersection(page.terms_at(at).split())) >= enough)
+    return list(islice(about, 1))
 
 
 def _fitted(page: Candidate, events: list[int], room: int) -> list[tuple[list[int], ContextPassage]]:
