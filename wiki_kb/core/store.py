@@ -88,7 +88,7 @@ class Store:
         self._packer = Packer(self.folder, self.git, self._ownership.settle)
         self.registry_file = registry_file(self.folder, self.history, self.objects)
         self.tree_file = tree_file(self.folder, self.history, self.objects)
-        self.search = SearchEngine(settings, self.folder, cache_folder, self.read)
+        self.search = SearchEngine(settings, cache_folder, self.read)
         searched, checked = [*PROJECTIONS, *self.search.projections], DiagnosticTables()
         self.index = Indexer(
             self.folder, cache_folder / "cache.sqlite", [*searched, checked], [*SOURCE_PROJECTIONS, checked]

@@ -27,6 +27,7 @@ from wiki_kb.search.similarity import Similar
 from wiki_kb.search.snippets import event_line, shown_position, snippet, why
 from wiki_kb.search.timeframe import Timeframe, asked_times, pages_dated, span_of
 
+SOURCES_MATCH = "Sources in raw/ match this too. Search again with `sources`."
 _NEWER_EVENTS = 3
 _DEFINITION_CHARS = 240
 _YEAR = re.compile(r"\d{4}")
@@ -182,7 +183,7 @@ class Search:
         except StorageError:
             return  # The search must not fail for the sake of this advice.
         if matches:
-            self._call.warn("Sources in raw/ match this too. Search again with `sources`.")
+            self._call.warn(SOURCES_MATCH)
 
     def _sources_match(self, db: Database) -> bool:
         if self._is_chronicle:

@@ -21,9 +21,9 @@ from wiki_kb.operations.outdated import warn_of_old_facts, warn_of_unseen_events
 from wiki_kb.operations.sections import BODY, Target, find_target
 from wiki_kb.storage.message import Action
 
-# What a reply has room for beside the message.
 # What a lean reply gives of a hash. A whole one costs a model some forty tokens.
 SHORT_HASH_CHARS = 12
+# What a reply has room for beside the message.
 _QUOTED_CHARS = limits.REPLY_CHARS - 4_000
 
 

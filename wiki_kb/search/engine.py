@@ -13,11 +13,10 @@ from wiki_kb.search.similarity import Similar
 from wiki_kb.search.succession import Successions
 from wiki_kb.search.text_index import TextIndex
 from wiki_kb.settings import Settings
-from wiki_kb.storage.folder import Folder
 
 
 class SearchEngine:
-    def __init__(self, settings: Settings, folder: Folder, cache_folder: Path, read: Read) -> None:
+    def __init__(self, settings: Settings, cache_folder: Path, read: Read) -> None:
         self.projections: list[Projection] = [TextIndex(), Successions()]
         self.backends: list[SemanticBackend] = []
         if settings.embedding_model:

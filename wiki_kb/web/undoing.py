@@ -63,7 +63,7 @@ def preview(store: Store, asked: Parameters) -> View:
 
 def _pairs(change: Change) -> list[tuple[str, str]]:
     """Each file's path before the undo and after it, with the registry last."""
-    origins = {new: old for old, new in change.renames.items()}
+    origins = change.moved_from
     pairs = [(origins.get(path, path), path) for path in change.files if path in origins or path not in change.renames]
     return sorted(pairs, key=lambda pair: (pair[1] == REGISTRY_PATH, pair[1]))
 

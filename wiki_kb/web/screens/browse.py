@@ -25,7 +25,7 @@ from wiki_kb.operations.entry_queries import (
 from wiki_kb.operations.facets import facets_of
 from wiki_kb.operations.property_queries import PropertyQueries
 from wiki_kb.operations.queries import page_row, subfolders
-from wiki_kb.operations.searching import Hit
+from wiki_kb.operations.searching import SOURCES_MATCH, Hit
 from wiki_kb.operations.tree_paths import node_at
 from wiki_kb.web.markdown import Renderer
 from wiki_kb.web.titles import shown_title, title_of
@@ -37,17 +37,16 @@ _KEYS = 200
 _ENTRIES = 20
 _GRANDCHILDREN = 8
 _FILTER_CHARS = 40
-_SOURCES_MATCH = "Sources in raw/ match"
 
 
 def search(call: Call, asked: Parameters) -> View:
     arguments = {"query": asked["q"], "sources": bool(asked["sources"])}
     hits = listed(call, "wiki_search", asked, _HITS, **arguments) if asked["q"] else None
     # The tool's advice names its argument, where the screen has a link.
-    if advice := next((warning for warning in call.warnings if warning.startswith(_SOURCES_MATCH)), None):
-        call.warnings.remove(advice)
+    if sources_match := SOURCES_MATCH in call.warnings:
+        call.warnings.remove(SOURCES_MATCH)
     shown = hits and hits.each(lambda hit: hit | {"title": _title(call, hit)})
-    return View("search", {"hits": shown, "sources_match": advice is not None})
+    return View("search", {"hits": shown, "sources_match": sources_match})
 
 
 def _title(call: Call, hit: Hit) -> str:
