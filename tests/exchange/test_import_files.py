@@ -14,6 +14,7 @@ from support import files, put, unchanged
 
 from wiki_kb import InvalidInputError
 from wiki_kb.catalog import call_tool
+from wiki_kb.formats.imported import as_plain_text
 
 
 def pdf(*pages, password=None):
@@ -76,6 +77,18 @@ def test_each_kind_of_document_becomes_a_dated_source(wiki, root, tmp_path):
         assert counts(import_content(wiki, "files", note + "\r\n", "copy.txt")) == {"already_present": 1}
         assert import_paths(wiki, "files", tmp_path)["imported"] == 0
     assert counts(import_content(wiki, "files", pdf("A later edition"), "a.PDF")) == {"imported": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "markdown"),
+    [
+        ("C:\\Users\\<name>", "C:\\Users\\\\\\<name>"),
+        ("[1]: https://a.example", "\\[1]: https://a.example"),
+        ("<\x01b>", "\\<b>"),
+    ],
+)
+def test_plain_text_stays_text(text, markdown):
+    assert as_plain_text(text) == markdown
 
 
 def test_a_document_that_cannot_be_read_fails_with_the_cause(wiki):
@@ -154,6 +167,16 @@ def test_a_graph_adds_to_the_pages_that_exist_and_leaves_notes_alone(wiki, root)
         ('<ol start="9"><li>a<ol><li>b<li>c</ol><li>d</ol>', "9. a\n   1. b\n   2. c\n10. d"),
         ('<ol start="²"><li>a</ol>', "1. a"),
         ("<table><tbody><tr><td>a<tbody><tr><td>b</table>", "| a |\n| --- |\n| b |"),
+        ("<table><tr><td>a|b<td colspan=²><pre>c\n|d</pre></table>", "| a\\|b | `c \\|d` |\n| --- | --- |"),
+        ("Hello! New!<a href='https://a.example/b (c)'>Go</a>", "Hello! New\\![Go](https://a.example/b%20%28c%29)"),
+        ("<a href='https://a.example'>[1]</a>", "[\\[1\\]](https://a.example)"),
+        ("[<a href='https://a.example'>1</a>]", "\\[[1](https://a.example)]"),
+        ("<a href='https://a.example'><h2>Card</h2><p>Text</p></a>", "## Card\n\nText\n\n<https://a.example>"),
+        ("<span>&lt;</span>div>, a[0]<span>(1)</span> and 1 <span>&lt;</span> 2", "\\<div>, a[0]\\(1) and 1 < 2"),
+        ("A ` sign, <code>&lt;b></code>, <b>C:\\dir\\</b>", "A \\` sign, `<b>`, **C:\\dir\\\\**"),
+        ("<video src='a.mp4' poster='https://a.example/p.png'>A film</video>", "A film"),
+        ("<b><p>One</p><p>Two</p></b>", "One\n\nTwo"),
+        ("<code>a<br>&lt;b></code><code><pre>c</pre></code>", "```\na\n<b>\n```\n\n```\nc\n```"),
     ],
 )
 def test_html_keeps_its_meaning(wiki, html, markdown):

@@ -22,7 +22,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 # A first line that could not follow `user:` and still be what it is: a fence, a heading, a list, a table or a quote.
 _BLOCK_START = re.compile(r"[\s`~#|><$%]|[-*+] |\d+[.)] |[^\n]*\n[ ]{0,3}[-=|]")
-_MARKUP = re.compile(r"<(?=[A-Za-z/!?%])|\[(?=\[)|(?<=\])\(|%(?=%)|^(?=[#>]|```|~~~|[-=]+ *$)", re.MULTILINE)
+INLINE_MARKUP = re.compile(r"<(?=[A-Za-z/!?%])|\[(?=\[)|(?<=\])\(|%(?=%)")
+_MARKUP = re.compile(rf"(?<!\\)(\\*)({INLINE_MARKUP.pattern}|^(?=[#>]|```|~~~|[-=]+ *$|\[[^\]\n]+\]:))", re.MULTILINE)
 _REVISION = re.compile(r"(\d{1,9}) (\S+) (\w+)")
 
 
@@ -97,13 +98,17 @@ class Imported:
 
 def clean(text: str) -> tuple[str, int]:
     """Text that a file can hold, without its secrets, and how many those were."""
-    text = _CONTROL.sub("", _COLOUR_CODE.sub("", unix_newlines(text)))
-    return redact(_HALF_CHARACTER.sub("\ufffd", text))
+    return redact(_HALF_CHARACTER.sub("\ufffd", without_controls(text)))
+
+
+def without_controls(text: str) -> str:
+    return _CONTROL.sub("", _COLOUR_CODE.sub("", unix_newlines(text)))
 
 
 def as_plain_text(text: str) -> str:
     """Text that was never Markdown must not turn into links, headings, comments or HTML."""
-    return _MARKUP.sub(lambda found: "\\" + found[0], text)
+    # The text's own backslashes are doubled where they would cancel ours.
+    return _MARKUP.sub(r"\1\1\\\2", without_controls(text))
 
 
 def from_conversation(program: str, conversation: Conversation) -> Imported:

@@ -3,15 +3,18 @@
 import re
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote
 
 from bs4 import BeautifulSoup
 from bs4.element import Declaration, ProcessingInstruction, Tag
 from markdownify import MarkdownConverter
 
-from wiki_kb.formats.imported import as_plain_text
+from wiki_kb.formats.imported import INLINE_MARKUP, as_plain_text, without_controls
 
 _UNREAD_TAGS = ("title", "script", "style", "noscript", "template", "svg", "iframe", "nav", "button", "select")
+_EMPHASIS_TAGS = ("b", "strong", "i", "em", "s", "del", "sub", "sup")
 # For each start tag, the open elements that it ends.
 _IMPLIED_ENDS = {
     "p": ("p",),
@@ -22,7 +25,14 @@ _IMPLIED_ENDS = {
     **dict.fromkeys(("tbody", "tfoot"), ("p", "td", "th", "tr", "thead", "tbody")),
 }
 # A superscript that is clear without a mark: an ordinal's ending, a footnote in brackets, or a sign such as ®.
-_NO_EXPONENT = re.compile(r"st|nd|rd|th|\\?\[.*|\W*", re.DOTALL)
+_NO_EXPONENT = re.compile(r"st|nd|rd|th|[\\\0]?\[.*|\W*", re.DOTALL)
+# Whether a sign at the edge of a text is markup depends on the next element: "New!" before a link would make an image.
+# Such a sign is marked with a character that no text has, and escaped when the whole document is there.
+_EDGE_SIGN = re.compile(r"\A(?=\()|(?=[!<\[%]\Z)")
+_UNDECIDED = "\0"
+# These would pair with, or cancel, the marks that we write. In a link's text, so would brackets.
+_SIGNS = r"`|\\(?![^\W_]| )"
+_Conversion = Callable[[Tag, str, set[str]], str]
 
 
 class _Soup(BeautifulSoup):
@@ -42,15 +52,30 @@ class _Converter(MarkdownConverter):
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
         """The library's own escapes the underscores in keys, which would then not be known as secrets."""
-        return as_plain_text(text) if text else ""
+        pieces = re.split(rf"({_SIGNS}|[\[\]])" if "a" in parent_tags else f"({_SIGNS})", text)
+        pieces[::2] = (_EDGE_SIGN.sub(_UNDECIDED, as_plain_text(piece)) for piece in pieces[::2])
+        pieces[1::2] = (f"\\{sign}" for sign in pieces[1::2])
+        return "".join(pieces)
+
+    def get_conv_fn(self, tag_name: str) -> _Conversion | None:
+        """Markdown has no emphasis around blocks, though Google Docs puts a whole document inside <b>."""
+        convert: _Conversion = super().get_conv_fn(tag_name)  # type: ignore[misc]
+        if tag_name not in _EMPHASIS_TAGS:
+            return convert
+        return lambda el, text, parent_tags: text if "\n\n" in text else convert(el, text, parent_tags)
 
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        leads_outside = str(el.get("href", "")).startswith(("http://", "https://", "mailto:"))
-        return super().convert_a(el, text, parent_tags) if leads_outside else text  # type: ignore[misc]
+        """The library's own leaves the address as it is, and cannot put a link around a block."""
+        if parent_tags & {"a", "_noformat"}:
+            return text
+        address = re.sub(r"[\0- ()<>\[\]\\`|]", lambda found: quote(found[0]), str(el["href"]).strip())
+        if "\n\n" in text:
+            return f"{text.rstrip()}\n\n<{address}>\n\n"
+        return str(super().convert_a(Tag(name="a", attrs={"href": address}), text, parent_tags))  # type: ignore[misc]
 
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """An image would be fetched by whatever shows the source, or be megabytes of base64."""
-        return as_plain_text(" ".join(str(el.get("alt", "")).split()))
+        return self.escape(" ".join(str(el.get("alt", "")).split()), parent_tags)
 
     def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """The library's own counts the earlier items for each one, so it gets a list of one with the right start."""
@@ -59,7 +84,8 @@ class _Converter(MarkdownConverter):
             alone = Tag(name="ol", attrs={"start": str(start + self._items_seen[id(parent)])})
             alone.append(el := Tag(name="li"))
             self._items_seen[id(parent)] += 1
-        return str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]
+        item = str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]
+        return item if parent is not None and parent.name in ("ol", "ul") else f"\n{item}"
 
     def convert_tr(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """Only the first row can be a header. The library's own searches the whole table for the others too."""
@@ -67,8 +93,27 @@ class _Converter(MarkdownConverter):
             return f"|{text}\n"
         return str(super().convert_tr(el, text, parent_tags))  # type: ignore[misc]
 
+    def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """The library's own lets a pipe end the cell."""
+        return str(super().convert_td(el, text.replace("|", "\\|"), parent_tags))  # type: ignore[misc]
+
+    convert_th = convert_td
+
+    def convert_code(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """A code span cannot hold breaks or blocks."""
+        if not parent_tags & {"_noformat", "_inline"} and ("\n\n" in text or "  \n" in text):
+            return self.convert_pre(el, text.replace("  \n", "\n"), parent_tags)
+        line = text if "_noformat" in parent_tags else text.replace("\n", " ")
+        return str(super().convert_code(el, line, parent_tags))  # type: ignore[misc]
+
+    convert_kbd = convert_samp = convert_code
+
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        """The fence must be longer than any that the code holds."""
+        """The fence must be longer than any that the code holds. A cell or a heading has room only for a code span."""
+        if "_noformat" in parent_tags:
+            return f"\n\n{text}\n\n"
+        if "_inline" in parent_tags:
+            return f" {self.convert_code(el, text, parent_tags)} "
         fence = max(["``", *re.findall("`+", text)], key=len) + "`"
         code = re.sub(r"\A\s*\n", "", text).rstrip()
         return f"\n\n{fence}\n{code}\n{fence}\n\n" if code else ""
@@ -82,7 +127,7 @@ class _Converter(MarkdownConverter):
 
 def parse(html: str) -> BeautifulSoup:
     with warnings.catch_warnings(action="ignore"):  # Of a chapter that is XML, or a page that looks like a URL.
-        return _Soup(html, "html.parser")
+        return _Soup(without_controls(html), "html.parser")
 
 
 def to_markdown(root: Tag) -> str:
@@ -90,7 +135,22 @@ def to_markdown(root: Tag) -> str:
     declarations = (each for each in root.descendants if isinstance(each, Declaration | ProcessingInstruction))
     for tag in [*root.find_all(_UNREAD_TAGS), *declarations]:
         tag.extract()
+    for tag in root.find_all(True):
+        leads_outside = str(tag.get("href", "")).startswith(("http://", "https://", "mailto:"))
+        if tag.name == "video" or (tag.name == "a" and not leads_outside):
+            tag.name = "span"
+        if not re.fullmatch(r"\d{1,9}", str(tag.get("colspan"))):
+            del tag["colspan"]  # The library fails on some digits, such as ².
     try:
-        return str(_Converter().convert_soup(root)).strip()
+        return _with_edges_escaped(_Converter().convert_soup(root)).strip()
     except RecursionError:
         return as_plain_text(re.sub(r"\n{3,}", "\n\n", root.get_text("\n"))).strip()
+
+
+def _with_edges_escaped(marked: str) -> str:
+    first, *pieces = marked.split(_UNDECIDED)
+    text, place, escaped = marked.replace(_UNDECIDED, ""), len(first), [first]
+    for piece in pieces:
+        escaped.append(f"\\{piece}" if text.startswith("![", place) or INLINE_MARKUP.match(text, place) else piece)
+        place += len(piece)
+    return "".join(escaped)
