@@ -1,20 +1,23 @@
-"""Fuzz what reads conditions, dates and exports.
+"""Fuzz what reads conditions, dates, exports and documents.
 
-    python scripts/fuzz_inputs.py conditions|dates|imports -max_total_time=600 [FOLDER_OF_SAMPLES]
+    python scripts/fuzz_inputs.py conditions|dates|imports|html|documents -max_total_time=600 [FOLDER_OF_SAMPLES]
 
 Whatever the bytes, only our own errors may come out. It needs `pip install atheris`.
 """
 
+import io
 import json
 import random
 import sys
 import tempfile
+import zipfile
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 import atheris
+from markdown_it import MarkdownIt
 
 with atheris.instrument_imports(include=["wiki_kb"]):
     from wiki_kb import Wiki
@@ -27,6 +30,14 @@ DAYS = (date(2026, 1, 1), date(2024, 2, 29), date(1, 1, 1), date(9999, 12, 31))
 EXPORTS = ("chatgpt", "claude", "claude-code", "codex", "server-memory")
 NOTE = "---\nowner: Dana\nsize: 3\ndue: 2026-04-12\ntags: [a, b]\n---\n- [ ] Fire the kiln\n"
 ODD_VALUES = (None, True, -1, 1e300, 10**30, "", "\ud800", "a\n---\n# b", "0001-01-01T00:00:00+23:59", [], [[]], {})
+INLINE_TAGS = ("a", "b", "br", "code", "em", "img", "sup", "video")
+BLOCK_TAGS = ("blockquote", "dd", "dt", "h1", "h2", "li", "main", "ol", "p", "pre", "table", "td", "th", "tr", "ul")
+HTML_PIECES = (
+    *(f"<{slash}{tag}>" for slash in ("", "/") for tag in INLINE_TAGS + BLOCK_TAGS),
+    *('<a href="https://example.com/', '<img alt="', '<video src="a" poster="', '" title="', '">'),
+    *("&lt;", "[", "]", "(", ")", "!", "`", "\\", "|", "#", "%", " ", "\n", "a", "b: c"),
+)
+MARKDOWN = MarkdownIt().enable("table")
 
 
 def conditions(data: bytes) -> None:
@@ -51,6 +62,39 @@ def imports(data: bytes) -> None:
             for source in read_import(kind, [export], folder / "wiki").sources.values():
                 page = Page(source.data.decode(), "raw/chat.md")
                 assert not page.frontmatter.problem and page.frontmatter.text("origin") == source.origin.strip()
+
+
+def html(data: bytes) -> None:
+    """Each byte stands for a piece of markup, since random bytes seldom spell a tag."""
+    check_document("page.html", "".join(HTML_PIECES[byte % len(HTML_PIECES)] for byte in data).encode())
+
+
+def documents(data: bytes) -> None:
+    check_document("document.pdf", data)
+
+
+def check_document(name: str, data: bytes) -> None:
+    """Its text must not become an image, HTML or a link to a page."""
+    (file := folder / name).write_bytes(data)
+    with suppress(InvalidInputError):
+        for source in read_import("files", [file], folder / "wiki").sources.values():
+            page = Page(source.data.decode(), "raw/document.md")
+            kinds = {each.type for block in MARKDOWN.parse(page.body) for each in (block, *(block.children or ()))}
+            assert not page.frontmatter.problem
+            assert not kinds & {"image", "html_block", "html_inline"}, page.body
+            assert not Page(f"\n{page.body}", "raw/document.md").links, page.body
+
+
+def mutate_document(data: bytes, most_bytes: int, seed: int) -> bytes:
+    """Change one part of a DOCX or an EPUB, since a changed byte of the zip only fails its checksum."""
+    if not zipfile.is_zipfile(io.BytesIO(data)):
+        return atheris.Mutate(data, most_bytes)
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(changed := io.BytesIO(), "w") as new:
+        chosen = random.Random(seed).choice(old.namelist())
+        for name in old.namelist():
+            part = old.read(name)
+            new.writestr(name, atheris.Mutate(part, len(part) + 20) if name == chosen else part, zipfile.ZIP_DEFLATED)
+    return changed.getvalue() if changed.tell() <= most_bytes else data
 
 
 def mutate_export(data: bytes, most_bytes: int, seed: int) -> bytes:
@@ -81,6 +125,7 @@ if __name__ == "__main__":
         folder = Path(name)
         with Wiki(folder / "wiki") as wiki:
             wiki.call("wiki_write", path="note.md", content=NOTE)
-            target = {each.__name__: each for each in (conditions, dates, imports)}[sys.argv[1]]
-            atheris.Setup(sys.argv[1:], target, **({"custom_mutator": mutate_export} if target is imports else {}))
+            target = {each.__name__: each for each in (conditions, dates, imports, html, documents)}[sys.argv[1]]
+            mutator = {imports: mutate_export, documents: mutate_document}.get(target)
+            atheris.Setup(sys.argv[1:], target, **({"custom_mutator": mutator} if mutator else {}))
             atheris.Fuzz()
