@@ -40,6 +40,8 @@ class Phrase(NamedTuple):
     lacks_year: bool = False
     # As "recently" is, which may reach back any way.
     is_vague: bool = False
+    # In how many days the same words name another time: 7 for "Friday", 365 for "March", and 0 for "March 2026".
+    cycle: int = 0
 
 
 class _Days(NamedTuple):
@@ -133,17 +135,27 @@ def time_phrases(question: str, today: date) -> list[Phrase]:
             pass
         elif _RANGE.fullmatch(gap) or (gap == " and " and before and before[2]):
             last = phrases.pop(0)
-            # In "from March to May 2024", the first takes its year from the last.
-            first = phrase.window
-            if (first.since or today) > (last.window.until or today):
-                first = _phrases(text[phrase.start : phrase.end], last.window.until or today, exact=True)[0].window
-            phrase = Phrase(phrase.start, last.end, Window(first.since, last.window.until))
+            phrase = Phrase(phrase.start, last.end, _range(text, phrase, last))
         elif before and before[1]:
             phrase = Phrase(before.start(), phrase.end, _opened(phrase.window, before[1]))
         elif after:
             phrase = Phrase(phrase.start, after.end(), _opened(phrase.window, _SIDES.get(after[0], "after")))
         joined.append(phrase)
     return joined
+
+
+def _range(text: str, first: Phrase, last: Phrase) -> Window:
+    """An end that recurs is placed by the other, as in "from March to May 2024". Reversed ends change places."""
+    since, until = first.window.since or date.min, last.window.until or date.max
+    if since > until and first.cycle:
+        since = _read_again(text, first, until).since or since
+    elif since > until and last.cycle and since.year < date.max.year:
+        until = _read_again(text, last, since + timedelta(last.cycle - 1)).until or until
+    return Window(since, until) if since <= until else Window(last.window.since, first.window.until)
+
+
+def _read_again(text: str, phrase: Phrase, today: date) -> Window:
+    return next(iter(_phrases(text[phrase.start : phrase.end], today, exact=True)), phrase).window
 
 
 def _opened(window: Window, side: str) -> Window:
@@ -190,7 +202,8 @@ def _readings(text: str, today: date, exact: bool) -> Iterator[Phrase]:
                     yield Phrase(*match.span(), Window(), problem)
                 continue
             lacks_year = read is _calendar and not parts.keys() & {"year", "step", "which"}
-            yield Phrase(*match.span(), window, "", lacks_year, read is _recently)
+            cycle = 365 if lacks_year else 7 if read is _weekday and "step" not in parts else 0
+            yield Phrase(*match.span(), window, "", lacks_year, read is _recently, cycle)
 
 
 def _has_lead(text: str, match: re.Match[str]) -> bool:
