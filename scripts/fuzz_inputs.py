@@ -87,13 +87,16 @@ def check_document(name: str, data: bytes) -> None:
 
 def mutate_document(data: bytes, most_bytes: int, seed: int) -> bytes:
     """Change one part of a DOCX or an EPUB, since a changed byte of the zip only fails its checksum."""
-    if not zipfile.is_zipfile(io.BytesIO(data)):
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            parts = {name: archive.read(name) for name in archive.namelist()}
+        name, part = random.Random(seed).choice(list(parts.items()))
+    except Exception:  # A PDF, or a zip that is damaged in any of many ways.
         return atheris.Mutate(data, most_bytes)
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(changed := io.BytesIO(), "w") as new:
-        chosen = random.Random(seed).choice(old.namelist())
-        for name in old.namelist():
-            part = old.read(name)
-            new.writestr(name, atheris.Mutate(part, len(part) + 20) if name == chosen else part, zipfile.ZIP_DEFLATED)
+    parts[name] = atheris.Mutate(part, len(part) + 20)
+    with zipfile.ZipFile(changed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part)
     return changed.getvalue() if changed.tell() <= most_bytes else data
 
 

@@ -175,6 +175,7 @@ def test_a_graph_adds_to_the_pages_that_exist_and_leaves_notes_alone(wiki, root)
         ("<span>&lt;</span>div>, a[0]<span>(1)</span> and 1 <span>&lt;</span> 2", "\\<div>, a[0]\\(1) and 1 < 2"),
         ("A ` sign, <code>&lt;b></code>, <b>C:\\dir\\</b>", "A \\` sign, `<b>`, **C:\\dir\\\\**"),
         ("<video src='a.mp4' poster='https://a.example/p.png'>A film</video>", "A film"),
+        ("<dl><dt>Term<dd><p>One<p>Two</dl>", "Term\n\nOne\n\nTwo"),
         ("<b><p>One</p><p>Two</p></b>", "One\n\nTwo"),
         ("<code>a<br>&lt;b></code><code><pre>c</pre></code>", "```\na\n<b>\n```\n\n```\nc\n```"),
     ],

@@ -139,6 +139,8 @@ def to_markdown(root: Tag) -> str:
         leads_outside = str(tag.get("href", "")).startswith(("http://", "https://", "mailto:"))
         if tag.name == "video" or (tag.name == "a" and not leads_outside):
             tag.name = "span"
+        elif tag.name == "dd":
+            tag.name = "div"  # The library indents it, which Markdown reads as code.
         if not re.fullmatch(r"\d{1,9}", str(tag.get("colspan"))):
             del tag["colspan"]  # The library fails on some digits, such as ².
     try:
