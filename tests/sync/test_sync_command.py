@@ -272,6 +272,8 @@ def test_each_machine_is_told_of_open_conflicts_and_one_settled_by_hand_loses_it
     assert cli("sync", "--root", nas.root).stderr.endswith("No page has an open conflict.\n")
     laptop.sync()
     assert (laptop.root / "note.md").read_bytes() == b"# Note\r\n\r\nIt is purple.\r\n"
+    nas.wiki_undo()
+    assert files(nas.root)["note.md"] == files(laptop.root)["note.md"] and "entities/kiln.md" not in files(nas.root)
 
 
 def test_the_advice_works_in_a_clone_of_a_remote_whose_default_branch_is_another(pair, remote, tmp_path):

@@ -89,7 +89,7 @@ def settle_marked_registry(edit: Edit) -> None:
     marked = marked_versions(decode(edit.read(REGISTRY_PATH) or b"").text)
     if marked and (merged := by_meaning(REGISTRY_PATH, None, marked.second.encode(), marked.first.encode())):
         edit.change.write(REGISTRY_PATH, merged[0])
-        edit.change.record(Action.MEND, page=REGISTRY_PATH)
+        edit.change.record(Action.TIDY, page=REGISTRY_PATH)
 
 
 def has_settled_record(folder: Folder, path: str) -> bool:
@@ -105,4 +105,4 @@ def has_settled_record(folder: Folder, path: str) -> bool:
 
 def drop_settled_records(edit: Edit, path: str) -> None:
     edit.save(without_settled(edit.editable(path)))
-    edit.change.record(Action.MEND, page=path)
+    edit.change.record(Action.TIDY, page=path)

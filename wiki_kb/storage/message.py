@@ -26,6 +26,8 @@ class Action(Enum):
     WRITE = "write: {page}"
     SET_PROPERTY = "set {section}: {page}"
     MEND = "mend: {page}"
+    # What a sync mends by itself. Nobody means it by "the last write".
+    TIDY = "tidy: {page}"
     RENAME = "rename: {old} to {page}"
     MERGE = "merge: {old} into {page}"
     DELETE = "delete: {page}"

@@ -8,6 +8,7 @@ from itertools import count
 from wiki_kb.errors import ConflictError, InvalidInputError, NotFoundError
 from wiki_kb.next_steps import NextStep
 from wiki_kb.storage.history import SEE_COMMITS, Commit, History
+from wiki_kb.storage.message import Action
 
 
 @dataclass
@@ -40,7 +41,7 @@ def choose_commit(history: History, name: str) -> Choice:
 def choose_latest(
     history: History, most: int | None, by: Callable[[Commit], bool] | None, since: datetime | None, first: str = ""
 ) -> Choice:
-    """Choose among our writes that still stand. People's commits and the original's are passed over.
+    """Choose among our writes that still stand. People's commits, a sync's and the original's are passed over.
 
     So are undos, unless one author is meant: then those of its undos come out that erased more than would go anyway.
     `first` is the commit at which to stop.
@@ -57,7 +58,7 @@ def choose_latest(
             break
         # What a chosen undo took back stands again, so the marks are not those of the log.
         choice.passed.append(commit := replace(commit, undone=commit.key in undone))
-        if commit.undone or not commit.message.change_id:
+        if commit.undone or not commit.message.change_id or commit.message.action is Action.TIDY:
             continue
         targets = commit.message.undoes
         if is_meant(commit) and (not targets or (by and not all(is_meant(commits.find(key)) for key in targets))):

@@ -23,6 +23,7 @@ _VERBS = {
     Action.SET_PROPERTY: "set {section} in",
     Action.DELETE: "deleted",
     Action.MEND: "mended",
+    Action.TIDY: "tidied",
     Action.RENAME: "renamed a page to",
     Action.MERGE: "merged a page into",
     Action.PASS_REVIEW: "approved",
