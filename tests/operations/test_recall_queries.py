@@ -30,3 +30,10 @@ def test_a_dot_in_a_path_is_the_folder_itself(wiki, root, path, count):
     put(root, "notes/Glaze.md", "Glaze for clay.")
     assert len(wiki.wiki_list(path=path)) == len(wiki.found("clay", path=path)) == count
     assert f"{count} page(s)" in wiki.wiki_brief(path=path)
+
+
+def test_the_timeline_marks_the_events_of_a_retired_page(wiki):
+    for name in ("Kiln", "Hives"):
+        wiki.wiki_append_timeline(page_id=wiki.create(name), event="Planned")
+    wiki.wiki_update(page_id="Hives", section="status", content="archived")
+    assert {each["title"]: each.get("status") for each in wiki.wiki_timeline()} == {"Kiln": None, "Hives": "archived"}

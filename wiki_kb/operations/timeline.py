@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from wiki_kb.core.call import Call
 from wiki_kb.formats.evidence import evidence
@@ -12,12 +12,13 @@ from wiki_kb.index.event_tables import WHOLE_NOTE
 from wiki_kb.index.tables import LABEL_CHARS
 from wiki_kb.search.analysis import spaced, terms
 from wiki_kb.search.candidates import Filter
+from wiki_kb.search.pool import RETIRED
 from wiki_kb.search.query import Query
 from wiki_kb.search.text_index import as_match
 
 _FROM = "FROM events CROSS JOIN pages ON pages.doc = events.doc WHERE date BETWEEN ? AND ?"
 _COLUMNS = f"""events.doc, position, date, path AS page_path, title,
-    CASE WHEN position = {WHOLE_NOTE} AND event = '' THEN summary ELSE event END AS event, source"""
+    CASE WHEN position = {WHOLE_NOTE} AND event = '' THEN summary ELSE event END AS event, source, status"""
 _NEWEST_FIRST = "ORDER BY date DESC, position DESC, events.doc DESC"
 
 
@@ -28,6 +29,8 @@ class Event(TypedDict):
     # For a dated note, how it begins.
     event: str
     source: str
+    # Only of a page that is archived, superseded or deprecated.
+    status: NotRequired[str]
 
 
 def only_page(only: Filter, path: str) -> Filter:
@@ -73,5 +76,9 @@ def events_about(call: Call, window: Window, only: Filter, words: str) -> list[E
 
 def _rows(call: Call, window: Window, only: Filter, limit: str = "") -> Iterator[tuple[int, int, Event]]:
     query = f"SELECT {_COLUMNS} {_FROM} AND {only.condition} {_NEWEST_FIRST} {limit}"
-    for doc, position, day, path, title, event, source in call.db.execute(query, (*window.bounds, *only.parameters)):
-        yield doc, position, Event(date=day, page_path=path, title=title, event=event, source=source)
+    rows = call.db.execute(query, (*window.bounds, *only.parameters))
+    for doc, position, day, path, title, text, source, status in rows:
+        event = Event(date=day, page_path=path, title=title, event=text, source=source)
+        if status in RETIRED:
+            event["status"] = status
+        yield doc, position, event
