@@ -133,6 +133,22 @@ def test_an_event_of_the_same_batch_is_not_unseen(wiki, atlas):
     assert "Lost its cache" in wiki.warnings and "logo" not in wiki.warnings
 
 
+def test_a_fact_that_the_batch_goes_on_to_correct_is_not_questioned(wiki, atlas):
+    moved = ("wiki_append_timeline", {"event": "Moved", "summary": NEW})
+    renamed = ("wiki_set_property", {"name": "title", "value": "Globe"})
+    corrected = ("wiki_update", {"section": "facts", "old_text": "Heroku", "content": "Fly.io"})
+    for last, is_named in ((renamed, True), (corrected, False)):
+        wiki.wiki_batch(calls=[{"tool": tool, "arguments": {"page_id": atlas, **sent}} for tool, sent in (moved, last)])
+        assert ("entities/globe.md have words" in wiki.warnings) if is_named else not wiki.warnings
+        wiki.wiki_undo()
+
+
+@pytest.mark.parametrize(("event", "is_named"), [("Shortened", False), ("Left Heroku", True)])
+def test_a_summary_that_only_says_less_outdates_no_fact(wiki, atlas, event, is_named):
+    wiki.wiki_append_timeline(page_id=atlas, event=event, summary="Atlas is our map service.")
+    assert ("has dropped: 'Hosted on Heroku'" in wiki.warnings) == is_named
+
+
 def test_a_fact_of_the_same_batch_is_not_questioned(wiki):
     page = {"name": "Atlas", "type": "entity", "description": "Maps", "content": OLD, "key_facts": FACTS}
     event = {"page_id": "Atlas", "event": "First hosted on Heroku", "summary_holds": True}

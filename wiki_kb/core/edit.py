@@ -52,6 +52,8 @@ class Edit(Call):
         # The two things that an agent may do in raw/: add exactly these files, and take back such an addition.
         self.added_sources: dict[str, bytes] = {}
         self.undoable_sources: set[str] = set()
+        # Warnings that depend on how a whole batch leaves the files.
+        self.last_checks: list[Callable[[], None]] = []
 
     @property
     def _patience(self) -> float | None:
@@ -67,6 +69,8 @@ class Edit(Call):
         """Run `work` to its end, after which the change is ready to commit."""
         with closing(self.reader):
             value = work(self)
+            for check in self.last_checks:
+                check()
             self.finish()
         return value
 

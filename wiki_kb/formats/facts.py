@@ -9,9 +9,10 @@ from rapidfuzz import fuzz, process
 
 from wiki_kb.errors import AmbiguousError, NotFoundError
 from wiki_kb.formats import page_edit
+from wiki_kb.formats.diff import hunks
 from wiki_kb.formats.entry import word_set
 from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
-from wiki_kb.formats.names import fold, one_line
+from wiki_kb.formats.names import fold, one_line, words
 from wiki_kb.formats.page import FACTS, SUMMARY, Page
 from wiki_kb.formats.stop_words import STOP_WORDS
 from wiki_kb.formats.timeline import split_source
@@ -19,10 +20,12 @@ from wiki_kb.formats.timeline import split_source
 _LISTED = 5
 # The share of their words that a fact and an event must have in common.
 _LIKENESS = 0.3
+# A longer run of words that gives way to others has been reworded, not corrected.
+_REPLACED_WORDS = 6
 _CAPITALISED = re.compile(r"[A-Z][A-Za-z]*")
 
 
-class _Fact(NamedTuple):
+class Fact(NamedTuple):
     """`start` is after its bullet, and `end` before any items below it. Both count from the section's text."""
 
     line_start: int
@@ -34,7 +37,7 @@ class _Fact(NamedTuple):
 def with_fact_replaced(page: Page, old: str, new: str) -> Page:
     """`old` is the fact, or words that only one fact has. An empty `new` removes it."""
     section, text = page.section(FACTS), page.part(FACTS)
-    fact = _named(page.path, _facts_in(text), _bare(old))
+    fact = _named(page.path, facts_in(text), _bare(old))
     assert section
     if new := _bare(new):
         indent = " " * (fact.start - fact.line_start)
@@ -68,14 +71,21 @@ def facts_restated(page: Page, text: str) -> list[str]:
 
 def _sharing_words(page: Page, told: set[str]) -> list[str]:
     """Those with the rarest words first."""
-    shared = {fact: words for fact in (page.facts if told else ()) if (words := _word_starts(page, fact) & told)}
-    counts = Counter(word for words in shared.values() for word in words)
+    shared = {fact: common for fact in (page.facts if told else ()) if (common := _word_starts(page, fact) & told)}
+    counts = Counter(word for common in shared.values() for word in common)
     return sorted(shared, key=lambda fact: -sum(len(word) / counts[word] for word in shared[fact]))
 
 
-def facts_outdated(page: Page, old_summary: str) -> list[str]:
-    """The facts that have a word of the old summary which the present one lacks. A short word must be a name."""
-    dropped = _words(old_summary) - _words(page.part(SUMMARY)) - STOP_WORDS
+def facts_outdated(page: Page, old_summary: str, event: str) -> list[str]:
+    """The facts with a word that the summary has lost. A short word must be a name or a number.
+
+    A summary also loses words by getting shorter. So others must have replaced them, or the event must have them.
+    """
+    summary = page.part(SUMMARY)
+    old, new = (words(split_source(each)[0]) for each in (old_summary, summary))
+    changes = (hunk for hunk in hunks(old, new) if hunk.lines and hunk.end - hunk.start <= _REPLACED_WORDS)
+    replaced = _words(" ".join(word for hunk in changes for word in old[hunk.start : hunk.end]))
+    dropped = (_words(old_summary) & (replaced | _words(event))) - _words(summary) - STOP_WORDS
     names = _words(" ".join(_CAPITALISED.findall(old_summary)))
     telling = {word for word in dropped if len(word) > 4 or word in names or not word.isalpha() or not word.isascii()}
     return [fact for fact in page.facts if _words(fact) & telling][:_LISTED] if telling else []
@@ -99,14 +109,14 @@ def _bare(fact: str) -> str:
     return fact[bullet.end() :].strip() if (bullet := LIST_ITEM.match(fact)) and fact[0] in "-*+•" else fact
 
 
-def _facts_in(text: str) -> list[_Fact]:
+def facts_in(text: str) -> list[Fact]:
     """An item goes on over the indented lines below it, up to the next item at any depth."""
-    facts: list[_Fact] = []
+    facts: list[Fact] = []
     offset = 0
     for line in text.split("\n"):
         indent, end = len(line) - len(line.lstrip()), offset + len(line)
         if bullet := LIST_ITEM.match(line[indent:]):
-            facts.append(_Fact(offset, offset + indent + bullet.end(), end, ""))
+            facts.append(Fact(offset, offset + indent + bullet.end(), end, ""))
         elif indent and line.strip() and facts and facts[-1].end == offset - 1:
             facts[-1] = facts[-1]._replace(end=end)
         offset = end + 1
@@ -117,7 +127,7 @@ def _stated(fact: str) -> str:
     return one_line(split_source(fact)[0])
 
 
-def _named(path: str, facts: Sequence[_Fact], typed: str) -> _Fact:
+def _named(path: str, facts: Sequence[Fact], typed: str) -> Fact:
     wanted = fold(_stated(typed))
     exact = [fact for fact in facts if fold(fact.text) == wanted]
     found = exact[:1] or [fact for fact in facts if wanted and wanted in fold(fact.text)]

@@ -65,7 +65,7 @@ def append_event(edit: Edit, page_id: str, event: str, entry: str, truth: NewTru
         is_covered = truth.summary or (truth.summary_holds and not uncovered(before))
         if is_covered:
             # A caller who has named the fact that goes has looked at the others.
-            warn_of_old_facts(edit, before, page, "" if truth.replaces_fact else f"{event}\n{truth.fact}")
+            warn_of_old_facts(edit, before, page, event, "" if truth.replaces_fact else f"{event}\n{truth.fact}")
         edit.save(with_coverage(page, None) if is_covered else page)
     edit.change.record(Action.APPEND, page=page.path)
     return page.path

@@ -1,6 +1,7 @@
 """Telling readers and writers where the text above a timeline may have fallen behind."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from wiki_kb.core.call import Call
 from wiki_kb.core.edit import Edit
@@ -28,22 +29,30 @@ def superseded_by(call: Call, page: Page) -> str:
     return next(iter(successors_of(call.resolver, page.path, page.status)), "") if call.store.index.filled else ""
 
 
-def warn_of_old_facts(edit: Edit, before: Page, page: Page, news: str = "") -> None:
+def warn_of_old_facts(edit: Edit, before: Page, page: Page, event: str = "", news: str = "") -> None:
     """Once the summary counts as current, nothing else points at a fact that still says what was true before.
 
     `news` is what the summary has just taken in.
     """
-    outdated, restated = facts_outdated(page, before.part(SUMMARY)), facts_restated(page, news)
+    outdated, restated = facts_outdated(page, before.part(SUMMARY), event), facts_restated(page, news)
     kept = set(before.facts).intersection(_stored(edit, before).facts) if outdated or restated else set()
-    if dropped := [fact for fact in outdated if fact in kept]:
-        _warn_of_facts(edit, f"These key facts of {page.path} have words that the summary has dropped", dropped)
-    if touched := [fact for fact in restated if fact in kept and fact not in dropped]:
-        _warn_of_facts(edit, f"The event may touch these key facts of {page.path}", touched)
+    dropped = [fact for fact in outdated if fact in kept]
+    touched = [fact for fact in restated if fact in kept and fact not in dropped]
+    for facts, lead in (
+        (dropped, "These key facts of {} have words that the summary has dropped"),
+        (touched, "The event may touch these key facts of {}"),
+    ):
+        if facts:
+            edit.last_checks.append(partial(_warn_of_facts, edit, page.path, lead, facts))
 
 
-def _warn_of_facts(edit: Edit, lead: str, facts: Sequence[str]) -> None:
-    step = NextStep("wiki_update", lead="If one is no longer true, correct it with")
-    edit.warn(f"{lead}: {quoted_facts(facts)}.", step)
+def _warn_of_facts(edit: Edit, path: str, lead: str, facts: Sequence[str]) -> None:
+    """A later call of the same batch may have corrected them, or moved the page."""
+    path = edit.change.renames.get(path, path)
+    remaining = set(edit.page(path).facts) if edit.exists(path) else set()
+    if facts := [fact for fact in facts if fact in remaining]:
+        step = NextStep("wiki_update", lead="If one is no longer true, correct it with")
+        edit.warn(f"{lead.format(path)}: {quoted_facts(facts)}.", step)
 
 
 def warn_of_unseen_events(edit: Edit, before: Page) -> None:
