@@ -14,7 +14,7 @@ STANDARD_ENTRY = re.compile(r"^- \*\*\d{4}-\d\d-\d\d\*\* \|", re.MULTILINE)
 _USUAL_ENTRY = re.compile(
     r"- \*\*([0-9]{4}-[0-9]{2}-[0-9]{2})\*\* \| (\S[^\n]*+)(?<![\s\]])(?:\n  \[Source: (\S[^\n]*)(?<=\S)\])?"
 )
-_SOURCE = re.compile(r"\[(?:source|来源|來源)[:：]", re.IGNORECASE)
+SOURCE = re.compile(r"\[(?:source|来源|來源)[:：]", re.IGNORECASE)
 _PARAGRAPH = re.compile(r"(?<=\])\n+(?=\S)")
 _AFTER_DATE = re.compile(r"(?:[T ]\d\d?:\d\d[\d:.Z+]*)?[*_\]]*[^\S\n]*[|｜:：—–-]?[^\S\n]*")
 
@@ -33,7 +33,7 @@ _last_read: tuple[str, list[TimelineEntry]] = ("", [])
 
 def timeline_entry(day: date, event: str, source: str = "") -> str:
     # Escaped, so that the event's own text cannot pass for its source.
-    event = _SOURCE.sub(lambda opening: "\\" + opening[0], event) if event.endswith("]") else event
+    event = SOURCE.sub(lambda opening: "\\" + opening[0], event) if event.endswith("]") else event
     return list_item(with_source(f"**{day.isoformat()}** | {event}", source))
 
 
@@ -44,7 +44,7 @@ def with_source(text: str, source: str) -> str:
 def split_source(text: str) -> tuple[str, str]:
     """An event, a fact or a summary without the `[Source: ...]` that ends it, and that source."""
     if text.endswith("]"):
-        openings = _SOURCE.finditer(text, text.rfind("\n") + 1)
+        openings = SOURCE.finditer(text, text.rfind("\n") + 1)
         if opening := next((match for match in openings if text[match.start() - 1 : match.start()] != "\\"), None):
             return text[: opening.start()].rstrip(), text[opening.end() : -1].strip()
     return text, ""
@@ -74,7 +74,7 @@ def _read_entry(start: int, text: str, marker_length: int) -> TimelineEntry:
         with suppress(ValueError):
             return TimelineEntry(start, text, date.fromisoformat(usual[1]), usual[2], usual[3] or "")
     # A paragraph that a person has added below the item does not take its source away.
-    ends_in_source = text.endswith("]") and _SOURCE.search(text, text.rfind("\n") + 1)
+    ends_in_source = text.endswith("]") and SOURCE.search(text, text.rfind("\n") + 1)
     item, *below = [text[marker_length:]] if ends_in_source else _PARAGRAPH.split(text[marker_length:], 1)
     event, source = split_source(item.replace("\n  ", "\n"))
     event = "\n\n".join([event, *below])

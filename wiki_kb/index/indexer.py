@@ -19,7 +19,7 @@ from wiki_kb.index.vault_tables import refresh_other_files, store_vault, was_fol
 from wiki_kb.storage.folder import Folder, signature
 
 # Raise this when the same file would now give other rows or findings.
-_PARSER_VERSION = "5"
+_PARSER_VERSION = "6"
 # Small enough that a writer in another process is not kept waiting.
 _BATCH = 250
 # Work is counted in small pages, of which this many take about a second. More are left to the background.

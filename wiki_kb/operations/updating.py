@@ -15,6 +15,7 @@ from wiki_kb.formats.link_syntax import links_in
 from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
 from wiki_kb.formats.patching import cuts_block, nearest_line, split_closing_comments
+from wiki_kb.formats.source_lines import with_changes_cited
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.keys import with_known_key
 from wiki_kb.operations.outdated import warn_of_old_facts, warn_of_unseen_events
@@ -37,6 +38,7 @@ def update_section(
     old_text: str = "",
     replace_all: bool = False,
     expected_hash: str = "",
+    source: str = "",
 ) -> tuple[Page, Target]:
     """Returns the page as it is saved, and the section as it was found."""
     if replace_all and not old_text:
@@ -45,7 +47,8 @@ def update_section(
     target = find_target(page, section, may_create=True)
     require_hash(edit, page, target, expected_hash)
     with errors_about(page.path):
-        edit.save(_updated(edit, page, target, content, append=append, old_text=old_text, replace_all=replace_all))
+        updated = _updated(edit, page, target, content, append=append, old_text=old_text, replace_all=replace_all)
+        edit.save(_with_citation(edit, page, updated, source) if source.strip() and updated is not page else updated)
     edit.change.record(Action.UPDATE, page=page.path, section=target.name[: limits.NAME_CHARS])
     saved = edit.page(page.path)
     if saved.part(SUMMARY) != page.part(SUMMARY):
@@ -53,6 +56,17 @@ def update_section(
         if old_text:  # Mending a word takes in no event, yet it makes the summary count as current.
             warn_of_unseen_events(edit, page)
     return saved, target
+
+
+def _with_citation(edit: Edit, before: Page, page: Page, source: str) -> Page:
+    # In an entry or an outline, the line would become part of a field or a block.
+    cited = None if page.kind == "entry" or page.is_outline else with_changes_cited(before, page, source)
+    if cited is None:
+        edit.warn(
+            "The text is saved, but not `source`: only a whole section, appended text or a list item can have one.",
+            NextStep("wiki_append_timeline", lead="Record the evidence with"),
+        )
+    return cited or page
 
 
 def require_hash(edit: Edit, page: Page, target: Target, expected: str) -> None:

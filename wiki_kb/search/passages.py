@@ -12,6 +12,7 @@ from wiki_kb.formats.link_syntax import with_links_as
 from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder
 from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section
 from wiki_kb.formats.plugin_data import without_plugin_data
+from wiki_kb.formats.source_lines import parts_by_source
 from wiki_kb.formats.timeline import split_source
 from wiki_kb.formats.turns import turns_of
 
@@ -38,7 +39,6 @@ _OWN_KEYS = {
 }
 _BOOKKEEPING_KEYS = {"former_paths", "rejections", "content_hash", "id", "entity_id", "entities", "knowledge_type"}
 _BOOKKEEPING_KEYS |= {COVERS, CONFLICTS, "source_chunk_idx"}
-_SOURCE_LINE = re.compile(r"\n *\[Source: .*\](?=\n)")
 _MAY_BE_FILLER = re.compile(r"\n(?!\n|\Z|[^\W_]|[-*+] [^\W_])")
 
 
@@ -153,17 +153,13 @@ def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[
     if not text.strip() and not section.role:
         yield Passage(field, "", heading)
     for part in LIST_ITEM.split(text) if field is Field.FACTS else [text]:
-        for stated, source in [(part, "")] if field is Field.BODY else _by_source(part):
+        # In other notes such a line is the owner's text, and must be found by its words.
+        if field is Field.BODY and not ("[" in part and page.follows_schema):
+            yield Passage(field, heading, part)
+            continue
+        *parts, (rest, _) = parts_by_source(part)
+        for stated, source in [*parts, (rest, "") if field is Field.BODY else split_source(rest.rstrip())]:
             yield Passage(field, heading, stated, source=source)
-
-
-def _by_source(text: str) -> Iterator[tuple[str, str]]:
-    """A source speaks for the text above it, even where a nested fact or an added paragraph follows."""
-    start = 0
-    for line in _SOURCE_LINE.finditer(text := text.rstrip()):
-        yield split_source(text[start : line.end()].strip())
-        start = line.end()
-    yield split_source(text[start:].lstrip() if start else text)
 
 
 def _properties(page: Page) -> Iterator[str]:

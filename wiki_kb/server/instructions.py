@@ -21,6 +21,7 @@ _SENTENCES = (
     "Give wiki_create a real summary, two key facts and `status` active, or the page is a draft until wiki_review.",
     "Link pages as [[Name]], and write a task as `- [ ] Order clay, due 2027-01-15`; to correct text or tick a task, "
     "use wiki_update.",
+    "To retire a page, set its `status` to archived with wiki_update.",
     "To follow a vault's own folders and style, use wiki_write and wiki_set_property; `pinned: true` puts a page in "
     "the brief.",
     "Keep a document that you cite with wiki_add_source.",

@@ -49,7 +49,7 @@ def wiki_search(
     also: _Also = (),
     sources: _Sources = False,
 ) -> Reply[list[Hit]]:
-    """Search all pages, best first. Do this before answering from memory, and before creating a page."""
+    """Search all pages, best first. Do this before creating a page. For an answer, use wiki_context."""
     question = Question(also, since, until, as_of, sources or in_source_folder(filter_path(path)))
     with searching(call, query, page_filter(call, type, status, tag, path, where), question) as search:
         page = paged(search.hits(offset_of(cursor)), limit, cursor, skipped=True)

@@ -92,16 +92,14 @@ def wiki_create(
     ],
     description: Annotated[str, text_of(limits.DESCRIPTION_CHARS), about("One line on what it is.")],
     content: Annotated[Content, about("The summary: the best present understanding.")] = "",
-    status: Annotated[
-        str, AfterValidator(page_status), about("Only a page that passes review starts active.")
-    ] = "draft",
+    status: Annotated[str, AfterValidator(page_status), about("draft, or active if it passes review.")] = "draft",
     tags: Names | None = None,
     aliases: Annotated[Names | None, about("Other names that should find it.")] = None,
     key_facts: Annotated[Facts | None, about("One fact in each item.")] = None,
     source: Source = "",
     date: Annotated[Short, about("YYYY-MM-DD; today by default.")] = "",
 ) -> Created:
-    """Create a page, as a draft, and register its entity. Search first: add to a page that exists instead."""
+    """Create a page, and register its entity. Search first: add to a page that exists instead."""
     new = NewPage(
         name,
         type,
@@ -142,6 +140,7 @@ def wiki_update(
     old_text: Annotated[Content, about("Replace only this text, which must occur once in the section.")] = "",
     expected_hash: Annotated[Short, about("The `content_hash` that you read; a conflict if it has changed.")] = "",
     replace_all: Annotated[bool, about("Replace `old_text` wherever it occurs.")] = False,
+    source: Source = "",
 ) -> Updated:
     """Rewrite or extend one section of a page. For new evidence, use wiki_append_timeline."""
     page, target = update_section(
@@ -153,6 +152,7 @@ def wiki_update(
         old_text=old_text,
         replace_all=replace_all,
         expected_hash=expected_hash,
+        source=source,
     )
     text = "" if edit.caller.lean else find_target(page, section, may_create=True).text(page)
     if len(echo := cut(text, ECHO_CHARS)) < len(text):
