@@ -83,7 +83,7 @@ def test_each_kind_of_document_becomes_a_dated_source(wiki, root, tmp_path):
     ("text", "markdown"),
     [
         ("C:\\Users\\<name>", "C:\\Users\\\\\\<name>"),
-        ("[1]: https://a.example", "\\[1]: https://a.example"),
+        ("[1]: https://a.example", "[1]\\: https://a.example"),
         ("<\x01b>", "\\<b>"),
     ],
 )
@@ -176,6 +176,8 @@ def test_a_graph_adds_to_the_pages_that_exist_and_leaves_notes_alone(wiki, root)
         ("A ` sign, <code>&lt;b></code>, <b>C:\\dir\\</b>", "A \\` sign, `<b>`, **C:\\dir\\\\**"),
         ("<video src='a.mp4' poster='https://a.example/p.png'>A film</video>", "A film"),
         ("<dl><dt>Term<dd><p>One<p>Two</dl>", "Term\n\nOne\n\nTwo"),
+        ("<del><p>Wrong</p><p>Too</p></del> <s>Old</s>", "~~Wrong~~\n\n~~Too~~\n\n ~~Old~~"),
+        ("<p> # One</p><p><b></b>[1]<span>: https://a.example</span>", "\\# One\n\n[1]\\: https://a.example"),
         ("<b><p>One</p><p>Two</p></b>", "One\n\nTwo"),
         ("<code>a<br>&lt;b></code><code><pre>c</pre></code>", "```\na\n<b>\n```\n\n```\nc\n```"),
     ],

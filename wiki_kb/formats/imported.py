@@ -22,8 +22,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 # A first line that could not follow `user:` and still be what it is: a fence, a heading, a list, a table or a quote.
 _BLOCK_START = re.compile(r"[\s`~#|><$%]|[-*+] |\d+[.)] |[^\n]*\n[ ]{0,3}[-=|]")
-INLINE_MARKUP = re.compile(r"<(?=[A-Za-z/!?%])|\[(?=\[)|(?<=\])\(|%(?=%)")
-_MARKUP = re.compile(rf"(?<!\\)(\\*)({INLINE_MARKUP.pattern}|^(?=[#>]|```|~~~|[-=]+ *$|\[[^\]\n]+\]:))", re.MULTILINE)
+INLINE_MARKUP = re.compile(r"<(?=[A-Za-z/!?%])|\[(?=\[)|(?<=\])(?:\(|:(?= *+\S{1,2000}+ *+$))|%(?=%)", re.MULTILINE)
+_MARKUP = re.compile(rf"(?<!\\)(\\*)({INLINE_MARKUP.pattern})", re.MULTILINE)
+_BLOCK_MARKUP = re.compile(r"^[ \t]*+(?=[#>]|```|~~~|[-=]+ *$)", re.MULTILINE)
 _REVISION = re.compile(r"(\d{1,9}) (\S+) (\w+)")
 
 
@@ -108,7 +109,7 @@ def without_controls(text: str) -> str:
 def as_plain_text(text: str) -> str:
     """Text that was never Markdown must not turn into links, headings, comments or HTML."""
     # The text's own backslashes are doubled where they would cancel ours.
-    return _MARKUP.sub(r"\1\1\\\2", without_controls(text))
+    return _BLOCK_MARKUP.sub(r"\g<0>\\", _MARKUP.sub(r"\1\1\\\2", without_controls(text)))
 
 
 def from_conversation(program: str, conversation: Conversation) -> Imported:

@@ -14,7 +14,7 @@ from markdownify import MarkdownConverter
 from wiki_kb.formats.imported import INLINE_MARKUP, as_plain_text, without_controls
 
 _UNREAD_TAGS = ("title", "script", "style", "noscript", "template", "svg", "iframe", "nav", "button", "select")
-_EMPHASIS_TAGS = ("b", "strong", "i", "em", "s", "del", "sub", "sup")
+_EMPHASIS_TAGS = ("b", "strong", "i", "em", "sub", "sup")
 # For each start tag, the open elements that it ends.
 _IMPLIED_ENDS = {
     "p": ("p",),
@@ -28,10 +28,12 @@ _IMPLIED_ENDS = {
 _NO_EXPONENT = re.compile(r"st|nd|rd|th|[\\\0]?\[.*|\W*", re.DOTALL)
 # Whether a sign at the edge of a text is markup depends on the next element: "New!" before a link would make an image.
 # Such a sign is marked with a character that no text has, and escaped when the whole document is there.
-_EDGE_SIGN = re.compile(r"\A(?=\()|(?=[!<\[%]\Z)")
+_EDGE_SIGN = re.compile(r"\A(?=[(:])|(?=[!<\[%]\Z)")
 _UNDECIDED = "\0"
 # These would pair with, or cancel, the marks that we write. In a link's text, so would brackets.
 _SIGNS = r"`|\\(?![^\W_]| )"
+# Converted text that holds paragraphs or a fence, which no inline mark can surround.
+_BLOCKS = re.compile(r"\n\n|```\n")
 _Conversion = Callable[[Tag, str, set[str]], str]
 
 
@@ -62,14 +64,23 @@ class _Converter(MarkdownConverter):
         convert: _Conversion = super().get_conv_fn(tag_name)  # type: ignore[misc]
         if tag_name not in _EMPHASIS_TAGS:
             return convert
-        return lambda el, text, parent_tags: text if "\n\n" in text else convert(el, text, parent_tags)
+        return lambda el, text, parent_tags: text if _BLOCKS.search(text) else convert(el, text, parent_tags)
+
+    def convert_del(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        """Struck text means something else, so around blocks each paragraph is struck by itself."""
+        if "```" in text:
+            return text
+        strike = super().convert_del  # type: ignore[misc]
+        return "\n\n".join(strike(el, paragraph, parent_tags) for paragraph in text.split("\n\n"))
+
+    convert_s = convert_del
 
     def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """The library's own leaves the address as it is, and cannot put a link around a block."""
         if parent_tags & {"a", "_noformat"}:
             return text
         address = re.sub(r"[\0- ()<>\[\]\\`|]", lambda found: quote(found[0]), str(el["href"]).strip())
-        if "\n\n" in text:
+        if _BLOCKS.search(text):
             return f"{text.rstrip()}\n\n<{address}>\n\n"
         return str(super().convert_a(Tag(name="a", attrs={"href": address}), text, parent_tags))  # type: ignore[misc]
 
