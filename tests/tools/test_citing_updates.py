@@ -29,9 +29,7 @@ def cited(wiki):
         ({"section": "facts", "mode": "append", "content": "Has labels"}, ["Has labels"]),
         ({"section": "facts", "content": "- Written in Go\n- Has labels"}, ["Has labels"]),
         ({"section": "summary", "old_text": "maps", "content": "charts"}, ["Atlas draws charts."]),
-        ({"section": "Notes", "old_text": "bundled", "content": "fetched"}, ["Fonts are fetched"]),
-        ({"section": "Notes", "mode": "append", "content": "- Labels fade"}, ["Labels fade"]),
-        ({"section": "Notes", "mode": "append", "content": "Labels fade."}, ["Labels fade."]),
+        ({"section": "Notes", "content": "- Tiles are cached\n- Labels fade"}, ["Tiles are cached", "Labels fade"]),
         ({"section": "## Style", "content": "Labels fade.\n\n### Dark\n- No colours"}, ["Labels fade.", "No colours"]),
     ],
 )
@@ -51,24 +49,56 @@ def test_it_replaces_the_source_of_the_old_wording_but_not_one_that_is_typed(wik
     assert "Render" not in (root / atlas).read_text()
 
 
-def test_a_section_s_source_passes_over_an_item_that_has_its_own(wiki, atlas):
-    wiki.wiki_update(page_id=atlas, section="Notes", content="- Tiles expire\n- Fonts vary\n- Labels fade", source="a")
-    wiki.wiki_update(page_id=atlas, section="Notes", old_text="vary", content="differ", source="b")
-    wiki.wiki_update(page_id=atlas, section="Notes", mode="append", content="No colours.", source="c")
-    assert cited(wiki) == {"Tiles expire": "a", "Fonts differ": "b", "Labels fade": "a", "No colours.": "c"}
+@pytest.mark.parametrize(
+    ("section", "text"),
+    [
+        ("Notes", "First.\n\nOld."),
+        ("summary", "Old.\n\n[Source: a]\n\nTwo.\n\n[Source: b]"),
+        ("facts", "- A\n  - Old"),
+        ("facts", "- Old ^abc"),
+        ("facts", "- A\n\n$$\na\n- Old\n$$"),
+        ("facts", "- A\n\n```yaml\n- Old\n```"),
+    ],
+)
+def test_where_it_has_no_place_the_text_is_saved_with_a_warning(wiki, atlas, section, text):
+    wiki.wiki_update(page_id=atlas, section=section, content=text)
+    wiki.wiki_update(page_id=atlas, section=section, old_text="Old", content="New", source="ops call")
+    assert "`source` is not" in wiki.warnings
+    assert wiki.wiki_get(page_id=atlas, section=section)["content"] == text.replace("Old", "New")
 
 
-@pytest.mark.parametrize("text", ["First.\n\nOld.", "```yaml\n- First\n- Old\n```", "| a |\n|---|\n| Old |"])
-def test_where_it_has_no_place_the_text_is_saved_with_a_warning(wiki, root, atlas, text):
-    wiki.wiki_update(page_id=atlas, section="Notes", content=text)
-    wiki.wiki_update(page_id=atlas, section="Notes", old_text="Old", content="New", source="ops call")
-    assert "not `source`" in wiki.warnings
-    assert wiki.wiki_get(page_id=atlas, section="Notes")["content"] == text.replace("Old", "New")
+@pytest.mark.parametrize("section", ["facts", "summary"])
+def test_no_words_go_with_the_old_source(wiki, atlas, section):
+    text = "- Costs 5 [Source: shop]. Sold out, see [[Atlas]]"
+    wiki.wiki_update(page_id=atlas, section=section, content=text)
+    wiki.wiki_update(page_id=atlas, section=section, old_text="5", content="6", source="ops call")
+    assert wiki.wiki_get(page_id=atlas, section=section)["content"].startswith(text.replace("5", "6"))
+
+
+@pytest.mark.parametrize("old", ["\n- Has labels", "- Has labels\n", "- Has labels"])
+def test_a_fact_that_is_cut_out_takes_its_source_along(wiki, root, atlas, old):
+    wiki.wiki_update(page_id=atlas, section="facts", content="- Written in Go\n- Has labels\n- Free", source="a")
+    wiki.wiki_update(page_id=atlas, section="facts", old_text=old, content="")
+    assert cited(wiki) == {"Free": "a"} and (root / atlas).read_text().count("[Source: a]") == 1
+
+
+def test_more_rows_join_a_table_above_its_source(wiki, atlas):
+    wiki.wiki_update(page_id=atlas, section="Notes", content="| a |\n|---|\n| b |", source="ops call")
+    wiki.wiki_update(page_id=atlas, section="Notes", mode="append", content="| c |")
+    assert wiki.wiki_get(page_id=atlas, section="Notes")["content"].endswith("| b |\n| c |\n\n[Source: ops call]")
+
+
+@pytest.mark.parametrize("text", ["[Source: a] says okapi, see [[Atlas]]", "```\na\n\n[Source: okapi]\n```"])
+def test_what_only_looks_like_a_source_is_still_found(wiki, atlas, text):
+    wiki.wiki_update(page_id=atlas, section="Notes", mode="append", content=text)
+    assert wiki.found("okapi") == [atlas]
 
 
 def test_in_a_vault_s_own_note_such_a_line_is_text(wiki, root):
     put(root, "Trip.md", "# Trip\n\nFerries run hourly.\n\n[Source: Hebrides guide]\n")
     assert wiki.found("Hebrides") == ["Trip.md"]
+    wiki.wiki_update(page_id="Trip", section="## Buses", content="Daily.", source="ops call")
+    assert "`source` is not" in wiki.warnings and "ops call" not in (root / "Trip.md").read_text()
 
 
 def test_another_section_of_the_same_name_is_left_alone(wiki, root, atlas):
@@ -81,7 +111,7 @@ def test_another_section_of_the_same_name_is_left_alone(wiki, root, atlas):
 
 @pytest.mark.parametrize("source", ["50%% off", "<!-- draft", "a\n## Timeline\n```"])
 def test_a_source_stays_text(wiki, atlas, source):
-    wiki.wiki_update(page_id=atlas, section="Notes", mode="append", content="- [ ] Labels fade %%a%%", source=source)
+    wiki.wiki_update(page_id=atlas, section="Notes", content="- [ ] Labels fade %%a%%", source=source)
     wiki.wiki_update(page_id=atlas, section="summary", content="Atlas draws charts.", source=source)
     outline = wiki.wiki_get(page_id=atlas, outline=True)["outline"]
     assert [each["section"] for each in outline[-2:]] == ["Notes", "Timeline"]

@@ -1,84 +1,85 @@
-"""The `[Source: ...]` lines above a timeline. An indented one speaks for its list item, any other for all above it."""
+"""The `[Source: ...]` lines above a timeline. Each speaks for the fact, or the text of its section, above it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from wiki_kb.formats.citations import page_source
 from wiki_kb.formats.facts import facts_in
 from wiki_kb.formats.markdown import LIST_ITEM
-from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, Page, Section
+from wiki_kb.formats.page import FACTS, Page, Section
 from wiki_kb.formats.splicing import spliced
 from wiki_kb.formats.timeline import SOURCE, split_source, with_source
 
-_SOURCE_LINE = re.compile(rf"\n( *){SOURCE.pattern}.*\]$", re.IGNORECASE | re.MULTILINE)
+# Its brackets must pair, or a sentence that starts with a source and ends with a link would pass for one.
+_LINE = rf"{SOURCE.pattern}(?:[^\[\]\n]|\[\[?[^\[\]\n]*+\]\]?)*\]"
+_SOURCE_LINE = re.compile(rf"\n[ \t]*+{_LINE}$", re.IGNORECASE | re.MULTILINE)
+# Obsidian knows a block's id only at the block's end.
+_BLOCK_ID = re.compile(r"\s\^[\w-]+\Z")
+_Splice = tuple[int, int, str]
 
 
-def parts_by_source(text: str) -> list[tuple[str, str]]:
-    """The text without those lines, in parts that each have one source, or none."""
-    parts: list[tuple[str, str]] = []
-    start = cited = 0
+def parts_by_source(text: str, is_literal: Callable[[int], bool] = lambda _: False) -> Iterator[tuple[str, str]]:
+    """The text between those lines, each part with its source. The last part has none."""
+    start = 0
     for line in _SOURCE_LINE.finditer(text):
-        if line[1] and (items := [item.start() for item in LIST_ITEM.finditer(text, start, line.start())]):
-            parts.append((text[start : items[-1]], ""))
-            start = items[-1]
-        parts.append(split_source(text[start : line.end()].strip()))
-        if not line[1]:
-            parts[cited:] = [(part, own or parts[-1][1]) for part, own in parts[cited:]]
-            cited = len(parts)
-        start = line.end()
-    return [*parts, (text[start:].lstrip() if start else text, "")]
+        if not is_literal(line.end() - 1):
+            yield split_source(text[start : line.end()].strip())
+            start = line.end()
+    yield text[start:].lstrip() if start else text, ""
 
 
-def with_changes_cited(before: Page, page: Page, source: str) -> Page | None:
-    """Cite what `page` says under its headings and `before` did not. None if that cannot be told from the rest."""
-    old_texts, texts = ({text for _, _, text in _own_texts(each)} for each in (before, page))
-    replaced = {section.title: text for section, _, text in _own_texts(before) if text not in texts}
+def split_source_line(text: str) -> tuple[str, str]:
+    """The text less a source line that ends it, and that line with the breaks before it."""
+    if not _SOURCE_LINE.fullmatch(text, start := max(text.rfind("\n"), 0)):
+        return text, ""
+    above = text[:start].rstrip("\n")
+    return above, text[len(above) :]
+
+
+def with_own_source_line(text: str, item: str) -> str:
+    """A list item that occurs once in `text`, with the source line that is indented below it."""
+    bare = item.rstrip("\n")
+    line = _SOURCE_LINE.match(text, text.find(item) + len(bare))
+    is_own = line and line[0][1] in " \t" and LIST_ITEM.match(bare.lstrip("\n"))
+    return bare + line[0] + item[len(bare) :] if line and is_own else item
+
+
+def with_facts_cited(before: Page, page: Page, source: str) -> Page | None:
+    """Give each new or changed fact the source. None if one of them cannot have a line below it."""
+    section, text, old = page.section(FACTS), page.part(FACTS), before.part(FACTS)
+    assert section
+    offset, old_facts = page.text.index(text, section.content_start), facts_in(old)
+    stated = {fact.text for fact in old_facts}
+    old_sources = {split_source(old[fact.start : fact.end])[1] for fact in old_facts}
     splices = []
-    for section, start, text in _own_texts(page):
-        if text and text not in old_texts and section.role != RELATIONS:
-            cited = _cited(text, replaced.get(section.title, ""), section.role, source, page_source(page))
-            if cited is None:
-                return None
-            splices.append((start, start + len(text), cited))
-    edited = Page(spliced(page.text, splices), page.path)
-    # A source may hold a sign that opens a comment.
-    return edited if splices and len(edited.blocks.comments) == len(page.blocks.comments) else None
+    for fact in (fact for fact in facts_in(text) if fact.text not in stated):
+        item, start = text[fact.start : fact.end], offset + fact.start
+        if text[fact.line_start].isspace() or page.blocks.is_literal(start) or _BLOCK_ID.search(item):
+            return None
+        gap = "\n" + " " * (fact.start - fact.line_start)
+        splices.append((start, start + len(item), _ending_in_source(item, gap, source, old_sources)))
+    return _with_lines(page, splices)
 
 
-def _own_texts(page: Page) -> Iterator[tuple[Section, int, str]]:
-    """Each section's text up to its first subheading, and where that starts."""
-    for section, following in zip(page.sections, [*page.sections[1:], None], strict=False):
-        end = min(section.end, following.start if following else section.end)
-        text = page.text[section.content_start : page.above_comments(section.content_start, end)].rstrip()
-        yield section, section.content_start + len(text) - len(text.lstrip("\n")), text.lstrip("\n")
+def with_section_cited(page: Page, section: Section, source: str, old: str) -> Page | None:
+    """End the section's text with the source, and that of each subsection. `old` is what it said before."""
+    old_sources = {each for _, each in parts_by_source(old)}
+    inside = [each for each in page.sections if section.start <= each.start < section.end]
+    splices = []
+    for each, end in zip(inside, [*(later.start for later in inside[1:]), section.end], strict=True):
+        start = each.content_start
+        if text := page.text[start : page.above_comments(start, end)].rstrip():
+            splices.append((start, start + len(text), _ending_in_source(text, "\n\n", source, old_sources)))
+    return _with_lines(page, splices)
 
 
-def _cited(text: str, old: str, role: str, source: str, usual_source: str) -> str | None:
-    old_lines = set(_SOURCE_LINE.sub("", old).split("\n")) - {""}
-    if role == SUMMARY or (role != FACTS and old_lines.isdisjoint(text.split("\n"))):
-        return _ending_in(text, old, source, gap="\n")
-    old_items, items = {item.text for item in facts_in(old)}, facts_in(text)
-    prose = spliced(text, ((item.line_start, item.end, "") for item in items))
-    # Code may hold lines that look like items.
-    if set(_SOURCE_LINE.sub("", prose).split("\n")) <= old_lines | {""} and "```" not in text and "~~~" not in text:
-        new_items = (item for item in items if item.text not in old_items)
-        return spliced(
-            text,
-            (
-                (start, end, _ending_in(text[start:end], old, source, indent=" " * (start - line_start)))
-                for line_start, start, end, _ in new_items
-            ),
-        )
-    if not text.startswith(f"{old}\n\n"):
-        return None
-    # The old text needs a line of its own, or the new one would speak for it too.
-    closed = old if SOURCE.match(old.rpartition("\n")[2]) else with_source(f"{old}\n", usual_source or "unknown")
-    return closed + _ending_in(text[len(old) :], "", source, gap="\n")
-
-
-def _ending_in(text: str, old: str, source: str, gap: str = "", indent: str = "") -> str:
-    """A source that the writer has typed stays, and one that is left from the old text goes."""
-    stated, own = split_source(text)
-    if own and own not in old:
+def _ending_in_source(text: str, gap: str, source: str, old_sources: set[str]) -> str:
+    """A source that the writer has just typed stays. A line that is left from the old text gives way."""
+    if (own := split_source(text)[1]) and own not in old_sources:
         return text
-    return f"{stated}{gap}\n{indent}{with_source('', source).lstrip()}"
+    return split_source_line(text)[0] + gap + with_source("", source).lstrip()
+
+
+def _with_lines(page: Page, splices: list[_Splice]) -> Page | None:
+    """None if a sign in the source would open a comment."""
+    edited = Page(spliced(page.text, splices), page.path)
+    return edited if len(edited.blocks.comments) == len(page.blocks.comments) else None

@@ -15,7 +15,13 @@ from wiki_kb.formats.link_syntax import links_in
 from wiki_kb.formats.markdown import LIST_ITEM, list_item, trim
 from wiki_kb.formats.page import FACTS, RELATIONS, SUMMARY, TIMELINE, Page
 from wiki_kb.formats.patching import cuts_block, nearest_line, split_closing_comments
-from wiki_kb.formats.source_lines import with_changes_cited
+from wiki_kb.formats.source_lines import (
+    parts_by_source,
+    split_source_line,
+    with_facts_cited,
+    with_own_source_line,
+    with_section_cited,
+)
 from wiki_kb.next_steps import NextStep
 from wiki_kb.operations.keys import with_known_key
 from wiki_kb.operations.outdated import warn_of_old_facts, warn_of_unseen_events
@@ -48,7 +54,9 @@ def update_section(
     require_hash(edit, page, target, expected_hash)
     with errors_about(page.path):
         updated = _updated(edit, page, target, content, append=append, old_text=old_text, replace_all=replace_all)
-        edit.save(_with_citation(edit, page, updated, source) if source.strip() and updated is not page else updated)
+        if source.strip() and updated is not page:
+            updated = _with_citation(edit, page, updated, section, source, is_whole=not (append or old_text))
+        edit.save(updated)
     edit.change.record(Action.UPDATE, page=page.path, section=target.name[: limits.NAME_CHARS])
     saved = edit.page(page.path)
     if saved.part(SUMMARY) != page.part(SUMMARY):
@@ -58,12 +66,19 @@ def update_section(
     return saved, target
 
 
-def _with_citation(edit: Edit, before: Page, page: Page, source: str) -> Page:
-    # In an entry or an outline, the line would become part of a field or a block.
-    cited = None if page.kind == "entry" or page.is_outline else with_changes_cited(before, page, source)
+def _with_citation(edit: Edit, before: Page, page: Page, section: str, source: str, *, is_whole: bool) -> Page:
+    old, cited = find_target(before, section, may_create=True).text(before), None
+    target = find_target(page, section, may_create=True)
+    if page.follows_schema and target.section and target.role != RELATIONS:
+        # A summary is one statement, unless its paragraphs have sources of their own.
+        is_one_summary = target.role == SUMMARY and len(list(parts_by_source(split_source_line(old)[0]))) == 1
+        if target.role == FACTS:
+            cited = with_facts_cited(before, page, source)
+        elif is_whole or is_one_summary or not old:
+            cited = with_section_cited(page, target.section, source, old)
     if cited is None:
         edit.warn(
-            "The text is saved, but not `source`: only a whole section, appended text or a list item can have one.",
+            "The text is saved, but `source` is not: this change has no place for a source line.",
             NextStep("wiki_append_timeline", lead="Record the evidence with"),
         )
     return cited or page
@@ -103,6 +118,8 @@ def _patched(target: Target, page: Page, old: str, new: str, everywhere: bool, a
             f"`old_text` occurs more than once in {target.name}. Include more of the text around it, "
             "or pass `replace_all`."
         )
+    if not (everywhere or new.strip()):
+        old = with_own_source_line(text, old)  # Or it would pass to the item above.
     if text.count(old) * len(new) > limits.PAGE_BYTES:
         raise too_large(page)
     if cuts_block(text, patched := text.replace(old, new)):
@@ -182,6 +199,9 @@ def _update_heading(edit: Edit, page: Page, target: Target, content: str, append
         elif target.role == RELATIONS and not append:
             content = page_edit.as_table(content)
     current, below = split_closing_comments(target.text(page)) if append else ("", "")
+    if content.startswith("|"):  # More rows go above the table's source.
+        current, source_line = split_source_line(current)
+        below = source_line + below
     kept, added = page_edit.joined(current, content, target.role) if append else ("", content)
     plain_rules = page.kind == "entry" or (target.role == SUMMARY and page.has_whole_summary)
     text = (

@@ -152,14 +152,17 @@ def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[
         heading = ""
     if not text.strip() and not section.role:
         yield Passage(field, "", heading)
-    for part in LIST_ITEM.split(text) if field is Field.FACTS else [text]:
-        # In other notes such a line is the owner's text, and must be found by its words.
-        if field is Field.BODY and not ("[" in part and page.follows_schema):
-            yield Passage(field, heading, part)
-            continue
-        *parts, (rest, _) = parts_by_source(part)
-        for stated, source in [*parts, (rest, "") if field is Field.BODY else split_source(rest.rstrip())]:
+    if field is not Field.BODY:
+        for part in LIST_ITEM.split(text) if field is Field.FACTS else [text]:
+            *parts, (rest, _) = parts_by_source(part)
+            for stated, source in [*parts, split_source(rest.rstrip())]:
+                yield Passage(field, heading, stated, source=source)
+    # In other notes a source line is the owner's text, and must be found by its words.
+    elif "\n\n[" in text and page.follows_schema:
+        for stated, source in parts_by_source(text, lambda at: page.blocks.is_literal(section.content_start + at)):
             yield Passage(field, heading, stated, source=source)
+    else:
+        yield Passage(field, heading, text)
 
 
 def _properties(page: Page) -> Iterator[str]:
