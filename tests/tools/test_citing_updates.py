@@ -68,8 +68,8 @@ def test_where_it_has_no_place_the_text_is_saved_with_a_warning(wiki, atlas, sec
 
 
 @pytest.mark.parametrize("section", ["facts", "summary"])
-def test_no_words_go_with_the_old_source(wiki, atlas, section):
-    text = "- Costs 5 [Source: shop]. Sold out, see [[Atlas]]"
+@pytest.mark.parametrize("text", ["- Costs 5 [Source: shop]. Sold out, see [[Atlas]]", "- 价格是5\u3000"])
+def test_no_text_goes_with_the_old_source(wiki, atlas, section, text):
     wiki.wiki_update(page_id=atlas, section=section, content=text)
     wiki.wiki_update(page_id=atlas, section=section, old_text="5", content="6", source="ops call")
     assert wiki.wiki_get(page_id=atlas, section=section)["content"].startswith(text.replace("5", "6"))

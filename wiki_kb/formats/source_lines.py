@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from wiki_kb.formats.facts import facts_in
-from wiki_kb.formats.markdown import LIST_ITEM
+from wiki_kb.formats.markdown import LIST_ITEM, trimmed_span
 from wiki_kb.formats.page import FACTS, Page, Section
 from wiki_kb.formats.splicing import spliced
 from wiki_kb.formats.timeline import SOURCE, split_source, with_source
@@ -66,9 +66,9 @@ def with_section_cited(page: Page, section: Section, source: str, old: str) -> P
     inside = [each for each in page.sections if section.start <= each.start < section.end]
     splices = []
     for each, end in zip(inside, [*(later.start for later in inside[1:]), section.end], strict=True):
-        start = each.content_start
-        if text := page.text[start : page.above_comments(start, end)].rstrip():
-            splices.append((start, start + len(text), _ending_in_source(text, "\n\n", source, old_sources)))
+        start, stop = trimmed_span(page.text, each.content_start, page.above_comments(each.content_start, end))
+        if start < stop:
+            splices.append((start, stop, _ending_in_source(page.text[start:stop], "\n\n", source, old_sources)))
     return _with_lines(page, splices)
 
 
