@@ -27,7 +27,7 @@ def recent_changes(call: Call, folder: str, only: Filter) -> list[str]:
         paths[day, "by hand, not yet committed"][path] = None
     for commit in _latest_commits(call.store.history, head):
         is_agent = commit.message.by_tool and commit.author not in _DOORS_FOR_PEOPLE
-        who = f"by the agent {commit.author}" if is_agent else f"by hand ({commit.author})"
+        who = f"by the agent {commit.author}" if is_agent else f"by a person ({commit.author})"
         for path in () if commit.undone or _is_baseline(commit) else commit.paths:
             if is_markdown(path) and (not folder or path.startswith(f"{folder}/")):
                 paths[str(commit.date.astimezone().date()), who][path] = None

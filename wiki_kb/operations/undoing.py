@@ -52,7 +52,7 @@ def take_back(edit: Edit, selection: Selection, *, partial: bool = False) -> Und
         edit.warn(f"{path} was already gone. If a person has moved it, it stays.", step)
     if report.kept:
         _untie_missing_pages(edit)
-        edit.warn(f"{len(report.kept)} part(s) of these writes cannot come out, and stay. The result says why.")
+        edit.warn(f"{len(report.kept)} part(s) of these writes cannot come out, and stay.")
     if len(report.undone) == 1:
         edit.change.record(Action.UNDO, name=report.undone[0].message.summary, page=report.undone[0].message.page)
     else:
