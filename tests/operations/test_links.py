@@ -21,6 +21,7 @@ from wiki_kb.formats.page import Page
         ),
         ("[x](https://example.invalid/a.md) [x](mailto:a) [x](#top) [[#top]] [[]] \\[[a]]", []),
         ("`[[a]]` ``x ` [[b]]`` [[c]] ` [[d]]\n\n[[e]] `", ["c", "d", "e"]),
+        ("`C:\\` [[a]] `b` \\` [[c]] \\\\`[[d]]` \\``[[e]]`", ["a", "c"]),
         (
             "```\n[[a]]\n```\n[[b]]\n\n    [[c]]\n\n"
             "- item\n    - [[d]]\n    ~~~\n    [[e]]\n    ~~~\n> ```\n> [[f]]\n> ```",

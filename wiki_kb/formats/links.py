@@ -10,7 +10,7 @@ from wiki_kb.formats.markdown import LIST_ITEM, table_cells
 from wiki_kb.formats.names import fold, without_extension
 from wiki_kb.formats.splicing import spliced
 
-_BACKTICKS_OR_BREAK = re.compile(r"(?<!\\)`+|\n[ \t]*(?:\n|(?=[-*+] |#{1,6} |\|))")
+_BACKTICKS_OR_BREAK = re.compile(r"(?<!\\)(\\*+)(`++)|\n[ \t]*(?:\n|(?=[-*+] |#{1,6} |\|))")
 _CONTEXT_CHARS = 200
 _RELATION_CHARS = 40
 
@@ -68,17 +68,18 @@ def _code_spans(text: str, start: int) -> list[tuple[int, int]]:
     closers: dict[int, int] = {}
     next_of_length: dict[str, int] = {}
     for number in reversed(range(len(marks))):
-        mark = marks[number][0]
-        if mark[0] != "`":
+        backslashes, run = marks[number].groups()
+        if not run:
             next_of_length = {}
             continue
-        if mark in next_of_length:
-            closers[number] = next_of_length[mark]
-        next_of_length[mark] = number
+        # A backslash keeps one backtick from opening a span, but none from closing one, as in `C:\`.
+        if (opener := run[len(backslashes) % 2 :]) in next_of_length:
+            closers[number] = next_of_length[opener]
+        next_of_length[run] = number
     spans, number = [], 0
     while number < len(marks):
         if number in closers:
-            spans.append((marks[number].start(), marks[closers[number]].end()))
+            spans.append((marks[number].start(2), marks[closers[number]].end()))
         number = closers.get(number, number) + 1
     return spans
 
