@@ -178,6 +178,8 @@ def test_a_graph_adds_to_the_pages_that_exist_and_leaves_notes_alone(wiki, root)
         ("<dl><dt>Term<dd><p>One<p>Two</dl>", "Term\n\nOne\n\nTwo"),
         ("<del><p>Wrong</p><p>Too</p></del> <s>Old</s>", "~~Wrong~~\n\n~~Too~~\n\n ~~Old~~"),
         ("<p> # One</p><p><b></b>[1]<span>: https://a.example</span>", "\\# One\n\n[1]\\: https://a.example"),
+        ("<ul>You need:<li>clay<li>water</ul>", "You need:\n- clay\n- water"),
+        ("<code>a</code><span><code>b</code></span>", "`a` `b`"),
         ("<b><p>One</p><p>Two</p></b>", "One\n\nTwo"),
         ("<code>a<br>&lt;b></code><code><pre>c</pre></code>", "```\na\n<b>\n```\n\n```\nc\n```"),
     ],

@@ -95,8 +95,13 @@ class _Converter(MarkdownConverter):
             alone = Tag(name="ol", attrs={"start": str(start + self._items_seen[id(parent)])})
             alone.append(el := Tag(name="li"))
             self._items_seen[id(parent)] += 1
-        item = str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]
-        return item if parent is not None and parent.name in ("ol", "ul") else f"\n{item}"
+        # An item may follow loose text, or stand in no list.
+        return f"\n{super().convert_li(el, text, parent_tags)}"  # type: ignore[misc]
+
+    def convert_ul(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        return str(super().convert_ul(el, text.lstrip("\n"), parent_tags))  # type: ignore[misc]
+
+    convert_ol = convert_ul
 
     def convert_tr(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """Only the first row can be a header. The library's own searches the whole table for the others too."""
@@ -112,10 +117,12 @@ class _Converter(MarkdownConverter):
 
     def convert_code(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """A code span cannot hold breaks or blocks."""
-        if not parent_tags & {"_noformat", "_inline"} and ("\n\n" in text or "  \n" in text):
+        if "_noformat" in parent_tags:
+            return text
+        if "_inline" not in parent_tags and ("\n\n" in text or "  \n" in text):
             return self.convert_pre(el, text.replace("  \n", "\n"), parent_tags)
-        line = text if "_noformat" in parent_tags else text.replace("\n", " ")
-        return str(super().convert_code(el, line, parent_tags))  # type: ignore[misc]
+        span = str(super().convert_code(el, text.replace("\n", " "), parent_tags))  # type: ignore[misc]
+        return _UNDECIDED + span if span.startswith("`") else span
 
     convert_kbd = convert_samp = convert_code
 
@@ -164,6 +171,10 @@ def _with_edges_escaped(marked: str) -> str:
     first, *pieces = marked.split(_UNDECIDED)
     text, place, escaped = marked.replace(_UNDECIDED, ""), len(first), [first]
     for piece in pieces:
-        escaped.append(f"\\{piece}" if text.startswith("![", place) or INLINE_MARKUP.match(text, place) else piece)
+        if text.startswith("![", place) or INLINE_MARKUP.match(text, place):
+            escaped.append("\\")
+        elif place and text.startswith("``", place - 1):
+            escaped.append(" ")  # Two code spans would run into one.
+        escaped.append(piece)
         place += len(piece)
     return "".join(escaped)
