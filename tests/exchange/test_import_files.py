@@ -180,6 +180,7 @@ def test_a_graph_adds_to_the_pages_that_exist_and_leaves_notes_alone(wiki, root)
         ("<p> # One</p><p><b></b>[1]<span>: https://a.example</span>", "\\# One\n\n[1]\\: https://a.example"),
         ("<ul>You need:<li>clay<li>water</ul>", "You need:\n- clay\n- water"),
         ("<code>a</code><span><code>b</code></span>", "`a` `b`"),
+        ('<ul><li>a<ol start="5"><li>b<li>c</ol></ul>', "- a\n\n  5. b\n  6. c"),
         ("<b><p>One</p><p>Two</p></b>", "One\n\nTwo"),
         ("<code>a<br>&lt;b></code><code><pre>c</pre></code>", "```\na\n<b>\n```\n\n```\nc\n```"),
     ],

@@ -51,6 +51,7 @@ class _Converter(MarkdownConverter):
         super().__init__(heading_style="ATX", bullets="-", table_infer_header=True)
         # By the id of each numbered list, since equal tags have equal hashes.
         self._items_seen: Counter[int] = Counter()
+        self._started: set[int] = set()
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
         """The library's own escapes the underscores in keys, which would then not be known as secrets."""
@@ -90,16 +91,19 @@ class _Converter(MarkdownConverter):
 
     def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         """The library's own counts the earlier items for each one, so it gets a list of one with the right start."""
+        gap = "\n"  # An item may follow loose text, or stand in no list.
         if (parent := el.parent) is not None and parent.name == "ol":
             start = int(typed) if re.fullmatch(r"\d{1,9}", typed := str(parent.get("start"))) else 1
-            alone = Tag(name="ol", attrs={"start": str(start + self._items_seen[id(parent)])})
-            alone.append(el := Tag(name="li"))
+            number = start + self._items_seen[id(parent)]
+            Tag(name="ol", attrs={"start": str(number)}).append(el := Tag(name="li"))
             self._items_seen[id(parent)] += 1
-        # An item may follow loose text, or stand in no list.
-        return f"\n{super().convert_li(el, text, parent_tags)}"  # type: ignore[misc]
+            if text.strip() and id(parent) not in self._started:
+                self._started.add(id(parent))
+                gap = "\n" if number == 1 else "\n\n"  # Only the number 1 can interrupt a paragraph.
+        return gap + super().convert_li(el, text, parent_tags) if text.strip() else ""  # type: ignore[misc]
 
     def convert_ul(self, el: Tag, text: str, parent_tags: set[str]) -> str:
-        return str(super().convert_ul(el, text.lstrip("\n"), parent_tags))  # type: ignore[misc]
+        return str(super().convert_ul(el, text.removeprefix("\n"), parent_tags))  # type: ignore[misc]
 
     convert_ol = convert_ul
 
