@@ -11,7 +11,8 @@ from bs4 import BeautifulSoup
 from bs4.element import Declaration, ProcessingInstruction, Tag
 from markdownify import MarkdownConverter
 
-from wiki_kb.formats.imported import INLINE_MARKUP, as_plain_text, without_controls
+from wiki_kb.exchange.imports.html_escaping import UNDECIDED, escaped, with_edges_decided
+from wiki_kb.formats.imported import as_plain_text, without_controls
 
 _UNREAD_TAGS = ("title", "script", "style", "noscript", "template", "svg", "iframe", "nav", "button", "select")
 _EMPHASIS_TAGS = ("b", "strong", "i", "em", "sub", "sup")
@@ -25,13 +26,7 @@ _IMPLIED_ENDS = {
     **dict.fromkeys(("tbody", "tfoot"), ("p", "td", "th", "tr", "thead", "tbody")),
 }
 # A superscript that is clear without a mark: an ordinal's ending, a footnote in brackets, or a sign such as ®.
-_NO_EXPONENT = re.compile(r"st|nd|rd|th|[\\\0]?\[.*|\W*", re.DOTALL)
-# Whether a sign at the edge of a text is markup depends on the next element: "New!" before a link would make an image.
-# Such a sign is marked with a character that no text has, and escaped when the whole document is there.
-_EDGE_SIGN = re.compile(r"\A(?=[(:])|(?=[!<\[%]\Z)")
-_UNDECIDED = "\0"
-# These would pair with, or cancel, the marks that we write. In a link's text, so would brackets.
-_SIGNS = r"`|\\(?![^\W_]| )"
+_NO_EXPONENT = re.compile(rf"st|nd|rd|th|[\\{UNDECIDED}]?\[.*|\W*", re.DOTALL)
 # Converted text that holds paragraphs or a fence, which no inline mark can surround.
 _BLOCKS = re.compile(r"\n\n|```\n")
 _Conversion = Callable[[Tag, str, set[str]], str]
@@ -55,10 +50,7 @@ class _Converter(MarkdownConverter):
 
     def escape(self, text: str, parent_tags: set[str]) -> str:
         """The library's own escapes the underscores in keys, which would then not be known as secrets."""
-        pieces = re.split(rf"({_SIGNS}|[\[\]])" if "a" in parent_tags else f"({_SIGNS})", text)
-        pieces[::2] = (_EDGE_SIGN.sub(_UNDECIDED, as_plain_text(piece)) for piece in pieces[::2])
-        pieces[1::2] = (f"\\{sign}" for sign in pieces[1::2])
-        return "".join(pieces)
+        return escaped(text, in_link="a" in parent_tags)
 
     def get_conv_fn(self, tag_name: str) -> _Conversion | None:
         """Markdown has no emphasis around blocks, though Google Docs puts a whole document inside <b>."""
@@ -126,7 +118,7 @@ class _Converter(MarkdownConverter):
         if "_inline" not in parent_tags and ("\n\n" in text or "  \n" in text):
             return self.convert_pre(el, text.replace("  \n", "\n"), parent_tags)
         span = str(super().convert_code(el, text.replace("\n", " "), parent_tags))  # type: ignore[misc]
-        return _UNDECIDED + span if span.startswith("`") else span
+        return UNDECIDED + span if span.startswith("`") else span
 
     convert_kbd = convert_samp = convert_code
 
@@ -166,19 +158,6 @@ def to_markdown(root: Tag) -> str:
         if not re.fullmatch(r"\d{1,9}", str(tag.get("colspan"))):
             del tag["colspan"]  # The library fails on some digits, such as ².
     try:
-        return _with_edges_escaped(_Converter().convert_soup(root)).strip()
+        return with_edges_decided(_Converter().convert_soup(root)).strip()
     except RecursionError:
         return as_plain_text(re.sub(r"\n{3,}", "\n\n", root.get_text("\n"))).strip()
-
-
-def _with_edges_escaped(marked: str) -> str:
-    first, *pieces = marked.split(_UNDECIDED)
-    text, place, escaped = marked.replace(_UNDECIDED, ""), len(first), [first]
-    for piece in pieces:
-        if text.startswith("![", place) or INLINE_MARKUP.match(text, place):
-            escaped.append("\\")
-        elif place and text.startswith("``", place - 1):
-            escaped.append(" ")  # Two code spans would run into one.
-        escaped.append(piece)
-        place += len(piece)
-    return "".join(escaped)
