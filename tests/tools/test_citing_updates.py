@@ -19,7 +19,7 @@ def cited(wiki):
     passages = wiki.wiki_context(query="Atlas tiles fonts labels colours hosted written", max_tokens=5000)
     lines = {line.lstrip("- "): each["source"] for each in passages for line in each["text"].split("\n") if line}
     assert lines["Written in Go"] == "handbook"
-    return {line: source for line, source in lines.items() if source != "handbook"}
+    return {line: source for line, source in lines.items() if source != "handbook" and "[Source" not in line}
 
 
 @pytest.mark.parametrize(
@@ -88,8 +88,10 @@ def test_more_rows_join_a_table_above_its_source(wiki, atlas):
     assert wiki.wiki_get(page_id=atlas, section="Notes")["content"].endswith("| b |\n| c |\n\n[Source: ops call]")
 
 
-@pytest.mark.parametrize("text", ["[Source: a] says okapi, see [[Atlas]]", "```\na\n\n[Source: okapi]\n```"])
-def test_what_only_looks_like_a_source_is_still_found(wiki, atlas, text):
+@pytest.mark.parametrize(
+    "text", ["[Source: okapi]", "[Source: a] says okapi, see [[Atlas]]", "```\na\n\n[Source: okapi]\n```"]
+)
+def test_a_section_is_found_by_the_words_of_its_source_line(wiki, atlas, text):
     wiki.wiki_update(page_id=atlas, section="Notes", mode="append", content=text)
     assert wiki.found("okapi") == [atlas]
 

@@ -22,6 +22,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 # A first line that could not follow `user:` and still be what it is: a fence, a heading, a list, a table or a quote.
 _BLOCK_START = re.compile(r"[\s`~#|><$%]|[-*+] |\d+[.)] |[^\n]*\n[ ]{0,3}[-=|]")
+# The sign that would make a tag, a wikilink, a link, a link's definition or a comment.
 INLINE_MARKUP = re.compile(r"<(?=[A-Za-z/!?%])|\[(?=\[)|(?<=\])(?:\(|:(?= *+\S{1,2000}+ *+$))|%(?=%)", re.MULTILINE)
 _MARKUP = re.compile(rf"(?<!\\)(\\*)({INLINE_MARKUP.pattern})", re.MULTILINE)
 _BLOCK_MARKUP = re.compile(r"^[ \t]*+(?=[#>]|```|~~~|[-=]+ *$)", re.MULTILINE)

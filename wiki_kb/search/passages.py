@@ -13,7 +13,7 @@ from wiki_kb.formats.markdown import LIST_ITEM, TABLE_RULE, is_placeholder
 from wiki_kb.formats.page import FACTS, SUMMARY, TIMELINE, Page, Section
 from wiki_kb.formats.plugin_data import without_plugin_data
 from wiki_kb.formats.source_lines import parts_by_source
-from wiki_kb.formats.timeline import split_source
+from wiki_kb.formats.timeline import split_source, with_source
 from wiki_kb.formats.turns import turns_of
 
 # About a hundred English words. Bytes suit Chinese too, where a character says more and takes three.
@@ -157,10 +157,10 @@ def _section(page: Page, section: Section, field: Field, text: str) -> Iterator[
             *parts, (rest, _) = parts_by_source(part)
             for stated, source in [*parts, split_source(rest.rstrip())]:
                 yield Passage(field, heading, stated, source=source)
-    # In other notes a source line is the owner's text, and must be found by its words.
     elif "\n\n[" in text and page.follows_schema:
         for stated, source in parts_by_source(text, lambda at: page.blocks.is_literal(section.content_start + at)):
-            yield Passage(field, heading, stated, source=source)
+            # The line stays in the text, so that its words are found like any others of the section.
+            yield Passage(field, heading, with_source(stated, source), source=source)
     else:
         yield Passage(field, heading, text)
 
