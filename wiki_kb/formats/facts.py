@@ -82,10 +82,12 @@ def facts_outdated(page: Page, old_summary: str, event: str) -> list[str]:
     A summary also loses words by getting shorter. So others must have replaced them, or the event must have them.
     """
     summary = page.part(SUMMARY)
+    if not (lost := _words(old_summary) - _words(summary) - STOP_WORDS):
+        return []
     old, new = (words(split_source(each)[0]) for each in (old_summary, summary))
     changes = (hunk for hunk in hunks(old, new) if hunk.lines and hunk.end - hunk.start <= _REPLACED_WORDS)
     replaced = _words(" ".join(word for hunk in changes for word in old[hunk.start : hunk.end]))
-    dropped = (_words(old_summary) & (replaced | _words(event))) - _words(summary) - STOP_WORDS
+    dropped = lost & (replaced | _words(event))
     names = _words(" ".join(_CAPITALISED.findall(old_summary)))
     telling = {word for word in dropped if len(word) > 4 or word in names or not word.isalpha() or not word.isascii()}
     return [fact for fact in page.facts if _words(fact) & telling][:_LISTED] if telling else []

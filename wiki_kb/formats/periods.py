@@ -37,11 +37,14 @@ class Phrase(NamedTuple):
     # Open at both ends where there is a problem.
     window: Window
     problem: str = ""
-    lacks_year: bool = False
     # As "recently" is, which may reach back any way.
     is_vague: bool = False
     # In how many days the same words name another time: 7 for "Friday", 365 for "March", and 0 for "March 2026".
     cycle: int = 0
+
+    @property
+    def lacks_year(self) -> bool:
+        return self.cycle == 365
 
 
 class _Days(NamedTuple):
@@ -203,7 +206,7 @@ def _readings(text: str, today: date, exact: bool) -> Iterator[Phrase]:
                 continue
             lacks_year = read is _calendar and not parts.keys() & {"year", "step", "which"}
             cycle = 365 if lacks_year else 7 if read is _weekday and "step" not in parts else 0
-            yield Phrase(*match.span(), window, "", lacks_year, read is _recently, cycle)
+            yield Phrase(*match.span(), window, is_vague=read is _recently, cycle=cycle)
 
 
 def _has_lead(text: str, match: re.Match[str]) -> bool:

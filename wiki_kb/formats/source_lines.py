@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from wiki_kb.formats.facts import facts_in
 from wiki_kb.formats.markdown import LIST_ITEM, trimmed_span
-from wiki_kb.formats.page import FACTS, Page, Section
+from wiki_kb.formats.page import Page, Section
 from wiki_kb.formats.splicing import spliced
 from wiki_kb.formats.timeline import SOURCE, split_source, with_source
 
@@ -14,7 +14,6 @@ _LINE = rf"{SOURCE.pattern}(?:[^\[\]\n]|\[\[?[^\[\]\n]*+\]\]?)*\]"
 _SOURCE_LINE = re.compile(rf"\n[ \t]*+{_LINE}$", re.IGNORECASE | re.MULTILINE)
 # Obsidian knows a block's id only at the block's end.
 _BLOCK_ID = re.compile(r"\s\^[\w-]+\Z")
-_Splice = tuple[int, int, str]
 
 
 def parts_by_source(text: str, is_literal: Callable[[int], bool] = lambda _: False) -> Iterator[tuple[str, str]]:
@@ -43,11 +42,10 @@ def with_own_source_line(text: str, item: str) -> str:
     return bare + line[0] + item[len(bare) :] if line and is_own else item
 
 
-def with_facts_cited(before: Page, page: Page, source: str) -> Page | None:
+def with_facts_cited(page: Page, section: Section, source: str, old: str) -> Page | None:
     """Give each new or changed fact the source. None if one of them cannot have a line below it."""
-    section, text, old = page.section(FACTS), page.part(FACTS), before.part(FACTS)
-    assert section
-    offset, old_facts = page.text.index(text, section.content_start), facts_in(old)
+    offset, end = trimmed_span(page.text, section.content_start, section.end)
+    text, old_facts = page.text[offset:end], facts_in(old)
     stated = {fact.text for fact in old_facts}
     old_sources = {split_source(old[fact.start : fact.end])[1] for fact in old_facts}
     splices = []
@@ -79,7 +77,7 @@ def _ending_in_source(text: str, gap: str, source: str, old_sources: set[str]) -
     return split_source_line(text)[0] + gap + with_source("", source).lstrip()
 
 
-def _with_lines(page: Page, splices: list[_Splice]) -> Page | None:
+def _with_lines(page: Page, splices: list[tuple[int, int, str]]) -> Page | None:
     """None if a sign in the source would open a comment."""
     edited = Page(spliced(page.text, splices), page.path)
     return edited if len(edited.blocks.comments) == len(page.blocks.comments) else None

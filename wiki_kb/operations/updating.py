@@ -55,7 +55,8 @@ def update_section(
     with errors_about(page.path):
         updated = _updated(edit, page, target, content, append=append, old_text=old_text, replace_all=replace_all)
         if source.strip() and updated is not page:
-            updated = _with_citation(edit, page, updated, section, source, is_whole=not (append or old_text))
+            old = target.text(page)
+            updated = _with_citation(edit, updated, section, source, old, is_whole=not (append or old_text))
         edit.save(updated)
     edit.change.record(Action.UPDATE, page=page.path, section=target.name[: limits.NAME_CHARS])
     saved = edit.page(page.path)
@@ -66,14 +67,14 @@ def update_section(
     return saved, target
 
 
-def _with_citation(edit: Edit, before: Page, page: Page, section: str, source: str, *, is_whole: bool) -> Page:
-    old, cited = find_target(before, section, may_create=True).text(before), None
-    target = find_target(page, section, may_create=True)
+def _with_citation(edit: Edit, page: Page, section: str, source: str, old: str, *, is_whole: bool) -> Page:
+    """`old` is what the section said before."""
+    target, cited = find_target(page, section, may_create=True), None
     if page.follows_schema and target.section and target.role != RELATIONS:
         # A summary is one statement, unless its paragraphs have sources of their own.
         is_one_summary = target.role == SUMMARY and len(list(parts_by_source(split_source_line(old)[0]))) == 1
         if target.role == FACTS:
-            cited = with_facts_cited(before, page, source)
+            cited = with_facts_cited(page, target.section, source, old)
         elif is_whole or is_one_summary or not old:
             cited = with_section_cited(page, target.section, source, old)
     if cited is None:
