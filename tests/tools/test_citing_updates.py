@@ -103,6 +103,13 @@ def test_in_a_vault_s_own_note_such_a_line_is_text(wiki, root):
     assert "`source` is not" in wiki.warnings and "ops call" not in (root / "Trip.md").read_text()
 
 
+def test_a_heading_inside_a_list_has_no_place_for_it(wiki, atlas):
+    wiki.wiki_update(page_id=atlas, section="Notes", content="- ### Inner\n  - Old\n- Next")
+    wiki.wiki_update(page_id=atlas, section="Inner", content="- New", source="ops call")
+    assert "`source` is not" in wiki.warnings
+    assert wiki.wiki_get(page_id=atlas, section="Notes")["content"] == "- ### Inner\n  - New\n- Next"
+
+
 def test_another_section_of_the_same_name_is_left_alone(wiki, root, atlas):
     wiki.wiki_update(page_id=atlas, section="## Web", content="### Costs\nLow.")
     wiki.wiki_update(page_id=atlas, section="## App", content="### Costs\nHigh.")

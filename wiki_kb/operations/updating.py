@@ -70,7 +70,8 @@ def update_section(
 def _with_citation(edit: Edit, page: Page, section: str, source: str, old: str, *, is_whole: bool) -> Page:
     """`old` is what the section said before."""
     target, cited = find_target(page, section, may_create=True), None
-    if page.follows_schema and target.section and target.role != RELATIONS:
+    # A heading inside a list item is none of the page's sections.
+    if page.follows_schema and target.section and target.section in page.sections and target.role != RELATIONS:
         # A summary is one statement, unless its paragraphs have sources of their own.
         is_one_summary = target.role == SUMMARY and len(list(parts_by_source(split_source_line(old)[0]))) == 1
         if target.role == FACTS:
